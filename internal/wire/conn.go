@@ -1,0 +1,187 @@
+package wire
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"sync"
+	"time"
+)
+
+const (
+	readBufferSize = 256 << 10
+	// closeGrace is how long Close waits for the other end to take what is queued.
+	closeGrace = 2 * time.Second
+	// keptBufferSize is the largest send buffer that is kept for reuse.
+	keptBufferSize = 8 << 20
+)
+
+// A Conn carries frames. One goroutine may call Next while any number call Send.
+type Conn struct {
+	conn net.Conn
+
+	// Touched by the caller of Next alone.
+	in       *bufio.Reader
+	lastSize int // bytes of the frame last returned that are still in the buffer
+
+	mu      sync.Mutex
+	changed sync.Cond // queued has grown from nothing or been taken, or the Conn has stopped
+	queued  []byte
+	closing bool
+	failure error
+	stopped chan struct{}
+}
+
+// NewConn takes over conn, on which the handshake is done. The caller must call Close.
+func NewConn(conn net.Conn) *Conn {
+	c := &Conn{conn: conn, in: bufio.NewReaderSize(conn, readBufferSize), stopped: make(chan struct{})}
+	c.changed.L = &c.mu
+	go c.writeLoop()
+	return c
+}
+
+// Next reads a frame into f. The payload is valid until the next call.
+// The error is io.EOF if the other end hung up between frames.
+func (c *Conn) Next(f *Frame) error {
+	_, _ = c.in.Discard(c.lastSize) // cannot fail: the bytes are buffered
+	c.lastSize = 0
+	prefix, err := c.in.Peek(prefixSize)
+	if err != nil {
+		return c.readError(err, len(prefix) > 0)
+	}
+	size, headerSize := binary.LittleEndian.Uint32(prefix), uint32(prefix[17])
+	if headerSize > size || size-headerSize > MaxControl {
+		return fmt.Errorf("%w: length %d, of which header %d", ErrMalformed, size, headerSize)
+	}
+	var whole []byte
+	if n := prefixSize + int(size); n <= readBufferSize {
+		whole, err = c.in.Peek(n)
+		c.lastSize = len(whole)
+	} else {
+		whole = make([]byte, n)
+		_, err = io.ReadFull(c.in, whole)
+	}
+	if err != nil {
+		return c.readError(err, true)
+	}
+	if err := f.Parse(whole[prefixSize:][:headerSize], whole[prefixSize+headerSize:]); err != nil {
+		return err
+	}
+	src, dst := binary.LittleEndian.Uint32(whole[4:]), binary.LittleEndian.Uint32(whole[8:])
+	if src >= MaxRanks || dst >= MaxRanks {
+		return fmt.Errorf("%w: %v from rank %d to rank %d", ErrMalformed, f.Kind, src, dst)
+	}
+	f.Src, f.Dst = int(src), int(dst)
+	f.Hint, f.Elem = binary.LittleEndian.Uint32(whole[12:]), whole[16]
+	return nil
+}
+
+// readError prefers the error that made fail close the connection to the read's own.
+func (c *Conn) readError(err error, midFrame bool) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case c.failure != nil:
+		return c.failure
+	case midFrame && errors.Is(err, io.EOF):
+		return io.ErrUnexpectedEOF
+	}
+	return err
+}
+
+// Send queues a copy of f and returns at once. Whatever is queued by the time the
+// connection can take it leaves in one write. Once the connection is broken or
+// closed, frames are dropped: the reader learns of that from Next.
+func (c *Conn) Send(f *Frame) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closing {
+		return
+	}
+	if len(c.queued) == 0 {
+		c.changed.Broadcast()
+	}
+	c.queued = f.Append(c.queued)
+}
+
+// WaitBelow blocks while limit bytes or more are queued, for at most patience.
+// It reports whether the queue is now shorter.
+func (c *Conn) WaitBelow(limit int, patience time.Duration) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.queued) < limit {
+		return true
+	}
+	return c.waitBelow(limit, patience)
+}
+
+func (c *Conn) waitBelow(limit int, patience time.Duration) bool {
+	expired := false
+	timer := time.AfterFunc(patience, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		expired = true
+		c.changed.Broadcast()
+	})
+	defer timer.Stop()
+	for len(c.queued) >= limit && !expired {
+		c.changed.Wait()
+	}
+	return len(c.queued) < limit
+}
+
+func (c *Conn) writeLoop() {
+	defer close(c.stopped)
+	var batch []byte
+	for {
+		c.mu.Lock()
+		for len(c.queued) == 0 && !c.closing {
+			c.changed.Wait()
+		}
+		batch, c.queued = c.queued, batch[:0]
+		c.changed.Broadcast()
+		c.mu.Unlock()
+		if len(batch) == 0 {
+			return
+		}
+		if _, err := c.conn.Write(batch); err != nil {
+			// The reader keeps going: the other end's last frame may say why it left.
+			c.stopSending()
+			return
+		}
+		if cap(batch) > keptBufferSize {
+			batch = nil
+		}
+	}
+}
+
+func (c *Conn) stopSending() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.closing, c.queued = true, nil
+	c.changed.Broadcast()
+}
+
+// fail breaks the connection, and has Next return err.
+func (c *Conn) fail(err error) {
+	c.mu.Lock()
+	c.failure = err
+	c.mu.Unlock()
+	c.stopSending()
+	_ = c.conn.Close()
+}
+
+// Close sends what is queued, waiting briefly for the other end to take it, and hangs up.
+// It may be called more than once, and while Next is blocked.
+func (c *Conn) Close() {
+	c.mu.Lock()
+	c.closing = true
+	c.changed.Broadcast()
+	c.mu.Unlock()
+	_ = c.conn.SetWriteDeadline(time.Now().Add(closeGrace))
+	<-c.stopped
+	_ = c.conn.Close()
+}

@@ -1,0 +1,95 @@
+package wire
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+)
+
+// A Site is one site of a job.
+type Site struct {
+	Name  string  `json:"name"`
+	Key   string  `json:"key,omitempty"` // fingerprint
+	Ranks int     `json:"ranks"`         // set once the site's processes have joined
+	Speed float64 `json:"speed"`         // of one rank, relative to other sites
+}
+
+// A Link gives the site file's figures for a pair of sites. Zero means unknown.
+type Link struct {
+	Between        [2]int        `json:"between"` // indices into the job's sites
+	Latency        time.Duration `json:"latency_ns"`
+	BytesPerSecond float64       `json:"bytes_per_s"`
+}
+
+// A Job is the shape of one job. Global ranks follow the order of its sites.
+type Job struct {
+	Name  string `json:"name"`
+	Sites []Site `json:"sites"`
+	Links []Link `json:"links,omitempty"`
+}
+
+// Open asks a gateway to start its site's part of a job.
+type Open struct {
+	Job  Job           `json:"job"`
+	Site string        `json:"site"`    // the site that the launcher takes this gateway for
+	Wait time.Duration `json:"wait_ns"` // how long the job may take to form; 0 is for ever
+}
+
+// Waiting names the sites that a job still waits for. It is empty once the job has formed.
+type Waiting struct {
+	Sites []string `json:"sites"`
+}
+
+// Join says that a process hosts Count of its site's SiteRanks ranks, from the site's First on.
+type Join struct {
+	First     int `json:"first"`
+	Count     int `json:"count"`
+	SiteRanks int `json:"site_ranks"`
+}
+
+// Welcome tells a process that its job has formed.
+type Welcome struct {
+	Job    Job   `json:"job"`    // the same at every site
+	Site   int   `json:"site"`   // index of the process's own site
+	Window int64 `json:"window"` // bytes of room in each window
+}
+
+// Traffic is what one site has sent to another for one job.
+type Traffic struct {
+	To        string `json:"to"`
+	Bytes     int64  `json:"bytes"`      // messages, before compression
+	WireBytes int64  `json:"wire_bytes"` // the same after compression, with their framing
+}
+
+// Abort is the first cause of a job's failure.
+type Abort struct {
+	Site  string `json:"site"` // where it arose; set by that site's gateway
+	Cause string `json:"cause"`
+}
+
+func (a *Abort) Error() string { return fmt.Sprintf("site %q: %s", a.Site, a.Cause) }
+
+// Control is any payload of a control frame.
+type Control interface {
+	Open | Ticket | Waiting | Join | Welcome | []Traffic | Abort
+}
+
+// Decode returns what the control frame f carries.
+func Decode[T Control](f *Frame) (T, error) {
+	var v T
+	if err := json.Unmarshal(f.Payload, &v); err != nil {
+		return v, fmt.Errorf("%w: %v: %w", ErrMalformed, f.Kind, err)
+	}
+	return v, nil
+}
+
+// SendControl queues on c a control frame that carries v. If v cannot be
+// encoded, c fails with that error.
+func SendControl[T Control](c *Conn, kind Kind, v T) {
+	payload, err := json.Marshal(v)
+	if err != nil {
+		c.fail(fmt.Errorf("encoding %v frame: %w", kind, err))
+		return
+	}
+	c.Send(&Frame{Kind: kind, Payload: payload})
+}

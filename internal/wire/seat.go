@@ -1,0 +1,36 @@
+package wire
+
+import (
+	"encoding/json"
+	"errors"
+)
+
+// SeatVariable names the environment variable in which a launcher hands a
+// program its [Seat]. Unlike a command line, other users cannot read it.
+const SeatVariable = "FARSPAN_SEAT"
+
+// A Seat is all that a program needs to take its place in a job.
+type Seat struct {
+	Ticket Ticket `json:"ticket"`
+	Ranks  int    `json:"ranks"` // how many to start at this site
+
+	// Slowdown, if above 1, emulates a slower machine: a rank sleeps until its
+	// work has taken this many times the CPU time that it used.
+	Slowdown float64 `json:"slowdown,omitempty"`
+}
+
+// Environ returns s as an entry for a program's environment.
+func (s Seat) Environ() (string, error) {
+	text, err := json.Marshal(s)
+	return SeatVariable + "=" + string(text), err
+}
+
+// ParseSeat reads the value of [SeatVariable].
+func ParseSeat(value string) (Seat, error) {
+	var s Seat
+	if json.Unmarshal([]byte(value), &s) != nil || s.Ranks < 1 || s.Ranks > MaxRanks {
+		// The value holds a secret, so the error does not quote it.
+		return Seat{}, errors.New(SeatVariable + " holds a value that farspan run did not set")
+	}
+	return s, nil
+}
