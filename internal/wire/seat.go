@@ -19,10 +19,10 @@ type Seat struct {
 	Slowdown float64 `json:"slowdown,omitempty"`
 }
 
-// Environ returns s as an entry for a program's environment.
-func (s Seat) Environ() (string, error) {
+// Encode returns s as a value for [SeatVariable].
+func (s Seat) Encode() (string, error) {
 	text, err := json.Marshal(s)
-	return SeatVariable + "=" + string(text), err
+	return string(text), err
 }
 
 // ParseSeat reads the value of [SeatVariable].
