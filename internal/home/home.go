@@ -1,0 +1,51 @@
+// Package home says where farspan keeps a user's keys and sockets: under
+// FARSPAN_HOME if that is set, and otherwise in the user's usual folders.
+package home
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// Variable names the environment variable that moves everything to one folder.
+const Variable = "FARSPAN_HOME"
+
+// KeyFile returns the absolute path of a site's private key, which need not exist.
+func KeyFile(site string) (string, error) {
+	if site == "" || site != filepath.Base(site) {
+		return "", fmt.Errorf("%q cannot name a site's key file", site)
+	}
+	return locate(os.UserConfigDir, "keys", site+".key")
+}
+
+// RunDir returns the absolute path of the folder for gateways' sockets,
+// secrets and logs, after making sure that it exists and is private.
+//
+// It is not under XDG_RUNTIME_DIR, which batch jobs lack and which vanishes
+// at logout, while a gateway lives on.
+func RunDir() (string, error) {
+	dir, err := locate(os.UserCacheDir, "run")
+	if err != nil {
+		return "", err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", fmt.Errorf("%w; set %s to a folder that you can write to", err, Variable)
+	}
+	if err := os.Chmod(dir, 0o700); err != nil {
+		return "", fmt.Errorf("%w; set %s to a folder of your own", err, Variable)
+	}
+	return dir, nil
+}
+
+func locate(usual func() (string, error), names ...string) (string, error) {
+	root := os.Getenv(Variable)
+	if root == "" {
+		dir, err := usual()
+		if err != nil {
+			return "", fmt.Errorf("%w; set %s", err, Variable)
+		}
+		root = filepath.Join(dir, "farspan")
+	}
+	return filepath.Abs(filepath.Join(root, filepath.Join(names...)))
+}
