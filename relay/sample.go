@@ -1,0 +1,126 @@
+package relay
+
+import "time"
+
+// minSample is the fewest pieces from which a rate is taken.
+const minSample = 6
+
+// A probe is the journey of one paced piece.
+type probe struct {
+	sentAt  time.Duration
+	through int64         // bytes sent up to and including this piece
+	pace    float64       // the rate allowed at the time
+	delay   time.Duration // one way, plus the unknown offset between the two clocks
+	arrived bool
+}
+
+// A reading is what a run of probes says of the path.
+type reading struct {
+	began, ended          time.Duration // when its pieces left
+	bytes                 int64
+	pace, sent, delivered float64       // bytes a second
+	delay                 time.Duration // at its end
+}
+
+// A probeLog holds the probes that have not yet gone into a reading.
+type probeLog struct {
+	probes deque[probe]
+	taken  uint64 // how many have; probes are numbered from 1
+	newest uint64 // the number of the latest to have arrived
+	bytes  int64
+}
+
+// add returns the number of a new probe.
+func (l *probeLog) add(now time.Duration, size int, pace float64) uint64 {
+	l.bytes += int64(size)
+	l.probes.push(probe{sentAt: now, through: l.bytes, pace: pace})
+	return l.taken + uint64(l.probes.size)
+}
+
+func (l *probeLog) arrive(number uint64, delay time.Duration) {
+	if number > l.taken {
+		p := l.probes.at(int(number - l.taken - 1))
+		p.delay, p.arrived = delay, true
+		l.newest = max(l.newest, number)
+	}
+}
+
+// next takes the next reading, if one is complete. A reading covers pieces sent over
+// about span, or up to a pause; it does not wait for those that were overtaken.
+func (l *probeLog) next(now, span, pause time.Duration) (reading, bool) {
+	for {
+		n := l.runLength(now, span, pause)
+		if n == 0 {
+			return reading{}, false
+		}
+		r, ok := l.read(n)
+		for range n {
+			l.probes.pop()
+		}
+		if l.taken += uint64(n); ok {
+			return r, true
+		}
+	}
+}
+
+// runLength returns how many probes make the next reading, or 0 if that is still open.
+func (l *probeLog) runLength(now, span, pause time.Duration) int {
+	for n := 1; l.taken+uint64(n) <= l.newest; n++ {
+		last, following := l.probes.at(n-1).sentAt, now
+		if n < l.probes.size {
+			following = l.probes.at(n).sentAt
+		}
+		if following-last > pause || n >= 2*minSample && last-l.probes.at(0).sentAt >= span {
+			return n
+		}
+	}
+	return 0
+}
+
+// read compares the quickest piece of a run's first third with that of its last.
+// A piece may be late for many reasons, such as a retransmission or a busy
+// processor, but what delays even the quickest is a queue on the path.
+func (l *probeLog) read(n int) (reading, bool) {
+	first, last := l.quickest(0, n/3), l.quickest(n-n/3, n)
+	if n < minSample || first == nil || last == nil {
+		return reading{}, false
+	}
+	rate := func(d time.Duration) float64 {
+		return float64(last.through-first.through) / max(d, time.Microsecond).Seconds()
+	}
+	start, end, sending := l.probes.at(0), l.probes.at(n-1), last.sentAt-first.sentAt
+	return reading{
+		began: start.sentAt, ended: end.sentAt, bytes: end.through - start.through,
+		pace: start.pace, sent: rate(sending), delivered: rate(sending + last.delay - first.delay),
+		delay: last.delay,
+	}, true
+}
+
+func (l *probeLog) quickest(from, to int) (best *probe) {
+	for i := from; i < to; i++ {
+		if p := l.probes.at(i); p.arrived && (best == nil || p.delay < best.delay) {
+			best = p
+		}
+	}
+	return best
+}
+
+// A baseDelay is the least one-way delay of late: that of the path with no queue.
+// It forgets, because routes change and the two clocks drift apart.
+type baseDelay struct {
+	current, previous time.Duration
+	since             time.Duration
+}
+
+const baseDelayMemory = 10 * time.Second
+
+func (b *baseDelay) note(now, delay time.Duration) {
+	if age := now - b.since; age > 2*baseDelayMemory {
+		*b = baseDelay{current: never, previous: never, since: now}
+	} else if age > baseDelayMemory {
+		*b = baseDelay{current: never, previous: b.current, since: now}
+	}
+	b.current = min(b.current, delay)
+}
+
+func (b *baseDelay) value() time.Duration { return min(b.current, b.previous) }

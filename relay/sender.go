@@ -1,0 +1,243 @@
+package relay
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"time"
+)
+
+const (
+	minPiece = smallRecord + 10 // a small record and the piece's number: one packet
+	maxPiece = maxFrame
+
+	// An ack waits for company, unlike a record, but not once it stands for this many bytes.
+	ackAfterBytes = 512 << 10
+	never         = time.Duration(math.MaxInt64)
+)
+
+// A piece is kept from when it is cut until it is acknowledged.
+type piece struct {
+	body  *buffer // nil once acknowledged
+	size  int
+	lanes [2]*lane // that carry it
+	mark  mark     // for the pacer; zero if its timing says nothing of the path
+}
+
+// A sender is the one goroutine that decides what leaves when, and on which lane.
+// Its times count from the link's birth.
+type sender struct {
+	link  *Link
+	mail  mail
+	queue queue
+	lanes laneSet
+	pacer pacer
+
+	floor     uint64       // the number of the oldest piece kept
+	pieces    deque[piece] // from floor on
+	spanBytes int          // their sizes
+	inFlight  int          // the sizes of the unacknowledged
+	express   int          // the part of that on express lanes
+	orphans   deque[uint64]
+	lastFresh bool // the last paced piece served the fresh line
+
+	owed      ack // not yet sent
+	owedBytes int
+	ackDue    time.Duration
+	scratch   []byte
+
+	giveUpAt time.Duration // set while the link has no lanes, having had some
+}
+
+func newSender(l *Link) *sender {
+	return &sender{
+		link: l, queue: queue{compress: !l.cfg.NoCompression}, pacer: newPacer(l.cfg.MaxRate),
+		floor: 1, ackDue: never, giveUpAt: never,
+	}
+}
+
+func (s *sender) now() time.Duration { return time.Since(s.link.born) }
+
+// next is the number of the next piece.
+func (s *sender) next() uint64 { return s.floor + uint64(s.pieces.size) }
+
+// run sends until the link fails, or until ctx has ended and all is delivered.
+func (s *sender) run(ctx context.Context) error {
+	timer := time.NewTimer(never)
+	defer timer.Stop()
+	closing, closeBy, timerAt := ctx.Done(), never, never
+	for {
+		if err := s.readMail(); err != nil {
+			return err
+		}
+		wakeAt := s.transmit()
+
+		now := s.now()
+		flushed := s.queue.empty() && s.pieces.size == 0
+		switch {
+		case closing == nil && (flushed || s.lanes.empty() || now >= closeBy):
+			return context.Cause(ctx)
+		case now >= s.giveUpAt:
+			return fmt.Errorf("unreachable for %v", s.link.cfg.Patience)
+		}
+		if wakeAt = min(wakeAt, s.ackDue, s.giveUpAt, closeBy); wakeAt < timerAt {
+			timerAt = wakeAt
+			timer.Reset(wakeAt - now)
+		}
+		select {
+		case <-s.link.inbox.wake:
+		case <-timer.C:
+			timerAt = never
+		case <-closing:
+			closing, closeBy = nil, now+flushTimeout
+		case <-s.link.alive.Done():
+			return nil
+		}
+	}
+}
+
+// sayBye tells the other end why the link ends, and waits for it to hang up.
+func (s *sender) sayBye(cause error) {
+	timeout := time.After(byeTimeout)
+	told := map[*lane]bool{}
+	for {
+		s.link.inbox.collect(&s.mail)
+		s.updateLanes()
+		if s.lanes.empty() {
+			return
+		}
+		for range expressLanes {
+			if ln := s.lanes.takeExpress(); !told[ln] {
+				told[ln] = true
+				reason := cause.Error()
+				ln.send(frameBye, []byte(reason[:min(len(reason), maxByeLength)]))
+			}
+		}
+		select {
+		case <-s.link.inbox.wake:
+		case <-timeout:
+			return
+		}
+	}
+}
+
+func (s *sender) readMail() error {
+	m := &s.mail
+	s.link.inbox.collect(m)
+	s.updateLanes()
+	if len(m.received.arrivals) > 0 {
+		s.owed.floor = max(s.owed.floor, m.received.floor)
+		s.owed.arrivals = append(s.owed.arrivals, m.received.arrivals...)
+		s.owedBytes += m.receivedSize
+		s.ackDue = min(s.ackDue, s.now()+s.pacer.ackDelay())
+	}
+	for _, r := range m.records {
+		s.queue.add(r, s.floor)
+	}
+	return s.takeAck(&m.acked)
+}
+
+func (s *sender) updateLanes() {
+	for _, ln := range s.mail.opened {
+		s.lanes.add(ln)
+		s.pacer.noteRTT(ln.Stats().MinRTT)
+		s.giveUpAt = never
+	}
+	for _, ln := range s.mail.lost {
+		s.lanes.remove(ln)
+		s.ackDue = 0 // the lane may have taken an ack with it
+	}
+	if len(s.mail.lost) == 0 {
+		return
+	}
+	if s.lanes.empty() {
+		s.giveUpAt = s.now() + s.link.cfg.Patience
+	}
+	s.adoptOrphans()
+}
+
+// adoptOrphans queues for sending again the pieces that only lost lanes carried.
+func (s *sender) adoptOrphans() {
+	lost := map[*lane]bool{}
+	for _, ln := range s.mail.lost {
+		lost[ln] = true
+	}
+	for i := range s.pieces.size {
+		p := s.pieces.at(i)
+		if lost[p.lanes[0]] || lost[p.lanes[1]] {
+			s.land(p)
+			p.mark = mark{}
+			s.orphans.push(s.floor + uint64(i))
+		}
+	}
+}
+
+// takeAck releases the pieces that have arrived.
+func (s *sender) takeAck(a *ack) error {
+	s.link.wantBulkLanes(a.lanesWanted)
+	if a.floor > s.next() {
+		return malformed("an ack for piece %d, which was never sent", a.floor-1)
+	}
+	for _, arrived := range a.arrivals {
+		if arrived.piece >= s.next() {
+			return malformed("an ack for piece %d, which was never sent", arrived.piece)
+		}
+		if p := s.unacked(arrived.piece); p != nil {
+			s.pacer.arrived(p.mark, p.size, arrived.at)
+			s.release(p)
+		}
+	}
+	for s.pieces.size > 0 && (s.floor < a.floor || s.pieces.at(0).body == nil) {
+		if p := s.unacked(s.floor); p != nil {
+			s.release(p)
+		}
+		s.spanBytes -= s.pieces.pop().size
+		s.floor++
+	}
+	if len(a.arrivals) > 0 && s.pacer.review(s.now(), s.lanes.newlyLost) {
+		s.link.stats.Store(&Stats{s.pacer.capacity, s.pacer.rtt})
+	}
+	return nil
+}
+
+// unacked returns the piece with a number below next, or nil if it has been acknowledged.
+func (s *sender) unacked(number uint64) *piece {
+	if number < s.floor || s.pieces.at(int(number-s.floor)).body == nil {
+		return nil
+	}
+	return s.pieces.at(int(number - s.floor))
+}
+
+func (s *sender) release(p *piece) {
+	s.land(p)
+	p.body.release()
+	p.body = nil
+}
+
+// launch puts p on one or two lanes, and land takes it off their books.
+func (s *sender) launch(p *piece, lanes [2]*lane) {
+	p.lanes = lanes
+	s.account(p, p.size)
+	for _, ln := range lanes {
+		if ln != nil {
+			ln.send(framePiece, p.body.bytes)
+			s.pacer.spend(p.size)
+		}
+	}
+}
+
+func (s *sender) land(p *piece) {
+	s.account(p, -p.size)
+	p.lanes = [2]*lane{}
+}
+
+func (s *sender) account(p *piece, bytes int) {
+	switch ln := p.lanes[0]; {
+	case ln == nil:
+	case ln.express:
+		s.express += bytes
+	default:
+		ln.unacked += bytes
+		s.inFlight += bytes
+	}
+}

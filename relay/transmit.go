@@ -1,0 +1,124 @@
+package relay
+
+import "time"
+
+// transmit sends all that may leave now, and returns when more may.
+func (s *sender) transmit() (wakeAt time.Duration) {
+	if s.lanes.empty() {
+		s.ackDue = never // until a lane opens: the floor then says it all
+		s.owed.arrivals = s.owed.arrivals[:0]
+		return never
+	}
+	now := s.now()
+	s.pacer.refill(now)
+	s.sendExpress(now)
+	if now >= s.ackDue || s.owedBytes >= ackAfterBytes || len(s.mail.opened) > 0 {
+		s.sendAck(s.lanes.takeExpress())
+	}
+	return s.sendPaced(now)
+}
+
+func (s *sender) sendAck(ln *lane) {
+	s.owed.lanesWanted = int(s.link.bulkWanted.Load())
+	rest := s.owed.arrivals
+	for first := true; first || len(rest) > 0; first = false {
+		part := s.owed
+		n := min(len(rest), maxAcksAtOnce)
+		part.arrivals, rest = rest[:n], rest[n:]
+		s.scratch = part.append(s.scratch[:0])
+		ln.send(frameAck, s.scratch)
+	}
+	s.owed.arrivals, s.owedBytes, s.ackDue = s.owed.arrivals[:0], 0, never
+}
+
+// sendExpress sends the fresh line ahead of the pacer, twice over, as long as that
+// is a small part of the traffic. A flood of small records is paced like any bulk.
+func (s *sender) sendExpress(now time.Duration) {
+	for s.queue.fresh.size > 0 && len(s.lanes.express) > 0 && s.express < s.pacer.expressWindow() {
+		first := s.lanes.takeExpress()
+		if s.express > first.Stats().Window/2 {
+			return
+		}
+		p := s.cut(true, minPiece)
+		if p == nil {
+			return
+		}
+		lanes := [2]*lane{first}
+		if second := s.lanes.takeExpress(); second != first {
+			lanes[1] = second
+		}
+		p.mark = mark{sentAt: now}
+		s.launch(p, lanes)
+	}
+}
+
+// sendPaced sends pieces on bulk lanes while the pacer and the lanes allow.
+func (s *sender) sendPaced(now time.Duration) (wakeAt time.Duration) {
+	s.link.wantsLane.Store(false)
+	for !s.queue.empty() || s.orphans.size > 0 {
+		if s.inFlight >= s.pacer.window() || s.orphans.size == 0 && s.spanIsFull() {
+			return never // an ack wakes us
+		}
+		if wait := s.pacer.delay(now); wait > 0 {
+			return now + wait
+		}
+		s.link.wantsLane.Store(true) // before looking, so that no lane turns idle unnoticed
+		ln, size, crowded := s.lanes.takeBulk(s.pacer.pieceSize(), s.pacer.rtt)
+		if crowded {
+			s.growLanes()
+		}
+		if ln == nil {
+			return never
+		}
+		s.link.wantsLane.Store(false)
+
+		if s.orphans.size > 0 {
+			if p := s.unacked(s.orphans.pop()); p != nil {
+				s.launch(p, [2]*lane{ln})
+			}
+			continue
+		}
+		// The lines alternate, so that neither can starve the other.
+		s.lastFresh = s.queue.backlog.size == 0 || s.queue.fresh.size > 0 && !s.lastFresh
+		if p := s.cut(s.lastFresh, size); p != nil {
+			now = s.now() // compressing takes time
+			p.mark = s.pacer.markPaced(now, p.size)
+			s.launch(p, [2]*lane{ln})
+		}
+		if len(s.link.inbox.wake) > 0 {
+			return never // the mail may hold something more urgent, and wakes us at once
+		}
+	}
+	return never
+}
+
+func (s *sender) spanIsFull() bool {
+	return s.pieces.size >= maxSpanPieces || s.spanBytes+maxPiece > maxSpanBytes
+}
+
+// cut makes the next piece from one of the queue's lines, if there is anything to make it of.
+func (s *sender) cut(fresh bool, limit int) *piece {
+	if s.spanIsFull() {
+		return nil
+	}
+	body := s.queue.cut(pieceSpec{number: s.next(), floor: s.floor, limit: limit, fresh: fresh, linkRate: s.pacer.capacity})
+	if body == nil {
+		return nil
+	}
+	s.pieces.push(piece{body: copyToBuffer(body), size: len(body)})
+	s.spanBytes += len(body)
+	return s.pieces.at(s.pieces.size - 1)
+}
+
+// growLanes asks for half as many lanes again when the lanes' windows, and not
+// the path, hold the link back.
+func (s *sender) growLanes() {
+	have := len(s.lanes.bulk)
+	if have < int(s.link.bulkWanted.Load()) || s.pacer.congested {
+		return
+	}
+	if want := min(have+have/2, s.pacer.pathBytes()/minLaneShare, maxBulkLanes); want > have {
+		s.link.wantBulkLanes(want)
+		s.ackDue = min(s.ackDue, s.now()) // the other end may be the one that dials
+	}
+}
