@@ -65,6 +65,10 @@ type Traffic struct {
 type Abort struct {
 	Site  string `json:"site"` // where it arose; set by that site's gateway
 	Cause string `json:"cause"`
+
+	// Withdrawn says that nothing is wrong with the job: its user interrupted it or
+	// stopped waiting. Sites that arrive just afterwards are then not told of it.
+	Withdrawn bool `json:"withdrawn,omitempty"`
 }
 
 func (a *Abort) Error() string { return fmt.Sprintf("site %q: %s", a.Site, a.Cause) }

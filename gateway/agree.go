@@ -1,0 +1,88 @@
+package gateway
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/farspan-hpc/farspan/internal/wire"
+	"github.com/farspan-hpc/farspan/sites"
+)
+
+// Limits of a job.
+const (
+	maxSites   = 256
+	maxJobName = 256
+)
+
+// validate checks a job that a launcher or a peer has described.
+func validate(job wire.Job) error {
+	if job.Name == "" || len(job.Name) > maxJobName {
+		return fmt.Errorf("a job's name must have 1 to %d bytes", maxJobName)
+	}
+	if len(job.Sites) == 0 || len(job.Sites) > maxSites {
+		return fmt.Errorf("a job must have 1 to %d sites", maxSites)
+	}
+	if names := siteNames(job); len(slices.Compact(slices.Sorted(slices.Values(names)))) != len(names) {
+		return errors.New("a job lists a site twice")
+	}
+	for _, l := range job.Links {
+		if min(l.Between[0], l.Between[1]) < 0 || max(l.Between[0], l.Between[1]) >= len(job.Sites) {
+			return errors.New("a job lists a link to a site that it does not have")
+		}
+	}
+	return nil
+}
+
+func siteNames(job wire.Job) []string {
+	names := make([]string, len(job.Sites))
+	for i, s := range job.Sites {
+		names[i] = s.Name
+	}
+	return names
+}
+
+// membersOf returns the other sites of a launcher's job, once it has checked
+// them against the site file that the gateway runs on.
+func (g *gateway) membersOf(open wire.Open) ([]*member, error) {
+	if err := validate(open.Job); err != nil {
+		return nil, err
+	}
+	if open.Site != g.cfg.Site || !slices.Contains(siteNames(open.Job), open.Site) {
+		return nil, fmt.Errorf("this gateway serves site %q, and the job is for site %q of %s",
+			g.cfg.Site, open.Site, strings.Join(siteNames(open.Job), ", "))
+	}
+	own, _ := g.cfg.Sites.Site(g.cfg.Site) // checked at the start
+	var members []*member
+	for i, s := range open.Job.Sites {
+		site, err := g.cfg.Sites.Site(s.Name)
+		switch {
+		case err != nil || site.Key == nil || sites.Fingerprint(site.Key) != s.Key:
+			return nil, fmt.Errorf("the gateway was started with a site file (%s) that lacks site %q or gives it another key: restart the gateway with the current file",
+				g.cfg.Sites.Path, s.Name)
+		case s.Name == g.cfg.Site:
+		case site.Address == "" && own.Address == "":
+			return nil, fmt.Errorf("neither %q nor %q has an address, so neither can dial the other", own.Name, s.Name)
+		default:
+			members = append(members, &member{site: site, index: i})
+		}
+	}
+	return members, nil
+}
+
+// agree checks that two copies of the site file give a job the same sites, in the
+// same order, with the same keys. Weights and links may differ: the first site's count.
+func agree(site string, job wire.Job, otherSite string, other wire.Job) error {
+	if names, otherNames := siteNames(job), siteNames(other); !slices.Equal(names, otherNames) {
+		return fmt.Errorf("the site files differ: at %q the job's sites are %s, but at %q they are %s",
+			site, strings.Join(names, ", "), otherSite, strings.Join(otherNames, ", "))
+	}
+	for i, s := range job.Sites {
+		if key := other.Sites[i].Key; key != s.Key {
+			return fmt.Errorf("the site files differ: the key of %q is %s at %q, but %s at %q",
+				s.Name, s.Key, site, key, otherSite)
+		}
+	}
+	return nil
+}

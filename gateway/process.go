@@ -1,0 +1,138 @@
+package gateway
+
+import (
+	"fmt"
+	"sort"
+	"sync/atomic"
+
+	"github.com/farspan-hpc/farspan/internal/wire"
+	"github.com/farspan-hpc/farspan/relay"
+)
+
+// A layout says where a formed job's ranks are. It never changes.
+type layout struct {
+	first  []int // each site's first rank, then the job's size
+	site   int   // this one
+	hosts  []*process
+	routes []*route // by site; nil for this one
+}
+
+func newLayout(sites []wire.Site, site int, hosts []*process) *layout {
+	l := &layout{first: make([]int, len(sites)+1), site: site, hosts: hosts, routes: make([]*route, len(sites))}
+	for i, s := range sites {
+		l.first[i+1] = l.first[i] + s.Ranks
+	}
+	return l
+}
+
+func (l *layout) size() int            { return l.first[len(l.first)-1] }
+func (l *layout) ranksAt(site int) int { return l.first[site+1] - l.first[site] }
+func (l *layout) siteOf(rank int) int  { return sort.SearchInts(l.first, rank+1) - 1 }
+
+// A process is a client that hosts ranks.
+type process struct {
+	conn *wire.Conn
+	join wire.Join
+	done bool // written by its own goroutine, with the gateway's mu held
+
+	ready   chan struct{} // closed once the fields below are set
+	layout  *layout
+	first   int         // its first rank in the job
+	windows [][2]window // by site: for small frames, then for bodies
+}
+
+func (p *process) connect(l *layout, size int64) {
+	p.layout, p.first = l, l.first[l.site]+p.join.First
+	p.windows = make([][2]window, len(l.routes))
+	for site, r := range l.routes {
+		for i, kind := range [2]wire.Kind{wire.KindSmallRoom, wire.KindBodyRoom} {
+			p.windows[site][i] = window{
+				conn: p.conn, route: r, size: size,
+				grant: wire.Frame{Kind: kind, Src: l.first[site], Dst: p.first},
+			}
+		}
+	}
+	close(p.ready)
+}
+
+func (p *process) welcomed() bool {
+	select {
+	case <-p.ready:
+		return true
+	default:
+		return false
+	}
+}
+
+// ranks names the process's ranks for an error message.
+func (p *process) ranks() string {
+	whose, first := "the site's ", p.join.First
+	if p.welcomed() {
+		whose, first = "", p.first
+	}
+	if p.join.Count == 1 {
+		return fmt.Sprintf("%srank %d", whose, first)
+	}
+	return fmt.Sprintf("%sranks %d-%d", whose, first, first+p.join.Count-1)
+}
+
+// forward sends a frame from one of the process's ranks to another site.
+func (p *process) forward(f *wire.Frame) error {
+	l := p.layout
+	site := l.siteOf(f.Dst)
+	if f.Src < p.first || f.Src >= p.first+p.join.Count || f.Dst >= l.size() || site == l.site {
+		return fmt.Errorf("%w: %v from rank %d to rank %d", wire.ErrMalformed, f.Kind, f.Src, f.Dst)
+	}
+	r := l.routes[site]
+	answer := func(kind wire.Kind) { p.conn.Send(&wire.Frame{Kind: kind, Src: f.Dst, Dst: f.Src, ID: f.ID}) }
+
+	w, stream := &p.windows[site][0], ordered
+	switch f.Kind {
+	case wire.KindMessage:
+		if !r.credit.lend(f.Dst, wire.Cost(int64(len(f.Payload))), true) {
+			answer(wire.KindFull)
+		}
+	case wire.KindOffer:
+		f.Kind = wire.KindDeferred
+		if r.credit.lend(f.Dst, wire.Cost(f.Size), false) {
+			f.Kind = wire.KindEager
+			answer(wire.KindGo)
+		}
+	case wire.KindSyncOffer:
+		f.Kind = wire.KindDeferred
+	case wire.KindBody:
+		w = &p.windows[site][1]
+	case wire.KindLateBody:
+		w, stream = &p.windows[site][1], late
+	case wire.KindPull, wire.KindCredit:
+		r.send(f, answers, r)
+		return nil
+	default:
+		return outOfTurn(f)
+	}
+	if w.used.Add(wire.Cost(int64(len(f.Payload)))) > w.size {
+		return fmt.Errorf("%w: %v without room", wire.ErrMalformed, f.Kind)
+	}
+	r.send(f, stream, w)
+	return nil
+}
+
+// A window is the room that a process has in one link's queue.
+type window struct {
+	conn  *wire.Conn
+	route *route
+	size  int64
+	used  atomic.Int64
+	grant wire.Frame // its Size is the room freed and not yet given back
+}
+
+var _ relay.Meter = (*window)(nil)
+
+func (w *window) Sent(dataBytes, wireBytes int) {
+	w.route.Sent(dataBytes, wireBytes)
+	if w.grant.Size += wire.Cost(int64(dataBytes)); w.grant.Size >= w.size/4 {
+		w.used.Add(-w.grant.Size)
+		w.conn.Send(&w.grant)
+		w.grant.Size = 0
+	}
+}
