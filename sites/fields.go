@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
@@ -24,6 +25,14 @@ type field[T Site | Link] struct {
 	read func(into *T, v value) error
 }
 
+// fieldOf returns the field for a key, or nil.
+func fieldOf[T Site | Link](fields []field[T], key string) *field[T] {
+	if i := slices.IndexFunc(fields, func(f field[T]) bool { return f.key == key }); i >= 0 {
+		return &fields[i]
+	}
+	return nil
+}
+
 // scalar makes a field of a value that is one string or number. The two are
 // read alike, so ranks = "4" works, and latency = 20 is told what it lacks.
 func scalar[T Site | Link](key string, read func(into *T, text string) error) field[T] {
@@ -34,6 +43,16 @@ func scalar[T Site | Link](key string, read func(into *T, text string) error) fi
 		}
 		return read(into, text)
 	}}
+}
+
+// optional makes a field that may be left blank, as templates do, to mean that it is not given.
+func optional(key string, read func(into *Site, text string) error) field[Site] {
+	return scalar(key, func(into *Site, text string) error {
+		if text == "" {
+			return nil
+		}
+		return read(into, text)
+	})
 }
 
 func (v value) scalar() (string, error) {
@@ -53,9 +72,9 @@ func (v value) scalar() (string, error) {
 func siteFields() []field[Site] {
 	return []field[Site]{
 		scalar("name", func(s *Site, text string) (err error) { s.Name, err = ParseName(text); return err }),
-		scalar("address", func(s *Site, text string) (err error) { s.Address, err = parseAddress(text); return err }),
-		scalar("inside", func(s *Site, text string) (err error) { s.Inside, err = parseAddress(text); return err }),
-		scalar("key", func(s *Site, text string) (err error) { s.Key, err = parseKey(text); return err }),
+		optional("address", func(s *Site, text string) (err error) { s.Address, err = parseAddress(text); return err }),
+		optional("inside", func(s *Site, text string) (err error) { s.Inside, err = parseAddress(text); return err }),
+		optional("key", func(s *Site, text string) (err error) { s.Key, err = parseKey(text); return err }),
 		scalar("ranks", readRanks),
 		scalar("speed", func(s *Site, text string) (err error) {
 			s.Speed, err = parseNumber(text, "", minSpeed, maxSpeed)

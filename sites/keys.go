@@ -23,6 +23,11 @@ func Fingerprint(key ed25519.PublicKey) string {
 	return ssh.FingerprintSHA256(public)
 }
 
+// PublicKey returns the public half of a key.
+func PublicKey(key ed25519.PrivateKey) ed25519.PublicKey {
+	return key.Public().(ed25519.PublicKey)
+}
+
 // FormatKey returns a key as the site file has it, "ssh-ed25519 AAAA...", or
 // "" for no key.
 func FormatKey(key ed25519.PublicKey) string {

@@ -75,15 +75,18 @@ func suggest(word string, choices []string) string {
 			nearest, least = choice, d
 		}
 	}
-	const mostListed = 10
-	switch {
-	case nearest != "":
+	if nearest != "" {
 		return fmt.Sprintf("did you mean %q?", nearest)
-	case len(choices) > mostListed:
-		return fmt.Sprintf("choose from %s and %d more", strings.Join(choices[:mostListed], ", "), len(choices)-mostListed)
-	default:
-		return "choose from " + strings.Join(choices, ", ")
 	}
+	return "choose from " + listNames(choices)
+}
+
+func listNames(names []string) string {
+	const most = 10
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
 }
 
 // quote makes a user's text safe and short enough for a message.

@@ -6,7 +6,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"slices"
 	"strings"
 )
 
@@ -14,6 +13,8 @@ const (
 	maxFileBytes = 16_000_000
 	maxSites     = 10_000
 )
+
+var errNoSites = errors.New(`no sites; add one with "farspan init", or write a [[site]] table with a name`)
 
 // Load reads the site file at path.
 func Load(path string) (*File, error) {
@@ -112,8 +113,7 @@ func decodeTable[T Site | Link](d *document, t *table, kind string, fields []fie
 	before := len(d.faults)
 	for i := 0; i < len(t.entries) && !d.hopeless(); i++ {
 		e := &t.entries[i]
-		at := slices.IndexFunc(fields, func(f field[T]) bool { return f.key == e.key })
-		if at < 0 {
+		if known := fieldOf(fields, e.key); known == nil {
 			keys := make([]string, len(fields))
 			for j, f := range fields {
 				keys[j] = f.key
@@ -121,7 +121,7 @@ func decodeTable[T Site | Link](d *document, t *table, kind string, fields []fie
 			d.faultf(e.offset, "unknown key %s in [[%s]]; %s", quote(e.key), kind, suggest(e.key, keys))
 		} else if first := t.find(e.key); first != e {
 			d.faultf(e.offset, "%s: already given on line %d; each %s begins with [[%[3]s]]", e.key, d.line(first.offset), kind)
-		} else if err := fields[at].read(into, e.value); err != nil {
+		} else if err := known.read(into, e.value); err != nil {
 			d.faultf(e.offset, "%s: %w", e.key, err)
 		}
 	}

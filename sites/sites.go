@@ -7,7 +7,6 @@ package sites
 
 import (
 	"crypto/ed25519"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -87,6 +86,3 @@ func (f *File) Select(names []string) (*File, error) {
 		Links: slices.DeleteFunc(slices.Clone(f.Links), func(l Link) bool { return out(l.Between[0]) || out(l.Between[1]) }),
 	}, nil
 }
-
-// errNoSites is the fault of a file with nothing in it.
-var errNoSites = errors.New(`no sites; add one with "farspan init", or write a [[site]] table with a name`)

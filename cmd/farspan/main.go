@@ -31,6 +31,9 @@ Keys and sockets live under FARSPAN_HOME, by default in your usual folders.`,
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		newInitCommand(),
+		newCheckCommand(),
+		newBalanceCommand(),
 	// One constructor a line.
 	)
 	return root

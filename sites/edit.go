@@ -1,0 +1,157 @@
+package sites
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2/unstable"
+)
+
+var errOtherKey = errors.New("the site has another key")
+
+// A setting is one key of a site, to be written.
+type setting struct {
+	key, text string
+	quoted    bool
+}
+
+// settingsOf returns those of a site's keys that [Enrol] writes and that are not zero.
+func settingsOf(s Site) []setting {
+	return slices.DeleteFunc([]setting{
+		{"name", s.Name, true},
+		{"address", s.Address, true},
+		{"inside", s.Inside, true},
+		{"key", FormatKey(s.Key), true},
+		{"ranks", strconv.Itoa(s.Ranks), false},
+		{"speed", strconv.FormatFloat(s.Speed, 'g', -1, 64), false},
+	}, func(s setting) bool { return s.text == "" || !s.quoted && s.text == "0" })
+}
+
+// value returns the setting's value in TOML. No valid one needs escapes.
+func (s setting) value() string {
+	if s.quoted {
+		return `"` + s.text + `"`
+	}
+	return s.text
+}
+
+// A splice replaces text[start:end].
+type splice struct {
+	start, end int
+	text       string
+}
+
+// withSite returns a site file's text with want's settings in its entry,
+// which is added at the end if there is none.
+func withSite(name string, raw []byte, want Site) (text []byte, changed bool, err error) {
+	if want, err = checked(want); err != nil {
+		return nil, false, err
+	}
+	d, err := scan(name, raw)
+	if err != nil {
+		return nil, false, err
+	}
+	var splices []splice
+	if t := d.siteTable(want.Name); t == nil {
+		splices = []splice{d.addSite(want)}
+	} else if splices, err = d.updateSite(t, want); err != nil {
+		return nil, false, err
+	}
+	if len(splices) > 0 && len(d.sites) > 0 && d.sites[0].inline {
+		return nil, false, fmt.Errorf("%s has its sites in one array, which farspan can read but not edit; write each as a [[site]] table", name)
+	}
+	slices.SortStableFunc(splices, func(a, b splice) int { return cmp.Compare(a.start, b.start) })
+	done := 0
+	for _, s := range splices {
+		text = append(append(text, d.text[done:s.start]...), s.text...)
+		done = s.end
+	}
+	return append(text, d.text[done:]...), len(splices) > 0, nil
+}
+
+// checked returns want as it would be read back from a file.
+func checked(want Site) (Site, error) {
+	var s Site
+	fields := siteFields()
+	for _, set := range settingsOf(want) {
+		if err := fieldOf(fields, set.key).read(&s, value{kind: unstable.String, text: set.text}); err != nil {
+			return Site{}, fmt.Errorf("%s: %w", set.key, err)
+		}
+	}
+	return s, nil
+}
+
+func (d *document) addSite(want Site) splice {
+	lines := []string{"[[site]]"}
+	for _, s := range settingsOf(want) {
+		lines = append(lines, s.key+" = "+s.value())
+	}
+	newline := d.newline()
+	var gap string // up to one blank line
+	for len(d.text) > 0 && !strings.HasSuffix(string(d.text[max(0, len(d.text)-4):])+gap, newline+newline) {
+		gap += newline
+	}
+	return splice{len(d.text), len(d.text), gap + strings.Join(lines, newline) + newline}
+}
+
+func (d *document) updateSite(t *table, want Site) ([]splice, error) {
+	var have Site
+	if decodeTable(d, t, "site", siteFields(), &have); len(d.faults) > 0 {
+		return nil, d.err()
+	}
+	if have.Key != nil && !have.Key.Equal(want.Key) {
+		return nil, errOtherKey
+	}
+	var splices []splice
+	present := settingsOf(have)
+	for _, s := range settingsOf(want) {
+		if slices.Contains(present, s) {
+			continue
+		}
+		if e := t.find(s.key); e != nil {
+			splices = append(splices, splice{e.value.offset, e.end, s.value()})
+			continue
+		}
+		last := t.entries[len(t.entries)-1]
+		indent, at := d.text[d.lineStart(last.offset):last.offset], d.lineEnd(last.end)
+		splices = append(splices, splice{at, at, d.newline() + string(indent) + s.key + " = " + s.value()})
+	}
+	return splices, nil
+}
+
+// entryText returns one site's table as it is typed in text, without comments.
+func entryText(name string, text []byte, site string) (string, error) {
+	d, err := scan(name, text)
+	if err != nil {
+		return "", err
+	}
+	lines := []string{"[[site]]"}
+	for _, e := range d.siteTable(site).entries {
+		lines = append(lines, string(d.text[e.offset:e.end]))
+	}
+	return strings.Join(lines, "\n") + "\n", nil
+}
+
+// siteTable returns the table of the site with that name, or nil.
+func (d *document) siteTable(name string) *table {
+	for _, t := range d.sites {
+		if e := t.find("name"); e != nil {
+			if text, err := e.value.scalar(); err == nil && normalName(text) == name {
+				return t
+			}
+		}
+	}
+	return nil
+}
+
+func (d *document) newline() string {
+	if bytes.Contains(d.text, []byte("\r\n")) {
+		return "\r\n"
+	}
+	return "\n"
+}
