@@ -1,0 +1,106 @@
+// Package voltage describes a telescope's sampled voltages, whatever file they
+// came in, and the law by which the interstellar medium delays them.
+package voltage
+
+import (
+	"fmt"
+	"io"
+	"math"
+)
+
+// DispersionConstant is K in delay = K·DM/ν², in s·MHz²·cm³/pc. By convention
+// it is 1/2.41e-4 exactly, rather than the best measured value.
+const DispersionConstant = 1 / 2.41e-4
+
+// Limits of a band, in MHz.
+const (
+	minBandwidth = 1e-3
+	maxFrequency = 1e6
+)
+
+// A Format describes one band sampled at the Nyquist rate into signed bytes,
+// in the order time, polarisation, real and imaginary part.
+//
+// Throughout, a sample is the data of 1/|Bandwidth| µs: for each polarisation
+// one complex value, or two successive real ones.
+type Format struct {
+	Centre        float64 // MHz
+	Bandwidth     float64 // MHz; negative for the lower sideband
+	Polarisations int
+	Real          bool // real values at twice the bandwidth, rather than complex ones
+}
+
+// A Recording is a run of samples with no gaps.
+type Recording struct {
+	Format  Format
+	Samples int64
+	Data    io.ReaderAt // the first sample is at offset 0
+}
+
+// Check reports what makes f impossible, if anything does.
+func (f Format) Check() error {
+	switch {
+	case !(math.Abs(f.Bandwidth) >= minBandwidth):
+		return fmt.Errorf("a bandwidth of %g MHz is below the limit of %g MHz", f.Bandwidth, minBandwidth)
+	case !(f.Bottom() >= minBandwidth && f.Top() <= maxFrequency):
+		return fmt.Errorf("the band from %g to %g MHz is not within %g to %g MHz", f.Bottom(), f.Top(), minBandwidth, maxFrequency)
+	case f.Polarisations != 1 && f.Polarisations != 2:
+		return fmt.Errorf("there can be 1 or 2 polarisations, not %d", f.Polarisations)
+	}
+	return nil
+}
+
+// Top returns the band's highest frequency, in MHz.
+func (f Format) Top() float64 { return f.Centre + math.Abs(f.Bandwidth)/2 }
+
+// Bottom returns the band's lowest frequency, in MHz.
+func (f Format) Bottom() float64 { return f.Centre - math.Abs(f.Bandwidth)/2 }
+
+// Rate returns the number of samples in a second.
+func (f Format) Rate() float64 { return math.Abs(f.Bandwidth) * 1e6 }
+
+// SampleBytes returns the size of one sample.
+func (f Format) SampleBytes() int { return 2 * f.Polarisations }
+
+// SampleValues returns the number of values that one sample holds for each polarisation.
+func (f Format) SampleValues() int {
+	if f.Real {
+		return 2
+	}
+	return 1
+}
+
+// Sweep returns the seconds by which a pulse at the bottom of the band trails
+// the top, for dispersion measure dm in pc/cm³.
+func (f Format) Sweep(dm float64) float64 {
+	return DispersionConstant * dm * (1/(f.Bottom()*f.Bottom()) - 1/(f.Top()*f.Top()))
+}
+
+// Decode fills dst with the first values of polarisation pol in raw.
+func (f Format) Decode(dst []complex64, raw []byte, pol int) {
+	if f.Real {
+		for i := range dst {
+			dst[i] = complex(float32(int8(raw[i*f.Polarisations+pol])), 0)
+		}
+		return
+	}
+	for i := range dst {
+		j := 2 * (i*f.Polarisations + pol)
+		dst[i] = complex(float32(int8(raw[j])), float32(int8(raw[j+1])))
+	}
+}
+
+// Encode is the inverse of Decode. It rounds, and clips to the range of a byte.
+func (f Format) Encode(raw []byte, src []complex64, pol int) {
+	for i, v := range src {
+		if j := i*f.Polarisations + pol; f.Real {
+			raw[j] = quantise(real(v))
+		} else {
+			raw[2*j], raw[2*j+1] = quantise(real(v)), quantise(imag(v))
+		}
+	}
+}
+
+func quantise(v float32) byte {
+	return byte(int8(math.RoundToEven(float64(max(-127, min(127, v))))))
+}
