@@ -16,6 +16,9 @@ const (
 	// hangUpGrace is how long a client may stay after its job has ended. Were we
 	// to hang up first, on frames unread, the client could lose the job's outcome.
 	hangUpGrace = 2 * time.Second
+	// causeGrace is how long a launcher has to say why a process died. It learns
+	// the exit status a moment after we see the connection close.
+	causeGrace = 500 * time.Millisecond
 )
 
 // serveClient serves a launcher or a process until it hangs up or its job is over.
@@ -75,6 +78,9 @@ func (g *gateway) serveLauncher(conn *wire.Conn, first *wire.Frame, readErr erro
 		j, err = g.open(conn, open)
 		g.mu.Unlock()
 	}
+	if errors.Is(err, errShutdown) {
+		return // the launcher takes a hang-up as the sign to start a fresh gateway
+	}
 	if err != nil {
 		wire.SendControl(conn, wire.KindAbort, wire.Abort{Site: g.cfg.Site, Cause: err.Error()})
 		return
@@ -123,7 +129,7 @@ func (g *gateway) serveProcess(conn *wire.Conn, j *job, first *wire.Frame, readE
 		if errors.Is(err, wire.ErrMalformed) {
 			j.fail(fmt.Errorf("from the process of %s: %w", p.ranks(), err))
 		} else if !p.done {
-			j.fail(fmt.Errorf("the process of %s died", p.ranks()))
+			j.failSoon(fmt.Errorf("the process of %s died", p.ranks()))
 		}
 	})
 }
@@ -176,4 +182,17 @@ func (j *job) control(conn *wire.Conn, f *wire.Frame) error {
 		return outOfTurn(f)
 	}
 	return nil
+}
+
+// failSoon fails the job unless a better cause comes first. The caller holds mu.
+func (j *job) failSoon(err error) {
+	j.g.running.Go(func() {
+		select {
+		case <-j.over:
+		case <-time.After(causeGrace):
+			j.g.mu.Lock()
+			defer j.g.mu.Unlock()
+			j.fail(err)
+		}
+	})
 }
