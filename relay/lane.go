@@ -34,8 +34,10 @@ type lane struct {
 	kick    chan struct{}
 
 	// Touched by the link's sender alone.
-	unacked   int // bytes of pieces
-	lostBytes int64
+	unacked    int // bytes of pieces
+	lostBytes  int64
+	budget     float64 // bytes that its own pacing lets out now
+	refilledAt time.Duration
 }
 
 func newLane(l Lane) *lane {

@@ -56,9 +56,9 @@ func (s *laneSet) takeExpress() *lane {
 }
 
 // takeBulk returns the next bulk lane that can send at once, and how much of want
-// it can send. If there is none, crowded is set, and the lane, if any, is one that
-// can send soon: a window grows only while it is full.
-func (s *laneSet) takeBulk(want int, rtt time.Duration) (chosen *lane, size int, crowded bool) {
+// it can send. If there is none, crowded is set, and the lane, if any, is one whose
+// window is about to open: a window grows only while it is full.
+func (s *laneSet) takeBulk(want int, now, rtt time.Duration) (chosen *lane, size int, crowded bool) {
 	for range s.bulk {
 		s.nextBulk = (s.nextBulk + 1) % len(s.bulk)
 		l := s.bulk[s.nextBulk]
@@ -66,8 +66,11 @@ func (s *laneSet) takeBulk(want int, rtt time.Duration) (chosen *lane, size int,
 			continue
 		}
 		window := l.Stats().Window
-		burst := max(laneBurst, int(float64(window)*2*time.Millisecond.Seconds()/rtt.Seconds()))
+		burst := l.refill(now, float64(window)/rtt.Seconds())
 		fit := max(minPiece, min(want, burst, window/2))
+		if int(l.budget) < fit {
+			continue
+		}
 		if l.unacked+fit <= window {
 			return l, fit, false
 		}
@@ -77,6 +80,17 @@ func (s *laneSet) takeBulk(want int, rtt time.Duration) (chosen *lane, size int,
 		}
 	}
 	return chosen, size, true
+}
+
+// refill follows the pacing that a lane does for itself, given its window's rate,
+// and returns the most that it sends at once. A piece that had to wait for that
+// pacing would look like a queue on the path.
+func (l *lane) refill(now time.Duration, rate float64) (burst int) {
+	rate *= 1.25
+	burst = max(laneBurst, int(rate*2*time.Millisecond.Seconds()))
+	l.budget = min(l.budget+rate*(now-l.refilledAt).Seconds(), float64(burst))
+	l.refilledAt = now
+	return burst
 }
 
 // newlyLost returns the bytes that the bulk lanes have lost since the last call.

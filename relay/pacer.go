@@ -6,16 +6,16 @@ import (
 )
 
 const (
-	initialRate   = 25e6 // bytes a second
+	initialRate   = 12.5e6 // bytes a second
 	minRate       = 8e3
 	initialWindow = 32 << 10
 
 	// burstTime is how much unused time may be made up for at once. Timers are no finer.
 	burstTime = 3 * time.Millisecond
 
-	minStep, maxStep = 0.005, 0.25 // of the rate, in one round trip
-	maxCut           = 0.85        // what one reading may leave of the capacity
-	heavyLoss        = 0.05        // more than a path loses by chance
+	minStep, maxStep = 1.0 / 12, 1.0 / 3 // of the rate
+	maxCut           = 0.85              // what one reading may leave of the capacity
+	heavyLoss        = 0.05              // more than a path loses by chance
 )
 
 // A pacer sets the one rate at which all of a link's lanes together send.
@@ -34,12 +34,14 @@ type pacer struct {
 	rtt     time.Duration // the least seen
 	base    baseDelay
 
-	capacity  float64 // bytes a second
-	floor     float64
-	step      float64
-	starting  bool // no queue has been seen yet
-	congested bool // at the last reading
-	queue     time.Duration
+	capacity   float64 // bytes a second
+	floor      float64
+	step       float64
+	pulseBytes int
+	pulsedAt   time.Duration // when the last piece of a pulse left
+	starting   bool          // no queue has been seen yet
+	congested  bool          // at the last reading
+	queue      time.Duration
 
 	drainRate  float64
 	drainUntil time.Duration // samples from before this show a queue already dealt with
@@ -70,8 +72,11 @@ func (p *pacer) noteRTT(rtt time.Duration) {
 	}
 }
 
+// loop is the round trip, but no less than a busy machine takes to answer.
+func (p *pacer) loop() time.Duration { return max(p.rtt, 10*time.Millisecond) }
+
 // round is how long the pacer takes to see the effect of a change.
-func (p *pacer) round() time.Duration { return max(p.rtt, 10*time.Millisecond) }
+func (p *pacer) round() time.Duration { return max(p.loop(), seconds(2*minSample*minPiece/p.capacity)) }
 
 // ackDelay is how long an ack may wait.
 func (p *pacer) ackDelay() time.Duration {
@@ -86,23 +91,26 @@ func (p *pacer) tolerance() time.Duration {
 func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
 
 func (p *pacer) rate(now time.Duration) float64 {
-	if now < p.drainUntil {
+	switch {
+	case now < p.drainUntil:
 		return p.drainRate
+	case p.pulseBytes > 0:
+		return p.bounded(p.capacity * (1 + p.step))
 	}
 	return p.capacity
 }
 
 // pathBytes is what the path holds when it is full and has no queue.
-func (p *pacer) pathBytes() int { return int(p.capacity * p.rtt.Seconds()) }
+func (p *pacer) pathBytes() int { return min(int(p.capacity*p.rtt.Seconds()), 2*p.slowStart) }
 
 // window bounds the bytes in flight, for when the rate is wrong and no reading comes to say so.
 func (p *pacer) window() int {
-	return min(p.slowStart, int(p.capacity*(2*p.round()+p.queue).Seconds())+2*minSample*minPiece)
+	return min(p.slowStart, int(p.capacity*(2*p.loop()+min(p.queue, p.loop())).Seconds())+2*minSample*minPiece)
 }
 
 // expressWindow bounds the bytes in flight that went unpaced and twice.
 func (p *pacer) expressWindow() int {
-	return max(min(p.slowStart, int(p.capacity*p.round().Seconds()))/16, minPiece)
+	return max(min(p.slowStart, int(p.capacity*p.loop().Seconds()))/16, minPiece)
 }
 
 // pieceSize is small enough that a record behind a piece waits a millisecond at most.
@@ -134,7 +142,11 @@ type mark struct {
 }
 
 func (p *pacer) markPaced(now time.Duration, size int) mark {
-	return mark{sentAt: now, probe: p.log.add(now, size, p.rate(now))}
+	m := mark{sentAt: now, probe: p.log.add(now, size, p.rate(now))}
+	if p.pulseBytes > 0 {
+		p.pulseBytes, p.pulsedAt = p.pulseBytes-size, now
+	}
+	return m
 }
 
 // arrived notes that a piece reached the other end at a time by that end's clock.
@@ -153,7 +165,7 @@ func (p *pacer) arrived(m mark, size int, at time.Duration) {
 func (p *pacer) review(now time.Duration, newlyLost func() int) (reviewed bool) {
 	for {
 		pause := p.round()/4 + seconds(2*float64(p.pieceSize())/p.capacity)
-		r, ok := p.log.next(now, p.round()/2, pause)
+		r, ok := p.log.next(now, max(p.round()/2, 7*p.tolerance()), pause)
 		if !ok {
 			return reviewed
 		}
@@ -165,62 +177,87 @@ func (p *pacer) review(now time.Duration, newlyLost func() int) (reviewed bool) 
 func (p *pacer) react(now time.Duration, r reading, lost int) {
 	p.sent, p.lost = 0.75*p.sent+float64(r.bytes), 0.75*p.lost+float64(lost)
 	p.lostLately = p.lostLately || lost > 0
-	p.queue = r.delay - p.base.value()
+	queue := r.delay - p.base.value()
 	if Debug != nil {
-		defer Debug(now, "pace %.1f sent %.1f deliv %.1f q %v lost %d n %d -> cap %.1f floor %.1f", r.pace/125e3, r.sent/125e3, r.delivered/125e3, p.queue, lost, r.bytes, p.capacity/125e3, p.floor/125e3)
+		defer func() {
+			Debug(now, "pace %.1f sent %.1f deliv %.1f q %v lost %d n %d -> cap %.1f floor %.1f", r.pace/125e3, r.sent/125e3, r.delivered/125e3, queue, lost, r.bytes, p.capacity/125e3, p.floor/125e3)
+		}()
 	}
 	if r.began < p.drainUntil {
+		p.lost = 0
 		return
 	}
-	p.congested = p.queue > p.tolerance() || p.lost > heavyLoss*p.sent
-	if p.congested {
-		p.slowDown(now, r)
+	if p.congested = queue > p.tolerance() || p.lost > heavyLoss*p.sent; p.congested {
+		p.slowDown(now, r, queue)
 	} else {
 		p.speedUp(r)
 	}
-	p.capacity = min(max(p.capacity, p.floor, minRate), p.maxRate)
-	p.lostLately = false
+	p.capacity = p.bounded(p.capacity)
+	p.queue, p.lostLately = queue, false
 }
 
 var Debug func(time.Duration, string, ...any)
 
+func (p *pacer) bounded(rate float64) float64 { return min(max(rate, p.floor, minRate), p.maxRate) }
+
 func (p *pacer) speedUp(r reading) {
-	rounds := min(float64(r.ended-r.began)/float64(p.round()), 1)
-	p.floor = max(min(p.floor, 0.7*p.capacity), min(r.delivered, p.capacity)/2)
-	if r.sent < 0.85*r.pace {
-		return // the pacer was not what held the link back
-	}
+	delivered := min(r.delivered, r.sent)
+	p.floor = max(p.floor, min(delivered, p.capacity)/2)
 	switch {
+	case r.sent < 0.85*r.pace: // the pacer was not what held the link back
+	case p.starting && delivered < 0.8*r.sent:
+		p.capacity = 1.25 * delivered // the path spread out a burst too short to leave a queue
 	case p.starting:
-		p.capacity = max(p.capacity, min(r.delivered*2, r.pace*4))
-	case p.queue < p.tolerance()/2:
-		p.capacity = max(p.capacity*(1+p.step*rounds), min(r.delivered, r.pace*(1+maxStep)))
-		p.step = min(p.step*(1+rounds), maxStep)
+		p.capacity = 2 * min(delivered, 2*r.pace)
+	case r.pace > p.capacity:
+		if r.pace-delivered < (r.pace-p.capacity)/4 {
+			p.step = min(2*p.step, maxStep)
+		} else {
+			p.step = minStep
+		}
+		p.capacity = max(p.capacity, min(delivered, r.pace))
+		p.pulse()
+	case r.began > p.pulsedAt && p.pulseBytes <= 0:
+		p.pulse()
 	}
 }
 
-func (p *pacer) slowDown(now time.Duration, r reading) {
-	share := r.delivered
+// pulse has the next few pieces try a higher rate. If the least step is too much,
+// it leaves half the tolerable queue.
+func (p *pacer) pulse() {
+	p.pulseBytes = int(p.capacity * (1 + p.step) * p.tolerance().Seconds() / (2 * minStep))
+}
+
+func (p *pacer) slowDown(now time.Duration, r reading, queue time.Duration) {
+	share := min(r.delivered, r.sent)
 	if p.lost > heavyLoss*p.sent {
 		// A full queue delays every piece alike, so the delays hide what it drops.
 		share *= max(1-p.lost/p.sent, 0.5)
 		p.lost = 0
 	}
+
 	switch {
 	case p.starting:
-		p.capacity, p.floor = share, share/2
+		p.floor = min(p.floor, share/2)
 	case p.lostLately:
 		p.floor *= maxCut
-	case p.capacity <= p.floor || p.drainRate <= p.floor:
-		p.floor += 4 * packetSize / (p.round() + p.queue).Seconds()
+	case share < 0.9*r.sent:
+		p.floor = min(p.floor, 0.9*share) // the path has shrunk
+	case p.drainRate <= p.floor && queue >= p.queue:
+		// Giving way did not shorten the queue, so it is another flow's.
+		p.floor += min(4*packetSize/(p.round()+queue).Seconds(), max(p.floor, p.capacity)/8)
 	}
-	if r.sent >= 0.7*r.pace || r.delivered < 0.9*r.sent || p.queue > p.round() {
-		p.capacity = min(max(share, maxCut*p.capacity), (1+maxStep)*p.capacity)
-		p.floor = min(p.floor, 1.1*share)
-	}
-	p.starting, p.step = false, minStep
 
-	excess := float64(p.queue-p.tolerance()/4) / float64(p.round())
-	p.drainRate = min(max(min(share, p.capacity)*max(1-excess, 0.5), p.floor, minRate), p.maxRate)
+	// A link with little to send learns nothing of its share from another flow's queue.
+	if r.sent >= 0.7*r.pace || share < 0.9*r.sent || queue > p.round() {
+		if !p.starting {
+			share = max(share, maxCut*min(r.sent, r.pace))
+		}
+		p.capacity = min(p.capacity, share)
+	}
+	p.starting, p.step, p.pulseBytes = false, minStep, 0
+
+	excess := float64(queue-p.tolerance()/4) / float64(p.round())
+	p.drainRate = p.bounded(p.capacity * max(1-excess, 0.5))
 	p.drainUntil = now + p.round()
 }

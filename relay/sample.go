@@ -46,7 +46,7 @@ func (l *probeLog) arrive(number uint64, delay time.Duration) {
 }
 
 // next takes the next reading, if one is complete. A reading covers pieces sent over
-// about span, or up to a pause; it does not wait for those that were overtaken.
+// about span, or up to a pause or a change of pace; it does not wait for those that were overtaken.
 func (l *probeLog) next(now, span, pause time.Duration) (reading, bool) {
 	for {
 		n := l.runLength(now, span, pause)
@@ -66,13 +66,18 @@ func (l *probeLog) next(now, span, pause time.Duration) (reading, bool) {
 // runLength returns how many probes make the next reading, or 0 if that is still open.
 func (l *probeLog) runLength(now, span, pause time.Duration) int {
 	for n := 1; l.taken+uint64(n) <= l.newest; n++ {
-		last, following := l.probes.at(n-1).sentAt, now
+		last := l.probes.at(n - 1)
+		next := &probe{sentAt: now, pace: last.pace}
 		if n < l.probes.size {
-			following = l.probes.at(n).sentAt
+			next = l.probes.at(n)
 		}
-		if following-last > pause || n >= 2*minSample && last-l.probes.at(0).sentAt >= span {
+		if next.pace != last.pace || next.sentAt-last.sentAt > pause ||
+			n >= 2*minSample && last.sentAt-l.probes.at(0).sentAt >= span {
 			return n
 		}
+	}
+	if l.taken == 0 && l.newest >= minSample {
+		return int(l.newest) // any first reading beats the guess that a link starts with
 	}
 	return 0
 }

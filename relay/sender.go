@@ -237,6 +237,7 @@ func (s *sender) account(p *piece, bytes int) {
 	case ln.express:
 		s.express += bytes
 	default:
+		ln.budget -= float64(max(bytes, 0))
 		ln.unacked += bytes
 		s.inFlight += bytes
 	}

@@ -63,12 +63,12 @@ func (s *sender) sendPaced(now time.Duration) (wakeAt time.Duration) {
 			return now + wait
 		}
 		s.link.wantsLane.Store(true) // before looking, so that no lane turns idle unnoticed
-		ln, size, crowded := s.lanes.takeBulk(s.pacer.pieceSize(), s.pacer.rtt)
+		ln, size, crowded := s.lanes.takeBulk(s.pacer.pieceSize(), now, s.pacer.rtt)
 		if crowded {
 			s.growLanes()
 		}
 		if ln == nil {
-			return never
+			return now + s.pacer.ackDelay()/2
 		}
 		s.link.wantsLane.Store(false)
 
@@ -110,14 +110,14 @@ func (s *sender) cut(fresh bool, limit int) *piece {
 	return s.pieces.at(s.pieces.size - 1)
 }
 
-// growLanes asks for half as many lanes again when the lanes' windows, and not
+// growLanes asks for twice as many lanes when the lanes' windows, and not
 // the path, hold the link back.
 func (s *sender) growLanes() {
 	have := len(s.lanes.bulk)
 	if have < int(s.link.bulkWanted.Load()) || s.pacer.congested {
 		return
 	}
-	if want := min(have+have/2, s.pacer.pathBytes()/minLaneShare, maxBulkLanes); want > have {
+	if want := min(2*have, s.pacer.pathBytes()/minLaneShare, maxBulkLanes); want > have {
 		s.link.wantBulkLanes(want)
 		s.ackDue = min(s.ackDue, s.now()) // the other end may be the one that dials
 	}
