@@ -38,6 +38,7 @@ type lane struct {
 	lostBytes  int64
 	budget     float64 // bytes that its own pacing lets out now
 	refilledAt time.Duration
+	restUntil  time.Duration // it gets no bulk before this
 }
 
 func newLane(l Lane) *lane {

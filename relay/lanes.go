@@ -62,7 +62,7 @@ func (s *laneSet) takeBulk(want int, now, rtt time.Duration) (chosen *lane, size
 	for range s.bulk {
 		s.nextBulk = (s.nextBulk + 1) % len(s.bulk)
 		l := s.bulk[s.nextBulk]
-		if l.writing.Load() {
+		if l.writing.Load() || now < l.restUntil {
 			continue
 		}
 		window := l.Stats().Window

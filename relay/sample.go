@@ -1,6 +1,9 @@
 package relay
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // minSample is the fewest pieces from which a rate is taken.
 const minSample = 6
@@ -28,6 +31,8 @@ type probeLog struct {
 	taken  uint64 // how many have; probes are numbered from 1
 	newest uint64 // the number of the latest to have arrived
 	bytes  int64
+
+	arrivals []time.Duration // scratch
 }
 
 // add returns the number of a new probe.
@@ -94,11 +99,30 @@ func (l *probeLog) read(n int) (reading, bool) {
 		return float64(last.through-first.through) / max(d, time.Microsecond).Seconds()
 	}
 	start, end, sending := l.probes.at(0), l.probes.at(n-1), last.sentAt-first.sentAt
-	return reading{
+	r := reading{
 		began: start.sentAt, ended: end.sentAt, bytes: end.through - start.through,
 		pace: start.pace, sent: rate(sending), delivered: rate(sending + last.delay - first.delay),
 		delay: last.delay,
-	}, true
+	}
+	if r.sent > 2*r.pace {
+		r.delivered = l.spread(n)
+	}
+	return r, true
+}
+
+// spread returns the rate at which the first three quarters of a burst arrived.
+// Pieces that are handed to their lanes all at once reach the path in any order.
+func (l *probeLog) spread(n int) float64 {
+	l.arrivals = l.arrivals[:0]
+	for i := range n {
+		if p := l.probes.at(i); p.arrived {
+			l.arrivals = append(l.arrivals, p.sentAt+p.delay)
+		}
+	}
+	slices.Sort(l.arrivals)
+	k := len(l.arrivals) * 3 / 4
+	size := float64(l.probes.at(n-1).through-l.probes.at(0).through) / float64(n-1)
+	return size * float64(k) / max(l.arrivals[k]-l.arrivals[0], time.Microsecond).Seconds()
 }
 
 func (l *probeLog) quickest(from, to int) (best *probe) {

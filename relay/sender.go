@@ -39,7 +39,8 @@ type sender struct {
 	inFlight  int          // the sizes of the unacknowledged
 	express   int          // the part of that on express lanes
 	orphans   deque[uint64]
-	lastFresh bool // the last paced piece served the fresh line
+	watched   uint64 // pieces below it need no rescue, or have had it
+	lastFresh bool   // the last paced piece served the fresh line
 
 	owed      ack // not yet sent
 	owedBytes int
@@ -165,11 +166,32 @@ func (s *sender) adoptOrphans() {
 	for i := range s.pieces.size {
 		p := s.pieces.at(i)
 		if lost[p.lanes[0]] || lost[p.lanes[1]] {
-			s.land(p)
-			p.mark = mark{}
-			s.orphans.push(s.floor + uint64(i))
+			s.orphan(s.floor+uint64(i), p)
 		}
 	}
+}
+
+// rescue queues for sending again, once, the pieces that left long before one
+// that has now arrived. Their lanes have lost them repeatedly and are backing off.
+func (s *sender) rescue(arrivedSentAt time.Duration) {
+	overdue := 2*s.pacer.loop() + s.pacer.queue
+	for s.watched = max(s.watched, s.floor); s.watched < s.next(); s.watched++ {
+		p := s.unacked(s.watched)
+		if p == nil || p.mark == (mark{}) {
+			continue
+		}
+		if p.mark.sentAt > arrivedSentAt-overdue {
+			return
+		}
+		p.lanes[0].restUntil = s.now() + 2*overdue
+		s.orphan(s.watched, p)
+	}
+}
+
+func (s *sender) orphan(number uint64, p *piece) {
+	s.land(p)
+	p.mark = mark{}
+	s.orphans.push(number)
 }
 
 // takeAck releases the pieces that have arrived.
@@ -178,11 +200,13 @@ func (s *sender) takeAck(a *ack) error {
 	if a.floor > s.next() {
 		return malformed("an ack for piece %d, which was never sent", a.floor-1)
 	}
+	var latest time.Duration
 	for _, arrived := range a.arrivals {
 		if arrived.piece >= s.next() {
 			return malformed("an ack for piece %d, which was never sent", arrived.piece)
 		}
 		if p := s.unacked(arrived.piece); p != nil {
+			latest = max(latest, p.mark.sentAt)
 			s.pacer.arrived(p.mark, p.size, arrived.at)
 			s.release(p)
 		}
@@ -194,7 +218,11 @@ func (s *sender) takeAck(a *ack) error {
 		s.spanBytes -= s.pieces.pop().size
 		s.floor++
 	}
-	if len(a.arrivals) > 0 && s.pacer.review(s.now(), s.lanes.newlyLost) {
+	if len(a.arrivals) == 0 {
+		return nil
+	}
+	s.rescue(latest)
+	if s.pacer.review(s.now(), s.lanes.newlyLost) {
 		s.link.stats.Store(&Stats{s.pacer.capacity, s.pacer.rtt})
 	}
 	return nil
