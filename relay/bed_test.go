@@ -1,0 +1,92 @@
+package relay_test
+
+import (
+	"context"
+	"crypto/ed25519"
+	"errors"
+	"net"
+	"sync"
+	"testing"
+
+	"github.com/farspan-hpc/farspan/relay"
+	"github.com/farspan-hpc/farspan/relay/carrier"
+	"github.com/farspan-hpc/farspan/relay/emulate"
+)
+
+const mbit = 1e6 / 8
+
+var errTestOver = errors.New("test over")
+
+// An end is one end of a link, with real QUIC under it.
+type end struct {
+	*relay.Link
+	addr  net.Addr
+	dial  func(context.Context) (relay.Lane, error)
+	stop  context.CancelCauseFunc
+	ended chan error // gets Run's result
+
+	mu    sync.Mutex
+	lanes []relay.Lane // that it dialled
+}
+
+// A bed is a link over an emulated path. Only a dials.
+type bed struct {
+	network *emulate.Network
+	a, b    *end
+}
+
+func newBed(t *testing.T, shape emulate.Shape, cfg relay.Config) *bed {
+	t.Helper()
+	network := emulate.NewNetwork(1)
+	t.Cleanup(network.Close)
+	public, private, err := ed25519.GenerateKey(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	w := &bed{network: network, a: new(end), b: new(end)}
+	var running sync.WaitGroup
+	listening, stopListening := context.WithCancel(context.Background())
+	for _, e := range []*end{w.b, w.a} {
+		socket := network.Listen()
+		quic, err := carrier.ListenQUIC(socket, private, func(k ed25519.PublicKey) bool { return k.Equal(public) })
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = quic.Close() })
+		if e.addr = socket.LocalAddr(); e == w.a {
+			network.Shape(w.a.addr, w.b.addr, shape)
+			cfg.Dial = func(ctx context.Context) (relay.Lane, error) {
+				lane, err := quic.Dial(ctx, w.b.addr.String(), public)
+				if err == nil {
+					e.mu.Lock()
+					defer e.mu.Unlock()
+					e.lanes = append(e.lanes, lane)
+				}
+				return lane, err
+			}
+		}
+		e.Link, e.dial, e.ended = relay.New(cfg), cfg.Dial, make(chan error, 1)
+		var ctx context.Context
+		ctx, e.stop = context.WithCancelCause(context.Background())
+		running.Go(func() { e.ended <- e.Run(ctx) })
+		running.Go(func() { _ = quic.Serve(listening, func(_ ed25519.PublicKey, l relay.Lane) { e.Accept(l) }) })
+	}
+	t.Cleanup(func() {
+		w.a.stop(errTestOver)
+		w.b.stop(errTestOver)
+		stopListening()
+		running.Wait()
+	})
+	return w
+}
+
+// breakLane closes the i-th of the lanes that e has dialled and not yet broken.
+func (e *end) breakLane(i int) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if len(e.lanes) > 0 {
+		i %= len(e.lanes)
+		_ = e.lanes[i].Close()
+		e.lanes = append(e.lanes[:i], e.lanes[i+1:]...)
+	}
+}
