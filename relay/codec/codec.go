@@ -1,15 +1,39 @@
 // Package codec compresses the blocks that cross a link, without loss.
+//
+// Simulations send the same quantities step after step, so the best guide to a
+// block is the earlier blocks that carried the same Hint. Where those do not
+// help, a block is coded by itself, with zstd among the candidates.
+//
+// An Encoder and its Decoder keep the same history on three conditions: the
+// encoded blocks of one flow are decoded exactly once and in order; no block is
+// overtaken by more than ReorderWindow bytes of other flows' blocks; and blocks
+// that Encode refuses are not shown to the Decoder. Every choice is the
+// Encoder's and is written in the block. docs/compression.md gives the method.
 package codec
 
-import (
-	"fmt"
-	"sync"
+import "errors"
 
-	"github.com/klauspost/compress/s2"
+const (
+	// MinBlock is the size in bytes below which Encode refuses a block.
+	MinBlock = 256
+	// MaxBlock is the largest block, in bytes.
+	MaxBlock = 64 << 10
+	// MaxOverhead is the most by which an encoding is longer than its block.
+	// A block that does not shrink is still encoded if its successors may.
+	MaxOverhead = 256
+
+	// EncoderHistory bounds the bytes of history that an Encoder holds.
+	EncoderHistory = 32 << 20
+	// DecoderHistory bounds the bytes of history that a Decoder holds. It is the
+	// larger because word that history was dropped can be overtaken.
+	DecoderHistory = 2 * EncoderHistory
+	// ReorderWindow is how many bytes, as sent, may overtake a block before an
+	// honest Encoder could take its Decoder past DecoderHistory.
+	ReorderWindow = 256 << 20
 )
 
-// MaxBlock is the largest block, in bytes.
-const MaxBlock = 64 << 10
+// ErrCorrupt matches every error from Decode.
+var ErrCorrupt = errors.New("corrupt compressed block")
 
 // A Block is one piece of a message.
 type Block struct {
@@ -17,39 +41,4 @@ type Block struct {
 	Hint uint32 // equal for blocks that are likely to resemble each other
 	Elem int    // bytes an element; 0 if unknown
 	Data []byte
-}
-
-// An Encoder compresses one direction of a link. It is not safe for concurrent use.
-type Encoder struct{}
-
-// NewEncoder returns an Encoder with no history.
-func NewEncoder() *Encoder { return &Encoder{} }
-
-// Encode appends an encoding of b to dst and returns true, or returns (dst, false) if b must travel raw.
-func (e *Encoder) Encode(dst []byte, b Block, _ float64) ([]byte, bool) {
-	buf := pool.Get().(*[2 * MaxBlock]byte)
-	defer pool.Put(buf)
-	out := s2.Encode(buf[:], b.Data)
-	if len(out) >= len(b.Data) || len(b.Data) > MaxBlock {
-		return dst, false
-	}
-	return append(dst, out...), true
-}
-
-var pool = sync.Pool{New: func() any { return new([2 * MaxBlock]byte) }}
-
-// A Decoder reverses one Encoder. It is not safe for concurrent use.
-type Decoder struct{ out []byte }
-
-// NewDecoder returns a Decoder with no history.
-func NewDecoder() *Decoder { return &Decoder{} }
-
-// Decode returns the block, valid until the next call.
-func (d *Decoder) Decode(_ uint64, encoded []byte) ([]byte, error) {
-	if n, err := s2.DecodedLen(encoded); err != nil || n > MaxBlock {
-		return nil, fmt.Errorf("codec: malformed block")
-	}
-	var err error
-	d.out, err = s2.Decode(d.out[:cap(d.out)], encoded)
-	return d.out, err
 }
