@@ -1,0 +1,228 @@
+package core
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"unsafe"
+
+	"github.com/farspan-hpc/farspan/globalcomm/internal/message"
+)
+
+// Special ranks and tags.
+const (
+	AnySource = message.Any
+	AnyTag    = message.Any
+	ProcNull  = -2
+	MaxTag    = math.MaxInt32
+)
+
+// A Buffer is the memory of a whole number of elements.
+type Buffer struct {
+	Bytes []byte
+	Elem  int // bytes in an element; at least 1
+}
+
+// Len returns the number of elements.
+func (b Buffer) Len() int { return len(b.Bytes) / b.Elem }
+
+// elemHint returns an element size as a frame can carry it.
+func elemHint(elem int) uint8 {
+	if elem > math.MaxUint8 {
+		return 0
+	}
+	return uint8(elem)
+}
+
+func (c *Comm) checkSend(dst, tag int) error {
+	if tag < 0 || tag > MaxTag {
+		return Invalid("tag %d is outside 0 to %d", tag, MaxTag)
+	}
+	if dst == ProcNull {
+		return c.checkLive()
+	}
+	return c.checkRank("destination", dst)
+}
+
+// pattern returns the key of a receive. Its source is meaningless for ProcNull.
+func (c *Comm) pattern(src, tag int) (message.Key, error) {
+	key := message.Key{Context: c.context, Source: message.Any, Tag: int32(tag)}
+	if tag < AnyTag || tag > MaxTag {
+		return key, Invalid("tag %d is neither AnyTag nor within 0 to %d", tag, MaxTag)
+	}
+	if src == AnySource || src == ProcNull {
+		return key, c.checkLive()
+	}
+	if err := c.checkRank("source", src); err != nil {
+		return key, err
+	}
+	key.Source = c.group.globals[src]
+	return key, nil
+}
+
+// Isend starts a send.
+func (c *Comm) Isend(data Buffer, dst, tag int, mode message.Mode) *Request {
+	return c.isend(new(Request), data, dst, tag, mode)
+}
+
+func (c *Comm) isend(q *Request, data Buffer, dst, tag int, mode message.Mode) *Request {
+	q.comm, q.call, q.kind = c, "send", sending
+	if err := c.checkSend(dst, tag); err != nil || dst == ProcNull {
+		q.settle(err)
+		return q
+	}
+	t := &q.transfer
+	t.Context, t.Tag, t.To = c.context, int32(tag), c.group.globals[dst]
+	t.Data, t.Mode, t.Elem = data.Bytes, mode, elemHint(data.Elem)
+	t.Hint = message.Mix(message.Mix(uint32(tag), c.context), uint64(len(t.Data)))
+
+	r := c.rank
+	r.Brake.Enter()
+	defer r.Brake.Leave()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.startSend(q) {
+		r.sending.Add(1)
+	}
+	return q
+}
+
+// Irecv starts a receive.
+func (c *Comm) Irecv(buf Buffer, src, tag int) *Request { return c.irecv(new(Request), buf, src, tag) }
+
+func (c *Comm) irecv(q *Request, buf Buffer, src, tag int) *Request {
+	q.comm, q.call, q.kind, q.elem = c, "recv", receiving, buf.Elem
+	key, err := c.pattern(src, tag)
+	if err != nil || src == ProcNull {
+		q.settle(err)
+		return q
+	}
+	q.transfer.Key, q.transfer.Data = key, buf.Bytes
+
+	r := c.rank
+	r.Brake.Enter()
+	defer r.Brake.Leave()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.startRecv(q)
+	return q
+}
+
+// Interrupted returns the job's failure or the end of ctx. A blocking call then starts nothing.
+func (c *Comm) Interrupted(ctx context.Context) error { return c.rank.process.interruption(ctx) }
+
+// Send is Isend and Complete, without allocating.
+func (c *Comm) Send(ctx context.Context, data Buffer, dst, tag int, mode message.Mode) error {
+	if err := c.Interrupted(ctx); err != nil {
+		return err
+	}
+	q := c.isend(requests.Get(), data, dst, tag, mode)
+	defer q.recycle()
+	_, err := q.Complete(ctx)
+	return err
+}
+
+// Recv is Irecv and Complete, without allocating.
+func (c *Comm) Recv(ctx context.Context, buf Buffer, src, tag int) (Status, error) {
+	if err := c.Interrupted(ctx); err != nil {
+		return NoMessage(), err
+	}
+	q := c.irecv(requests.Get(), buf, src, tag)
+	defer q.recycle()
+	return q.Complete(ctx)
+}
+
+// Sendrecv sends and receives at once. The buffers may overlap.
+func (c *Comm) Sendrecv(ctx context.Context, data Buffer, dst, sendTag int, buf Buffer, src, recvTag int) (Status, error) {
+	_, err := c.pattern(src, recvTag)
+	if err = cmp.Or(c.checkSend(dst, sendTag), err); err != nil {
+		return NoMessage(), fmt.Errorf("sendrecv: %w", err)
+	}
+	if err := c.Interrupted(ctx); err != nil {
+		return NoMessage(), err
+	}
+	if overlap(data.Bytes, buf.Bytes) {
+		saved := message.CopyBlock(data.Bytes)
+		defer saved.Release()
+		data.Bytes = saved.Data
+	}
+	recv := c.irecv(requests.Get(), buf, src, recvTag)
+	defer recv.recycle()
+	send := c.isend(requests.Get(), data, dst, sendTag, message.Standard)
+	defer send.recycle()
+	if _, err := send.Complete(ctx); err != nil {
+		recv.Cancel()
+		status, _ := recv.Wait(context.Background())
+		return status, err
+	}
+	return recv.Complete(ctx)
+}
+
+// Probe waits for a message that a receive would match, and describes it in elements of elem bytes.
+func (c *Comm) Probe(ctx context.Context, src, tag, elem int) (Status, error) {
+	p := c.newProbe(src, tag, elem)
+	if err := c.rank.Await(ctx, p.look); err != nil {
+		return NoMessage(), err
+	}
+	return p.result()
+}
+
+// Iprobe is Probe without the waiting.
+func (c *Comm) Iprobe(src, tag, elem int) (Status, bool, error) {
+	p := c.newProbe(src, tag, elem)
+	if found, err := c.rank.Test(p.look); !found {
+		return NoMessage(), false, err
+	}
+	status, err := p.result()
+	return status, p.err == nil, err
+}
+
+type probe struct {
+	comm    *Comm
+	pattern message.Key
+	elem    int
+	null    bool  // for ProcNull
+	err     error // in the arguments
+	found   message.Envelope
+}
+
+func (c *Comm) newProbe(src, tag, elem int) probe {
+	pattern, err := c.pattern(src, tag)
+	return probe{comm: c, pattern: pattern, elem: elem, null: src == ProcNull, err: err}
+}
+
+// look reports whether there is a result. It looks in the same order as a receive does.
+func (p *probe) look() (ok bool) {
+	if p.null || p.err != nil {
+		return true
+	}
+	near, far := p.comm.sides(p.pattern.Source)
+	if far {
+		p.found, ok = p.comm.rank.inbox.Probe(p.pattern)
+	}
+	if near && !ok {
+		p.found, ok = p.comm.rank.near.Probe(p.pattern)
+	}
+	return ok
+}
+
+func (p *probe) result() (Status, error) {
+	status, err := NoMessage(), p.err
+	if err == nil && !p.null {
+		status, err = p.comm.status(p.found, p.elem)
+	}
+	if err != nil {
+		err = fmt.Errorf("probe: %w", err)
+	}
+	return status, err
+}
+
+// overlap reports whether a and b share memory.
+func overlap(a, b []byte) bool {
+	if len(a) == 0 || len(b) == 0 {
+		return false
+	}
+	startA, startB := uintptr(unsafe.Pointer(&a[0])), uintptr(unsafe.Pointer(&b[0]))
+	return startA < startB+uintptr(len(b)) && startB < startA+uintptr(len(a))
+}

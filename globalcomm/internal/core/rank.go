@@ -1,0 +1,178 @@
+package core
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/farspan-hpc/farspan/globalcomm/internal/insite"
+	"github.com/farspan-hpc/farspan/globalcomm/internal/message"
+	"github.com/farspan-hpc/farspan/globalcomm/internal/slowdown"
+	"github.com/farspan-hpc/farspan/globalcomm/internal/widearea"
+)
+
+// A Rank is one participant in a job. Any number of goroutines may act for it.
+type Rank struct {
+	// Brake, if set before the rank's first call, slows it down.
+	Brake *slowdown.Brake
+
+	process *Process
+	global  int32
+	world   Comm
+	inbox   *widearea.Inbox // nil when the program runs alone
+	bell    bell
+
+	contexts    atomic.Uint64 // how many this rank has issued
+	sending     atomic.Int64  // unfinished sends of the user's
+	collectives atomic.Int64  // unfinished collectives
+
+	mu   sync.Mutex // held to enter near, to advance a schedule, and so to call a user's operation
+	near insite.Endpoint
+
+	finishedMu sync.Mutex
+	finished   []*Request // of schedules, which have yet to act on them
+	advancing  []*Request // the previous batch of those; guarded by mu
+}
+
+func (r *Rank) init(p *Process, world *group, global int) {
+	r.process, r.global = p, int32(global)
+	r.world = Comm{rank: r, group: world, me: global}
+	r.near = p.near.Attach(r.global, r.bell.ring)
+	if p.far != nil {
+		r.inbox = p.far.Attach(r.global, r.bell.ring)
+	}
+}
+
+// World returns the rank's communicator over the whole job.
+func (r *Rank) World() *Comm { return &r.world }
+
+// Process returns the process that hosts r.
+func (r *Rank) Process() *Process { return r.process }
+
+// newContext returns an even number that no communicator of the job has used,
+// without asking any other rank. The world's is 0.
+func (r *Rank) newContext() uint64 {
+	issued := r.contexts.Add(1) - 1
+	return 2 * (1 + issued*uint64(r.world.Size()) + uint64(r.global))
+}
+
+// startSend hands q to its transport, and reports whether it is still unfinished. r.mu is held.
+func (r *Rank) startSend(q *Request) bool {
+	t := &q.transfer
+	t.Owner, t.Source, t.Size = q, r.global, len(t.Data)
+	if r.process.hosts(t.To) {
+		r.near.Send(t)
+	} else {
+		r.process.far.Send(t)
+	}
+	return q.watch()
+}
+
+// startRecv is the same for a receive.
+func (r *Rank) startRecv(q *Request) bool {
+	t := &q.transfer
+	near, far := q.comm.sides(t.Source)
+	t.Owner, t.Contested, q.far = q, near && far, far
+	if matched := far && r.inbox.Recv(t); near && !matched {
+		r.near.Recv(t)
+	}
+	return q.watch()
+}
+
+// sides says whether a message from source, which may be message.Any, can come from this site and from others.
+func (c *Comm) sides(source int32) (near, far bool) {
+	if source == message.Any {
+		return true, len(c.group.sites) > 1
+	}
+	near = c.rank.process.hosts(source)
+	return near, !near
+}
+
+// Test advances the rank's work, and then asks ready, which must not block or
+// call the rank. The error is the job's failure, if that keeps ready from coming true.
+func (r *Rank) Test(ready func() bool) (bool, error) {
+	r.Brake.Enter()
+	defer r.Brake.Leave()
+	ok, _, err := r.test(ready)
+	if !ok {
+		// A caller that polls must not starve the goroutines that it waits for.
+		runtime.Gosched()
+	}
+	return ok, err
+}
+
+// Await is Test repeated until ready comes true, the job fails or ctx ends.
+func (r *Rank) Await(ctx context.Context, ready func() bool) error {
+	r.Brake.Enter()
+	defer r.Brake.Leave()
+	for {
+		heard := r.bell.rings.Load()
+		cancelled := ctx.Err() != nil
+		ok, polled, err := r.test(ready)
+		switch {
+		case ok || err != nil:
+			return err
+		case cancelled:
+			return context.Cause(ctx)
+		case polled:
+			runtime.Gosched()
+		default:
+			r.bell.sleep(heard, ctx.Done())
+		}
+	}
+}
+
+func (r *Rank) test(ready func() bool) (ok, polled bool, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err = r.process.Err(); err == nil {
+		polled = r.near.Poll()
+		if r.inbox != nil {
+			r.inbox.Settle(r.near)
+		}
+		r.advanceSchedules()
+	}
+	if ready() {
+		return true, polled, nil
+	}
+	return false, polled, err
+}
+
+func (r *Rank) advanceSchedules() {
+	for r.collectives.Load() > 0 {
+		r.finishedMu.Lock()
+		r.advancing, r.finished = r.finished, r.advancing[:0]
+		r.finishedMu.Unlock()
+		if len(r.advancing) == 0 {
+			return
+		}
+		for _, q := range r.advancing {
+			q.schedule.transferred(q)
+		}
+		clear(r.advancing)
+	}
+}
+
+// Finish is called after the rank's program. It completes the collectives and
+// sends that the program left unfinished, and withdraws its receives.
+func (r *Rank) Finish() error {
+	ctx := context.Background()
+	if err := r.Await(ctx, func() bool { return r.collectives.Load() == 0 }); err != nil {
+		return err
+	}
+	if err := r.retire(); err != nil {
+		return err
+	}
+	return r.Await(ctx, func() bool { return r.sending.Load() == 0 })
+}
+
+func (r *Rank) retire() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.near.Retire()
+	if r.inbox == nil {
+		return nil
+	}
+	return r.inbox.Retire()
+}

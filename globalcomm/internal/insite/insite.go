@@ -1,0 +1,33 @@
+// Package insite carries messages between the ranks of one site.
+package insite
+
+import "github.com/farspan-hpc/farspan/globalcomm/internal/message"
+
+// A Transport joins the ranks of one process to the rest of their site.
+type Transport interface {
+	// Attach returns the endpoint of a rank. Every rank is attached before any
+	// endpoint is used. Unless the endpoint is polled, it calls arrived, from
+	// any goroutine, when there is a new message to probe for.
+	Attach(rank int32, arrived func()) Endpoint
+	// Stop may be called from any goroutine. Once it has returned, no
+	// transfer's data is touched except from within a call of its own endpoint.
+	Stop()
+}
+
+// An Endpoint is one rank's end of a Transport. It matches its own messages, by
+// MPI's rules. Only the rank's own callers enter it, one at a time, so it can be
+// a library that must not be entered from other threads. No method blocks.
+type Endpoint interface {
+	Send(t *message.Transfer)
+	Recv(t *message.Transfer)
+	// Cancel withdraws a receive, unless a message has matched it.
+	// A withdrawn receive does not finish.
+	Cancel(t *message.Transfer) bool
+	// Probe returns the message that a receive for pattern would get now.
+	Probe(pattern message.Key) (message.Envelope, bool)
+	// Poll advances transfers. It reports whether that is the only way in
+	// which they advance, so that a waiting caller must not go to sleep.
+	Poll() bool
+	// Retire says that the rank will receive nothing more. Its sends go on.
+	Retire()
+}

@@ -1,0 +1,87 @@
+// Package slowdown makes a rank seem to run on a slower machine.
+package slowdown
+
+import (
+	"sync"
+	"time"
+)
+
+// shortestSleep is the least debt worth a sleep; smaller ones add up.
+const shortestSleep = 200 * time.Microsecond
+
+// A Brake stretches the work that one goroutine does between communication
+// calls. A nil Brake does nothing.
+type Brake struct {
+	factor  float64
+	thread  thread
+	release <-chan struct{}
+
+	mu      sync.Mutex
+	inCalls int
+	since   time.Time     // when the work began
+	used    time.Duration // the thread's CPU time at that moment
+	debt    time.Duration // negative after a sleep that overran
+}
+
+// New returns a brake for the calling goroutine, which must be locked to its
+// thread. Closing release cuts its sleeps short.
+func New(factor float64, release <-chan struct{}) *Brake {
+	t := currentThread()
+	return &Brake{factor: factor, thread: t, release: release, since: time.Now(), used: t.cpuTime()}
+}
+
+// Enter begins a communication call. It sleeps until the work since the last
+// one has taken factor times the CPU time that it used.
+func (b *Brake) Enter() {
+	if b != nil {
+		b.enter()
+	}
+}
+
+// Leave ends a communication call.
+func (b *Brake) Leave() {
+	if b != nil {
+		b.leave()
+	}
+}
+
+func (b *Brake) enter() {
+	if !b.thread.isCurrent() {
+		return
+	}
+	debt := b.stopWork()
+	if debt < shortestSleep {
+		return
+	}
+	start := time.Now()
+	select {
+	case <-time.After(debt):
+	case <-b.release:
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.debt -= time.Since(start)
+}
+
+// stopWork returns how long to sleep.
+func (b *Brake) stopWork() time.Duration {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.inCalls++; b.inCalls > 1 {
+		return 0
+	}
+	due := time.Duration(b.factor * float64(b.thread.cpuTime()-b.used))
+	b.debt += max(due-time.Since(b.since), 0)
+	return b.debt
+}
+
+func (b *Brake) leave() {
+	if !b.thread.isCurrent() {
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.inCalls--; b.inCalls == 0 {
+		b.since, b.used = time.Now(), b.thread.cpuTime()
+	}
+}

@@ -1,0 +1,143 @@
+package globalcomm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"sync"
+
+	"github.com/farspan-hpc/farspan/globalcomm/internal/core"
+	"github.com/farspan-hpc/farspan/globalcomm/internal/insite"
+	"github.com/farspan-hpc/farspan/globalcomm/internal/slowdown"
+	"github.com/farspan-hpc/farspan/internal/wire"
+)
+
+// Main is [Run] for a main function: if the job fails, the process exits with
+// status 1. Main prints the error, unless farspan run is there to do so.
+func Main(body func(ctx context.Context, world *Comm) error) {
+	err := Run(context.Background(), body)
+	if err == nil {
+		return
+	}
+	launched := os.Getenv(wire.SeatVariable) != ""
+	if launcherKnows := errors.Is(err, ErrAborted) || errors.Is(err, wire.ErrRefused); !launched || !launcherKnows {
+		fmt.Fprintf(os.Stderr, "%s: %v\n", filepath.Base(os.Args[0]), err)
+	}
+	os.Exit(1)
+}
+
+// Run is [Config.Run] with the default settings.
+func Run(ctx context.Context, body func(ctx context.Context, world *Comm) error) error {
+	return Config{}.Run(ctx, body)
+}
+
+// A Config says how a process takes its place in a job.
+type Config struct {
+	// Seat is what farspan run puts in the environment, and defaults to that.
+	// With no seat the program runs alone, as one site named "local".
+	Seat string
+	// Ranks is the number of ranks when running alone; the default is 1.
+	// If it is set and Seat is not, the environment is not consulted.
+	Ranks int
+	// Dial connects to the gateway. The default is a [net.Dialer].
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+}
+
+// Run waits for the job to form, and calls body once for each of this site's
+// ranks, each on its own goroutine. It returns nil once every rank at every site
+// has returned nil.
+//
+// A rank's error or panic, a lost gateway or the end of ctx fails the job at all
+// sites: blocked calls return an [AbortError], and the context given to body is
+// cancelled. Run then returns the first cause, once this site's ranks have returned.
+func (cfg Config) Run(ctx context.Context, body func(ctx context.Context, world *Comm) error) error {
+	process, factor, err := cfg.join(ctx)
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, func() { _ = process.Abort(context.Cause(ctx)) })()
+
+	// The ranks' context ends only after the job has failed, so that they all see the same cause.
+	rankCtx, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	var watcher, ranks sync.WaitGroup
+	defer watcher.Wait()
+	defer cancel(nil)
+	watcher.Go(func() {
+		select {
+		case <-process.Failed():
+			cancel(process.Err())
+		case <-rankCtx.Done():
+		}
+	})
+	for i := range process.Ranks() {
+		ranks.Go(func() { runRank(rankCtx, &process.Ranks()[i], factor, body) })
+	}
+	ranks.Wait()
+	return process.Finish()
+}
+
+func (cfg Config) join(ctx context.Context) (process *core.Process, slowdownFactor float64, err error) {
+	if ctx.Err() != nil {
+		return nil, 0, context.Cause(ctx)
+	}
+	if cfg.Ranks < 0 || cfg.Ranks > wire.MaxRanks {
+		return nil, 0, core.Invalid("%d ranks are outside 1 to %d", cfg.Ranks, wire.MaxRanks)
+	}
+	if cfg.Seat == "" && cfg.Ranks == 0 {
+		cfg.Seat = os.Getenv(wire.SeatVariable)
+	}
+	if cfg.Seat == "" {
+		ranks := max(cfg.Ranks, 1)
+		return core.Alone(ranks, insite.NewMemory(0, ranks)), 0, nil
+	}
+	seat, err := wire.ParseSeat(cfg.Seat)
+	if err != nil {
+		return nil, 0, err
+	}
+	conn, err := cfg.connect(ctx, seat.Ticket)
+	if err != nil {
+		return nil, 0, fmt.Errorf("reaching the gateway at %s: %w", seat.Ticket.Address, err)
+	}
+	process, err = core.Join(ctx, conn, seat.Ranks, func(first int) insite.Transport { return insite.NewMemory(first, seat.Ranks) })
+	return process, seat.Slowdown, err
+}
+
+func (cfg Config) connect(ctx context.Context, ticket wire.Ticket) (*wire.Conn, error) {
+	if cfg.Dial == nil {
+		return wire.Dial(ctx, ticket)
+	}
+	conn, err := cfg.Dial(ctx, ticket.Network, ticket.Address)
+	if err != nil {
+		return nil, err
+	}
+	return wire.Greet(ctx, conn, ticket)
+}
+
+// runRank runs body as one rank, and ends the job unless all goes well.
+func runRank(ctx context.Context, rank *core.Rank, factor float64, body func(ctx context.Context, world *Comm) error) {
+	// With a context each, sleeping ranks do not contend for one channel.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if factor > 1 {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		rank.Brake = slowdown.New(factor, rank.Process().Failed())
+	}
+	err := errors.New("its goroutine exited without returning")
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("panic: %v\n\n%s", value, debug.Stack())
+		}
+		if err != nil {
+			_ = rank.Process().Abort(fmt.Errorf("rank %d: %w", rank.World().Rank(), err))
+		}
+	}()
+	if err = body(ctx, (*Comm)(rank.World())); err == nil {
+		err = rank.Finish()
+	}
+}
