@@ -175,7 +175,11 @@ func (d *document) addSyntaxFault(offset int, message string) {
 	case !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0:
 		d.faultf(offset, "this is not UTF-8 text; save the file as UTF-8")
 	case bytes.ContainsAny(line, "“”‘’„"):
-		d.faultf(offset, `%s; TOML needs straight quotes, "like these"`, message)
+		d.faultf(offset, `not valid TOML; it needs straight quotes, "like these"`)
+	case bytes.ContainsAny(line, "\u00a0\u202f\u200b\ufeff"):
+		d.faultf(offset, "not valid TOML; this line has a no-break or invisible space, so retype it")
+	case commaPattern.Match(line):
+		d.faultf(offset, "not valid TOML; %s", commaAdvice)
 	case m != nil:
 		d.faultf(offset, "%s: put the value in quotes: %[1]s = %s", m[1], quote(string(bytes.TrimSpace(m[2]))))
 	default:

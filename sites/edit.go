@@ -76,8 +76,11 @@ func withSite(name string, raw []byte, want Site) (text []byte, changed bool, er
 
 // checked returns want as it would be read back from a file.
 func checked(want Site) (Site, error) {
-	var s Site
-	fields := siteFields()
+	name, err := ParseName(want.Name)
+	if err != nil {
+		return Site{}, err
+	}
+	s, fields := Site{Name: name}, siteFields()
 	for _, set := range settingsOf(want) {
 		if err := fieldOf(fields, set.key).read(&s, value{kind: unstable.String, text: set.text}); err != nil {
 			return Site{}, fmt.Errorf("%s: %w", set.key, err)

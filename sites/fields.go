@@ -33,6 +33,14 @@ func fieldOf[T Site | Link](fields []field[T], key string) *field[T] {
 	return nil
 }
 
+func keysOf[T Site | Link](fields []field[T]) []string {
+	keys := make([]string, len(fields))
+	for i, f := range fields {
+		keys[i] = f.key
+	}
+	return keys
+}
+
 // scalar makes a field of a value that is one string or number. The two are
 // read alike, so ranks = "4" works, and latency = 20 is told what it lacks.
 func scalar[T Site | Link](key string, read func(into *T, text string) error) field[T] {

@@ -46,7 +46,7 @@ func parseKey(text string) (ed25519.PublicKey, error) {
 	}
 	public, _, options, _, err := ssh.ParseAuthorizedKey([]byte(text))
 	if err != nil || len(options) > 0 || strings.Contains(text, "\n") {
-		return nil, errors.New(`not one whole public key; paste the "ssh-ed25519 AAAA..." that "farspan init" prints at that site`)
+		return nil, errors.New(`not one whole public key; paste the "ssh-ed25519 AAAA..." that "farspan init" prints at that site, or leave the line out`)
 	}
 	if plain, ok := public.(ssh.CryptoPublicKey); ok && public.Type() == ssh.KeyAlgoED25519 {
 		if key, ok := plain.CryptoPublicKey().(ed25519.PublicKey); ok {

@@ -114,11 +114,7 @@ func decodeTable[T Site | Link](d *document, t *table, kind string, fields []fie
 	for i := 0; i < len(t.entries) && !d.hopeless(); i++ {
 		e := &t.entries[i]
 		if known := fieldOf(fields, e.key); known == nil {
-			keys := make([]string, len(fields))
-			for j, f := range fields {
-				keys[j] = f.key
-			}
-			d.faultf(e.offset, "unknown key %s in [[%s]]; %s", quote(e.key), kind, suggest(e.key, keys))
+			d.faultf(e.offset, "unknown key %s in [[%s]]; %s", quote(e.key), kind, suggest(e.key, keysOf(fields)))
 		} else if first := t.find(e.key); first != e {
 			d.faultf(e.offset, "%s: already given on line %d; each %s begins with [[%[3]s]]", e.key, d.line(first.offset), kind)
 		} else if err := known.read(into, e.value); err != nil {

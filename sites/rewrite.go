@@ -28,6 +28,9 @@ func rewrite(path string, edit func(text []byte) ([]byte, error), prepare func()
 	} else if link, err := os.Readlink(path); err == nil {
 		return false, fmt.Errorf("%s is a link to %s, which cannot be reached", path, link)
 	}
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return false, fmt.Errorf("%s is not an ordinary file", path)
+	}
 	lock, lockErr := createLock(path + ".lock")
 	if lockErr == nil {
 		defer func() {

@@ -134,11 +134,13 @@ var (
 	dataUnitPattern = regexp.MustCompile(`(?i)^(?:([kmgtp])(i?))?(bits?|bytes?|b)$`)
 )
 
+const commaAdvice = "write decimals with a point, and thousands with no separator"
+
 func parseQuantity(text, examples string) (quantity, error) {
 	m := quantityPattern.FindStringSubmatch(text)
 	if m == nil {
 		if commaPattern.MatchString(text) {
-			return quantity{}, fmt.Errorf("%s has a comma; write decimals with a point, and thousands with nothing", quote(text))
+			return quantity{}, fmt.Errorf("%s has a comma; %s", quote(text), commaAdvice)
 		}
 		return quantity{}, fmt.Errorf("%s is not a value such as %s", quote(text), examples)
 	}
