@@ -34,7 +34,8 @@ Keys and sockets live under FARSPAN_HOME, by default in your usual folders.`,
 		newInitCommand(),
 		newCheckCommand(),
 		newBalanceCommand(),
-	// One constructor a line.
+		newGatewayCommand(),
+		newRunCommand(),
 	)
 	return root
 }

@@ -15,7 +15,7 @@ import (
 const testdataVariable = "FARSPAN_TESTDATA"
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"farspan": main})
+	testscript.Main(m, map[string]func(){"farspan": main, "probe": probe})
 }
 
 // TestScripts runs the transcripts in testdata/script, which use the command as people type it.
@@ -26,6 +26,11 @@ func TestScripts(t *testing.T) {
 			env.Setenv("FARSPAN_HOME", filepath.Join(env.WorkDir, "home"))
 			env.Setenv(testdataVariable, os.Getenv(testdataVariable))
 			env.Setenv("GORACE", "atexit_sleep_ms=0") // or every command lingers for a second under -race
+			env.Defer(func() {
+				if err := stopGatewaysIn(env.WorkDir); err != nil {
+					env.T().Fatal(err)
+				}
+			})
 			return nil
 		},
 		Condition: func(name string) (bool, error) {
@@ -35,7 +40,11 @@ func TestScripts(t *testing.T) {
 			return os.Getenv(testdataVariable) != "", nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"freeports": freePorts,
+			"await":        await,
+			"awaitexit":    awaitExit,
+			"buildexample": buildExample,
+			"freeports":    freePorts,
+			"stopgateways": stopGateways,
 		},
 	})
 }

@@ -83,7 +83,11 @@ func (c *loopbackConn) SetReadDeadline(t time.Time) error {
 	return c.socket.SetReadDeadline(t)
 }
 
-func (c *loopbackConn) SetReadBuffer(bytes int) error { return c.socket.SetReadBuffer(bytes) }
+// SetReadBuffer takes what the system grants. An error would only make quic-go print a warning.
+func (c *loopbackConn) SetReadBuffer(bytes int) error {
+	_ = c.socket.SetReadBuffer(bytes)
+	return nil
+}
 
 func (c *loopbackConn) Close() error {
 	c.deadline.Lock()

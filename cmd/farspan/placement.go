@@ -1,0 +1,177 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/farspan-hpc/farspan/gateway"
+	"github.com/farspan-hpc/farspan/globalcomm"
+	"github.com/farspan-hpc/farspan/internal/launch"
+	"github.com/farspan-hpc/farspan/internal/wire"
+	"github.com/farspan-hpc/farspan/sites"
+)
+
+const defaultWait = time.Hour
+
+// A placement says where a job's ranks run: on this machine alone, as one site's
+// part of a job, or at every site, emulated.
+type placement struct {
+	path, site, job       string
+	with                  []string
+	local, slow, compress bool
+	ranks                 int
+	wait                  time.Duration
+
+	file *sites.File // if set, stands in for path
+}
+
+func addPlacementFlags(cmd *cobra.Command) *placement {
+	p := new(placement)
+	flags := cmd.Flags()
+	flags.StringVar(&p.path, "sites", "", "the site `file`")
+	flags.StringVar(&p.site, "site", "", "run the part of the site with this `name`")
+	flags.StringVar(&p.job, "job", "", "the job's `name`, the same at every site (default: the command's)")
+	flags.StringSliceVar(&p.with, "with", nil, "the `sites` that take part, separated by commas (default: all)")
+	flags.BoolVar(&p.local, "local", false, "run every site on this machine, over emulated links")
+	flags.BoolVar(&p.slow, "slow", false, "with --local, slow each site's ranks to its speed")
+	flags.BoolVar(&p.compress, "compress", true, "with --local, compress traffic between sites")
+	flags.IntVar(&p.ranks, "ranks", 0, "ranks to start at each site (default: as in the site file; without one, one for each core)")
+	flags.DurationVar(&p.wait, "wait", defaultWait, "how long to wait for the other sites; 0 is for ever")
+	return p
+}
+
+// localPlacement emulates every site of f.
+func localPlacement(f *sites.File, slow bool) *placement {
+	return &placement{file: f, local: true, slow: slow, compress: true, wait: defaultWait}
+}
+
+func (p *placement) emulated() bool { return p.local }
+
+// alone reports whether the ranks need no sites.
+func (p *placement) alone() bool { return p.path == "" && p.file == nil }
+
+// check refuses flags that do not go together.
+func (p *placement) check(cmd *cobra.Command) error {
+	given := cmd.Flags().Changed
+	for _, name := range []string{"site", "job", "with", "local", "wait"} {
+		if p.alone() && given(name) {
+			return fmt.Errorf("--%s needs a site file: add --sites FILE", name)
+		}
+	}
+	switch {
+	case given("ranks") && (p.ranks < 1 || p.ranks > wire.MaxRanks):
+		return fmt.Errorf("--ranks must be from 1 to %d", wire.MaxRanks)
+	case p.wait < 0:
+		return errors.New("--wait cannot be negative")
+	case p.local && p.site != "":
+		return errors.New("--local runs every site and --site runs one: give only one of them (--with picks the sites for --local)")
+	case !p.alone() && !p.local && p.site == "":
+		return errors.New("say which site this is with --site NAME, or emulate them all with --local")
+	case !p.local && p.slow:
+		return errors.New("--slow needs --local")
+	case !p.local && !p.compress:
+		return errors.New("--compress=false needs --local; at a real site, give it to \"farspan gateway\"")
+	}
+	return nil
+}
+
+// runRanks runs a built-in application's body on each rank that belongs in this process.
+func (p *placement) runRanks(cmd *cobra.Command, body func(ctx context.Context, world *globalcomm.Comm) error) error {
+	if err := p.check(cmd); err != nil {
+		return err
+	}
+	if p.alone() {
+		if _, seated := os.LookupEnv(wire.SeatVariable); seated && p.ranks == 0 {
+			return globalcomm.Run(cmd.Context(), body) // this is the command of "farspan run"
+		}
+		return globalcomm.Config{Ranks: cmp.Or(p.ranks, runtime.GOMAXPROCS(0))}.Run(cmd.Context(), body)
+	}
+	job, err := p.loadJob(strings.Join(strings.Fields(cmd.CommandPath())[1:], "-"))
+	if err != nil {
+		return err
+	}
+	return p.run(cmd, job, launch.Interruptible(launch.Ranks(body)))
+}
+
+// loadJob reads the site file and returns the job, called name unless --job says otherwise.
+func (p *placement) loadJob(name string) (job launch.Job, err error) {
+	file := p.file
+	if file == nil {
+		if file, err = sites.Load(p.path); err != nil {
+			return job, err
+		}
+	}
+	var names []string
+	for _, name := range p.with {
+		if name = strings.TrimSpace(name); name != "" {
+			names = append(names, name)
+		}
+	}
+	if !p.local {
+		site, err := file.Site(p.site)
+		if err != nil {
+			return job, err
+		}
+		if p.site = site.Name; len(names) > 0 {
+			names = append(names, site.Name) // "--site a --with b" means both
+		}
+	}
+	file, err = file.Select(names)
+	return launch.Job{Name: cmp.Or(p.job, name), Sites: file, Ranks: p.ranks, Wait: p.wait}, err
+}
+
+// run runs program for this site, or for every site.
+func (p *placement) run(cmd *cobra.Command, job launch.Job, program launch.Program) error {
+	if p.local {
+		return p.emulate(cmd, job, program)
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	job.Waiting = func(awaited []string) {
+		if len(awaited) == 0 {
+			fmt.Fprintf(cmd.ErrOrStderr(), "job %q: every site has arrived\n", job.Name)
+		} else {
+			fmt.Fprintf(cmd.ErrOrStderr(), "job %q: waiting for %s\n", job.Name, strings.Join(awaited, ", "))
+		}
+	}
+	part, err := launch.Open(cmd.Context(), job, p.site, []string{self, "gateway", "--detached", "--sites=" + p.path, "--site=" + p.site})
+	if err != nil {
+		return err
+	}
+	_, err = part.Run(cmd.Context(), program)
+	return err
+}
+
+func (p *placement) emulate(cmd *cobra.Command, job launch.Job, program launch.Program) error {
+	emulation, err := launch.Emulate(launch.EmulationConfig{
+		Sites: job.Sites, Slow: p.slow,
+		Tune: func(c *gateway.Config) { c.NoCompression = !p.compress },
+	})
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(cmd.ErrOrStderr(), "emulated on this machine: %s, and the links between them\n", strings.Join(job.Sites.Names(), ", "))
+	outcomes := emulation.Run(cmd.Context(), job, program)
+	if err := errors.Join(launch.FirstError(outcomes), emulation.Close()); err != nil {
+		return err
+	}
+	var sent, carried sites.Size
+	for _, outcome := range outcomes {
+		for _, t := range outcome.Traffic {
+			sent += sites.Size(t.Bytes)
+			carried += sites.Size(t.WireBytes)
+		}
+	}
+	fmt.Fprintf(cmd.ErrOrStderr(), "emulated links carried %v of messages in %v\n", sent, carried)
+	return nil
+}

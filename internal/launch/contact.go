@@ -1,0 +1,146 @@
+package launch
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/farspan-hpc/farspan/internal/home"
+	"github.com/farspan-hpc/farspan/internal/wire"
+	"github.com/farspan-hpc/farspan/sites"
+)
+
+// runFiles names a gateway's files in the run folder.
+type runFiles struct {
+	contact string // there while the gateway serves, or if it was killed
+	socket  string
+	log     string // of a detached gateway
+	// lock is held by the gateway. A launcher that starts one takes the lock
+	// first and hands it down, so that no two ever start.
+	lock string
+	// users is locked, shared, by each launcher with a job at the gateway.
+	users string
+}
+
+func runFilesOf(site string) (runFiles, error) {
+	dir, err := home.RunDir()
+	base := filepath.Join(dir, site)
+	return runFiles{contact: base + ".gateway", socket: base + ".sock", log: base + ".log", lock: base + ".lock", users: base + ".users"}, err
+}
+
+// A contact is what a gateway leaves for its launchers.
+type contact struct {
+	wire.Ticket                 // for launchers on the gateway's host
+	Inside      string          `json:"inside,omitempty"` // for those on other hosts
+	Host        string          `json:"host"`
+	PID         int             `json:"pid"`
+	Detached    bool            `json:"detached"`
+	Sites       map[string]peer `json:"sites"` // as the gateway read them
+}
+
+// A peer is what a gateway remembers of a site's entry. The rest comes with each job.
+type peer struct {
+	Key     string `json:"key"`
+	Address string `json:"address"`
+}
+
+func peerOf(site sites.Site) peer {
+	return peer{Key: sites.Fingerprint(site.Key), Address: site.Address}
+}
+
+func readContact(path string) (contact, error) {
+	var c contact
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return c, err
+	}
+	err = json.Unmarshal(text, &c)
+	return c, err
+}
+
+func (c contact) String() string { return fmt.Sprintf("process %d on %s", c.PID, c.Host) }
+
+// answers reports whether c's gateway is there. Its process number alone may have been reused.
+func (c contact) answers(ctx context.Context) bool {
+	conn, err := wire.Dial(ctx, c.Ticket)
+	if err == nil {
+		conn.Close()
+	}
+	return err == nil
+}
+
+// stopIfUnused stops c's gateway, which must be on this host, unless a launcher
+// is using it. It reports whether the gateway has stopped taking jobs.
+func (c contact) stopIfUnused(ctx context.Context, files runFiles) bool {
+	gone := func() bool { return !c.answers(ctx) }
+	users, err := lockFile(files.users, syscall.LOCK_EX)
+	if err != nil {
+		current, err := readContact(files.contact)
+		return err != nil || current.Secret != c.Secret // someone else has stopped it
+	}
+	defer func() { _ = users.Close() }()
+	if gone() {
+		return true
+	}
+	_ = syscall.Kill(c.PID, syscall.SIGTERM) // it may have exited just now
+	return poll(gatewayPatience, gone)
+}
+
+// write replaces the file in one step, so that no launcher reads half of it.
+func (c contact) write(path string) error {
+	text, err := json.Marshal(c)
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(path+".new", text, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
+
+// difference says how the gateway's idea of a job's sites is out of date, or returns "".
+func (c contact) difference(file *sites.File, own string) string {
+	for _, site := range file.Sites {
+		switch known, ok := c.Sites[site.Name]; {
+		case !ok:
+			return fmt.Sprintf("no site %q", site.Name)
+		case known.Key != peerOf(site).Key:
+			return fmt.Sprintf("another key for site %q", site.Name)
+		case known.Address != site.Address, site.Name == own && c.Inside != site.Inside:
+			return fmt.Sprintf("another address for site %q", site.Name)
+		}
+	}
+	return ""
+}
+
+// errLocked means that another process holds a lock.
+var errLocked = errors.New("locked")
+
+// lockFile takes a lock, syscall.LOCK_SH or LOCK_EX, without waiting. It lasts until
+// every process that has the returned file has closed it or died.
+func lockFile(path string, kind int) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(file.Fd()), kind|syscall.LOCK_NB); err != nil {
+		_ = file.Close()
+		if errors.Is(err, syscall.EWOULDBLOCK) {
+			return nil, errLocked
+		}
+		return nil, fmt.Errorf("locking %s: %w (set FARSPAN_HOME to a folder that supports flock)", path, err)
+	}
+	return file, nil
+}
+
+// newTicket returns a launcher's ticket, with a fresh secret, for a gateway that accepts on l.
+func newTicket(l net.Listener) wire.Ticket {
+	return wire.Ticket{Network: l.Addr().Network(), Address: l.Addr().String(), Secret: wire.NewSecret()}
+}
+
+func listenLoopback() (net.Listener, error) { return net.Listen("tcp", "127.0.0.1:0") }
