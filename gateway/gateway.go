@@ -92,7 +92,14 @@ func Serve(ctx context.Context, cfg Config) error {
 	links, closeLinks := context.WithCancelCause(context.WithoutCancel(ctx))
 	g.links = links
 	if cfg.IdleExit > 0 {
-		g.idle = time.AfterFunc(cfg.IdleExit, func() { stop(errIdle) })
+		g.idle = time.AfterFunc(cfg.IdleExit, func() {
+			g.mu.Lock()
+			defer g.mu.Unlock()
+			if g.active == 0 { // a job may have opened as the timer fired
+				g.stopping = true
+				stop(errIdle)
+			}
+		})
 		defer g.idle.Stop()
 	}
 
