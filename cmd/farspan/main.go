@@ -34,6 +34,7 @@ Keys and sockets live under FARSPAN_HOME, by default in your usual folders.`,
 		newInitCommand(),
 		newCheckCommand(),
 		newBalanceCommand(),
+		newBenchCommand(),
 		newGatewayCommand(),
 		newRunCommand(),
 	)
