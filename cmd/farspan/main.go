@@ -37,6 +37,8 @@ Keys and sockets live under FARSPAN_HOME, by default in your usual folders.`,
 		newBenchCommand(),
 		newGatewayCommand(),
 		newRunCommand(),
+		newPulsarCommand(),
+		newDemoCommand(),
 	)
 	return root
 }

@@ -24,10 +24,10 @@ const (
 // Throughout, a sample is the data of 1/|Bandwidth| µs: for each polarisation
 // one complex value, or two successive real ones.
 type Format struct {
-	Centre        float64 // MHz
-	Bandwidth     float64 // MHz; negative for the lower sideband
-	Polarisations int
-	Real          bool // real values at twice the bandwidth, rather than complex ones
+	Centre        float64 `json:"centre_mhz"`
+	Bandwidth     float64 `json:"bandwidth_mhz"` // negative for the lower sideband
+	Polarisations int     `json:"polarisations"`
+	Real          bool    `json:"real"` // real values at twice the bandwidth, rather than complex ones
 }
 
 // A Recording is a run of samples with no gaps.

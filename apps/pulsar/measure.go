@@ -1,0 +1,180 @@
+package pulsar
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/farspan-hpc/farspan/apps/pulsar/voltage"
+	"github.com/farspan-hpc/farspan/globalcomm"
+	"github.com/farspan-hpc/farspan/loadbalance"
+)
+
+const (
+	maxCalibration  = 2 * time.Second
+	calibrationPart = 0.05 // of the time that the search will take
+
+	firstProbe  = 64 << 10
+	maxProbe    = 16 << 20
+	enoughProbe = 250 * time.Millisecond
+
+	clockTick = time.Microsecond // the least that anything is taken to last
+)
+
+func since(start time.Time) float64 { return max(clockTick, time.Since(start)).Seconds() }
+
+// measure returns the figures that the balancer needs. It runs at the root,
+// while the other ranks are in submitToMeasuring.
+func (r *rank) measure(ctx context.Context, recording voltage.Recording) (loadbalance.Problem, error) {
+	p := loadbalance.Problem{
+		Records:     r.records(),
+		RecordBytes: float64(max(r.recordBytes(), 4*r.recordBins())), // whichever direction is the busier
+		Sites:       make([]loadbalance.Site, len(r.workers)),
+		Prefetch:    true,
+	}
+	// The middle of the recording, which reading the header has not cached, times the disk and then the links.
+	length := recording.Samples * int64(recording.Format.SampleBytes())
+	sample, start := make([]byte, min(max(length/16, firstProbe), 2*maxProbe)), time.Now()
+	if err := readPadded(sample, recording, length/2); err != nil {
+		return p, err
+	}
+	p.DiskBytesPerSecond = float64(len(sample)) / since(start)
+	for i, site := range r.world.Sites() {
+		p.Sites[i].Workers = len(r.workers[i])
+		if i == r.world.SiteOf(root) {
+			continue
+		}
+		link, err := r.measureLink(ctx, site.Ranks[0], sample)
+		if err != nil {
+			return p, err
+		}
+		p.Sites[i].Latency, p.Sites[i].BytesPerSecond = link.Latency.Seconds(), link.BytesPerSecond
+	}
+
+	first := r.record(0)
+	data := make([]byte, first.size)
+	if err := readPadded(data, recording, first.offset); err != nil {
+		return p, err
+	}
+	speeds, err := r.calibrate(ctx, data)
+	if err != nil {
+		return p, err
+	}
+	for i, workers := range r.workers {
+		var speed float64
+		for _, w := range workers {
+			speed += speeds[w]
+		}
+		p.Sites[i].RecordTime = 1 // of no account for a site with no workers
+		if speed > 0 {
+			p.Sites[i].RecordTime = float64(len(workers)) / speed
+		}
+	}
+	return p, nil
+}
+
+// measureLink returns the figures of the link to peer's site: the site file's,
+// and where it has none, those of ever larger probes cut from sample.
+func (r *rank) measureLink(ctx context.Context, peer int, sample []byte) (globalcomm.Link, error) {
+	probe := func(data []byte) (time.Duration, error) {
+		start := time.Now()
+		if err := globalcomm.Send(ctx, r.world, data, peer, tagProbe); err != nil {
+			return 0, err
+		}
+		_, err := globalcomm.Recv[byte](ctx, r.world, nil, peer, tagProbe)
+		return time.Since(start), err
+	}
+	link := r.world.Link(r.world.SiteOf(root), r.world.SiteOf(peer))
+	if link.Latency == 0 || link.BytesPerSecond == 0 {
+		if _, err := probe(nil); err != nil { // the peer may still be setting up
+			return link, err
+		}
+		roundTrip, err := probe(nil)
+		if err != nil {
+			return link, err
+		}
+		var rate float64
+		var took time.Duration
+		for size := firstProbe; link.BytesPerSecond == 0 && size <= len(sample) && took < roundTrip+enoughProbe; size *= 2 {
+			if took, err = probe(sample[:size]); err != nil {
+				return link, err
+			}
+			// No byte goes twice, since compression would recognise it.
+			rate, sample = float64(size)/max(took-roundTrip, clockTick).Seconds(), sample[size:]
+		}
+		link = globalcomm.Link{Latency: cmp.Or(link.Latency, roundTrip/2), BytesPerSecond: cmp.Or(link.BytesPerSecond, rate)}
+	}
+	return link, globalcomm.Send[byte](ctx, r.world, nil, peer, tagProbeEnd)
+}
+
+// submitToMeasuring is the other ranks' side of measure.
+func (r *rank) submitToMeasuring(ctx context.Context) error {
+	if len(r.workers) == 1 {
+		return nil
+	}
+	if r.firstOfSite() {
+		if err := r.answerProbes(ctx); err != nil {
+			return err
+		}
+	}
+	_, err := r.calibrate(ctx, make([]byte, r.record(0).size))
+	return err
+}
+
+// answerProbes is the peer's side of measureLink.
+func (r *rank) answerProbes(ctx context.Context) error {
+	for {
+		status, err := globalcomm.Probe[byte](ctx, r.world, root, globalcomm.AnyTag)
+		if err != nil {
+			return err
+		}
+		if _, err := globalcomm.Recv(ctx, r.world, make([]byte, status.Count), root, status.Tag); err != nil || status.Tag == tagProbeEnd {
+			return err
+		}
+		if err := globalcomm.Send[byte](ctx, r.world, nil, root, tagProbe); err != nil {
+			return err
+		}
+	}
+}
+
+// calibrate has all the workers process the root's data, the first record, at
+// once and over and over, so that they compete for their machines as they will
+// in earnest. It returns, at the root, each rank's records a second.
+func (r *rank) calibrate(ctx context.Context, data []byte) ([]float64, error) {
+	if err := globalcomm.Bcast(ctx, r.world, data, root); err != nil {
+		return nil, err
+	}
+	var speed, total [1]float64
+	var err error
+	if speed[0], err = r.timeRecords(ctx, data, 0, 1); err != nil {
+		return nil, err
+	}
+	if err := globalcomm.Allreduce(ctx, r.world, speed[:], total[:], globalcomm.Sum[float64]()); err != nil {
+		return nil, err
+	}
+	// That first record ran cold. It stands only if there is no time for another.
+	seconds := cmp.Or(r.Calibration.Seconds(), min(maxCalibration.Seconds(), calibrationPart*float64(r.records())/total[0]))
+	if expected := seconds * speed[0]; expected >= 1 {
+		if speed[0], err = r.timeRecords(ctx, data, seconds, min(r.records(), int64(16*expected))); err != nil {
+			return nil, err
+		}
+	}
+	return gather(ctx, r.world, speed[:])
+}
+
+// timeRecords processes data until the seconds have passed, or limit times, and
+// returns the records a second.
+func (r *rank) timeRecords(ctx context.Context, data []byte, seconds float64, limit int64) (float64, error) {
+	if !r.works() {
+		return 0, nil
+	}
+	bins, start := make([]float32, r.recordBins()), time.Now()
+	for done := int64(1); ; done++ {
+		if err := r.processHere(ctx, bins, data, r.record(0)); err != nil {
+			return 0, err
+		}
+		if took := since(start); took >= seconds || done >= limit {
+			return float64(done) / took, nil
+		}
+	}
+}

@@ -1,0 +1,206 @@
+// Package pulsar searches a recording for pulsars on the ranks of a job, after
+// section 3 of Pickles et al., "Metacomputing across intercontinental networks".
+//
+// Only rank 0 has the recording and the search's parameters. A search goes:
+//
+//  1. Rank 0 plans the blocks and tells every rank.
+//  2. If there are several sites, their speeds, their links and the disk are
+//     measured, and the balancer gives each site its share of the records.
+//  3. Rank 0 streams to each worker one contiguous stretch, some records ahead
+//     of it, and the de-dispersed series stream back.
+//  4. The first site's ranks look for periodic signals in the series, which are
+//     small by now, and rank 0 folds what they find.
+//
+// This package only moves data. The science is in the packages below it.
+package pulsar
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/farspan-hpc/farspan/apps/pulsar/dedisperse"
+	"github.com/farspan-hpc/farspan/apps/pulsar/periodicity"
+	"github.com/farspan-hpc/farspan/apps/pulsar/voltage"
+	"github.com/farspan-hpc/farspan/globalcomm"
+)
+
+// root is the rank that has the recording.
+const root = 0
+
+const (
+	tagProbe    = iota // root to a site's first rank, which answers it empty
+	tagProbeEnd        // root to the same: no more probes
+	tagRecord          // root to a worker: the bytes that its next record adds
+	tagBins            // worker to root: that record, de-dispersed
+	tagSeries          // root to its site: a whole series
+	tagPeaks           // the answer
+)
+
+// A Request says what to search.
+type Request struct {
+	Recording  voltage.Recording
+	Trials     dedisperse.Trials
+	Resolution time.Duration // of the series; 0 for dedisperse.NewPlan's default
+
+	// Calibration is how long the sites' speeds are measured for. 0 means a
+	// twentieth of the search, and 2 s at most.
+	Calibration time.Duration
+
+	// Progress, if not nil, is called before the first record and after each one.
+	Progress func(done, total int64)
+}
+
+// A Result is what a search found, and how the sites fared.
+type Result struct {
+	Plan       dedisperse.Plan
+	Series     Series
+	Candidates []periodicity.Candidate
+	Sites      []SiteReport
+}
+
+// A SiteReport tells of one site's part in the de-dispersion. Times are in
+// seconds from its start, by rank 0's clock.
+type SiteReport struct {
+	Name      string  `json:"name"`
+	Workers   int     `json:"workers"`
+	Records   int64   `json:"records"`
+	Share     float64 `json:"share"`                // of all the records
+	Predicted float64 `json:"predicted_s,omitzero"` // only where there are sites to balance
+	Finish    float64 `json:"finish_s"`
+	Received  Volume  `json:"received"`
+	Sent      Volume  `json:"sent"`
+}
+
+// A Volume is an amount of wide-area traffic, before and after compression.
+type Volume struct {
+	Bytes     int64 `json:"bytes"`
+	WireBytes int64 `json:"wire_bytes"`
+}
+
+// Search runs a search. Every rank of world calls it, and world has no other
+// messages under way. Only rank 0's request counts, and only rank 0 gets a result.
+func Search(ctx context.Context, world *globalcomm.Comm, req Request) (*Result, error) {
+	var jobs [1]job
+	var err error
+	if world.Rank() == root {
+		if jobs[0], err = newJob(req); err != nil {
+			return nil, err
+		}
+	}
+	if err := globalcomm.Bcast(ctx, world, jobs[:], root); err != nil {
+		return nil, err
+	}
+	r := &rank{world: world, job: jobs[0], workers: workersBySite(world)}
+	if r.works() {
+		r.engine = dedisperse.NewEngine(r.Plan)
+	}
+	if world.Rank() == root {
+		return r.lead(ctx, req)
+	}
+	return nil, r.assist(ctx)
+}
+
+// A rank is one rank's state in a search.
+type rank struct {
+	job
+	world   *globalcomm.Comm
+	workers [][]int            // ranks, by site
+	engine  *dedisperse.Engine // nil unless the rank is a worker
+}
+
+func (r *rank) lead(ctx context.Context, req Request) (*Result, error) {
+	stretches, sites, err := r.shareOut(ctx, req.Recording)
+	if err != nil {
+		return nil, err
+	}
+	if err := globalcomm.Scatter(ctx, r.world, stretches, make([]stretch, 1), root); err != nil {
+		return nil, err
+	}
+	s := newServer(r, req, stretches)
+	if err := s.run(ctx); err != nil {
+		return nil, err
+	}
+	r.engine = nil
+	volumes, err := r.traffic(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for i := range sites {
+		sites[i].Finish, sites[i].Received, sites[i].Sent = s.finish[i], volumes[i].received, volumes[i].sent
+	}
+	peaks, err := r.gatherPeaks(ctx, s.series)
+	if err != nil {
+		return nil, err
+	}
+	candidates := periodicity.Candidates(r.grid(), s.series, peaks, r.Plan.Trials.DM)
+	return &Result{Plan: r.Plan, Series: s.series, Candidates: candidates, Sites: sites}, nil
+}
+
+func (r *rank) assist(ctx context.Context) error {
+	if err := r.submitToMeasuring(ctx); err != nil {
+		return err
+	}
+	var mine [1]stretch
+	if err := globalcomm.Scatter(ctx, r.world, nil, mine[:], root); err != nil {
+		return err
+	}
+	if err := r.work(ctx, mine[0]); err != nil {
+		return err
+	}
+	r.engine = nil
+	if _, err := r.traffic(ctx); err != nil {
+		return err
+	}
+	return r.answerWithPeaks(ctx)
+}
+
+// firstOfSite reports whether this rank speaks for its site.
+func (r *rank) firstOfSite() bool {
+	me := r.world.Rank()
+	return r.world.Sites()[r.world.SiteOf(me)].Ranks[0] == me
+}
+
+type siteTraffic struct{ received, sent Volume }
+
+// traffic returns, at the root, each site's wide-area traffic so far.
+func (r *rank) traffic(ctx context.Context) ([]siteTraffic, error) {
+	if err := r.world.Barrier(ctx); err != nil { // so that every record has been counted
+		return nil, err
+	}
+	sites := r.world.Sites()
+	mine := make([]siteTraffic, len(sites))
+	if r.firstOfSite() {
+		links, err := r.world.Traffic(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("asking for the site's traffic: %w", err)
+		}
+		from := &mine[r.world.SiteOf(r.world.Rank())]
+		for _, link := range links {
+			for i, site := range sites {
+				if site.Name == link.To {
+					mine[i].received = Volume{link.Bytes, link.WireBytes}
+					from.sent = from.sent.plus(mine[i].received)
+				}
+			}
+		}
+	}
+	all, err := gather(ctx, r.world, mine)
+	total := make([]siteTraffic, len(sites))
+	for i, t := range all {
+		sum := &total[i%len(sites)]
+		sum.received, sum.sent = sum.received.plus(t.received), sum.sent.plus(t.sent)
+	}
+	return total, err
+}
+
+func (v Volume) plus(w Volume) Volume { return Volume{v.Bytes + w.Bytes, v.WireBytes + w.WireBytes} }
+
+// gather returns, at the root, every rank's values in rank order.
+func gather[T any](ctx context.Context, world *globalcomm.Comm, mine []T) ([]T, error) {
+	var all []T
+	if world.Rank() == root {
+		all = make([]T, len(mine)*world.Size())
+	}
+	return all, globalcomm.Gather(ctx, world, mine, all, root)
+}

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/farspan-hpc/farspan/apps/pulsar"
+	"github.com/farspan-hpc/farspan/apps/pulsar/dedisperse"
+	"github.com/farspan-hpc/farspan/apps/pulsar/voltage"
+	"github.com/farspan-hpc/farspan/sites"
+)
+
+// demoSites are the three of the SC99 experiment, with its latencies. The links
+// are ten times as wide as its were, and the speeds differ more.
+const demoSites = `
+[[site]]
+name = "manchester"
+ranks = 1
+speed = 1200
+
+[[site]]
+name = "stuttgart"
+ranks = 1
+speed = 900
+
+[[site]]
+name = "pittsburgh"
+ranks = 1
+speed = 600
+
+[[link]]
+between = ["manchester", "stuttgart"]
+latency = "20ms"
+bandwidth = "64Mbit/s"
+
+[[link]]
+between = ["manchester", "pittsburgh"]
+latency = "58ms"
+bandwidth = "40Mbit/s"
+
+[[link]]
+between = ["stuttgart", "pittsburgh"]
+latency = "78ms"
+bandwidth = "16Mbit/s"
+`
+
+// demoCalibration is longer than so short a search would get, since these sites share noisy cores.
+const demoCalibration = 3 * time.Second
+
+func newDemoCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Find a simulated pulsar on three emulated sites",
+		Long: `Find a simulated pulsar on three emulated sites of unequal speed, as Manchester,
+Stuttgart and Pittsburgh searched Jodrell Bank's data at SC99.
+
+The gateways, their QUIC connections and the search are real. The distances and
+the sites' speeds are emulated on this machine. Nothing needs to be set up.`,
+		Args: cobra.NoArgs,
+	}
+	picture := cmd.Flags().String("picture", "farspan-demo.png", "draw the pulsar into this PNG `file`; empty for none")
+	asJSON := addJSONFlag(cmd)
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		file, err := sites.Parse("the demo's sites", []byte(demoSites))
+		if err != nil {
+			return err
+		}
+		if *picture != "" {
+			if err := checkWritable(*picture); err != nil {
+				return fmt.Errorf("--picture: %w", err)
+			}
+		}
+		o := defaultObservation()
+		fmt.Fprintf(cmd.ErrOrStderr(), "Simulating %v of a pulsar in noise, recorded at manchester.\n", o.Duration)
+		data := bytes.NewBuffer(make([]byte, 0, o.Samples()*int64(o.Format.SampleBytes())))
+		if err := o.Write(cmd.Context(), data); err != nil {
+			return err
+		}
+		result, err := searchOn(cmd, localPlacement(file, true), func() (pulsar.Request, io.Closer, error) {
+			fmt.Fprintln(cmd.ErrOrStderr(), "Measuring the sites' speeds, to share the work out.")
+			return pulsar.Request{
+				Recording:   voltage.Recording{Format: o.Format, Samples: o.Samples(), Data: bytes.NewReader(data.Bytes())},
+				Trials:      dedisperse.Trials{From: 10, Step: 1, Count: 31},
+				Calibration: demoCalibration,
+			}, io.NopCloser(nil), nil
+		})
+		if err != nil {
+			return err
+		}
+		report := newPulsarReport("simulation", result, true)
+		report.Injected = &o.Pulsar
+		return errors.Join(report.savePicture(*picture), report.deliver(cmd, *asJSON))
+	}
+	return cmd
+}
