@@ -18,7 +18,7 @@
 // A link is a set of lanes, each a reliable byte stream with a congestion window
 // of its own. One QUIC connection cannot fill a long path that loses the odd
 // packet, but many can, and one pacer for the whole link keeps them from
-// flooding it (pacer.go). Lanes are opened while their windows are what limits
+// flooding it (governor.go). Lanes are opened while their windows are what limits
 // the link (lanes.go).
 //
 // Records are compressed (package codec), then cut or bundled into numbered

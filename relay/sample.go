@@ -19,11 +19,17 @@ type probe struct {
 
 // A reading is what a run of probes says of the path.
 type reading struct {
-	began, ended          time.Duration // when its pieces left
-	bytes                 int64
-	pace, sent, delivered float64       // bytes a second
-	delay                 time.Duration // at its end
+	began                 time.Duration // when its first piece left
+	bytes, lost           int
+	pace, sent, delivered float64 // bytes a second
+
+	standing time.Duration // the queue that every piece met
+	final    time.Duration // the queue that the last third met
+	jitter   time.Duration // how much longer than the quickest of those the median took
 }
+
+// throughput is the rate that the path is seen to have carried.
+func (r reading) throughput() float64 { return min(r.sent, r.delivered) }
 
 // A probeLog holds the probes that have not yet gone into a reading.
 type probeLog struct {
@@ -32,7 +38,7 @@ type probeLog struct {
 	newest uint64 // the number of the latest to have arrived
 	bytes  int64
 
-	arrivals []time.Duration // scratch
+	scratch []time.Duration
 }
 
 // add returns the number of a new probe.
@@ -52,13 +58,13 @@ func (l *probeLog) arrive(number uint64, delay time.Duration) {
 
 // next takes the next reading, if one is complete. A reading covers pieces sent over
 // about span, or up to a pause or a change of pace; it does not wait for those that were overtaken.
-func (l *probeLog) next(now, span, pause time.Duration) (reading, bool) {
+func (l *probeLog) next(now, span, pause, base time.Duration) (reading, bool) {
 	for {
 		n := l.runLength(now, span, pause)
 		if n == 0 {
 			return reading{}, false
 		}
-		r, ok := l.read(n)
+		r, ok := l.read(n, base)
 		for range n {
 			l.probes.pop()
 		}
@@ -90,7 +96,7 @@ func (l *probeLog) runLength(now, span, pause time.Duration) int {
 // read compares the quickest piece of a run's first third with that of its last.
 // A piece may be late for many reasons, such as a retransmission or a busy
 // processor, but what delays even the quickest is a queue on the path.
-func (l *probeLog) read(n int) (reading, bool) {
+func (l *probeLog) read(n int, base time.Duration) (reading, bool) {
 	first, last := l.quickest(0, n/3), l.quickest(n-n/3, n)
 	if n < minSample || first == nil || last == nil {
 		return reading{}, false
@@ -99,10 +105,11 @@ func (l *probeLog) read(n int) (reading, bool) {
 		return float64(last.through-first.through) / max(d, time.Microsecond).Seconds()
 	}
 	start, end, sending := l.probes.at(0), l.probes.at(n-1), last.sentAt-first.sentAt
+	delays := l.sorted(n-n/3, n, func(p *probe) time.Duration { return p.delay })
 	r := reading{
-		began: start.sentAt, ended: end.sentAt, bytes: end.through - start.through,
+		began: start.sentAt, bytes: int(end.through - start.through),
 		pace: start.pace, sent: rate(sending), delivered: rate(sending + last.delay - first.delay),
-		delay: last.delay,
+		standing: l.quickest(0, n).delay - base, final: last.delay - base, jitter: delays[len(delays)/2] - last.delay,
 	}
 	if r.sent > 2*r.pace {
 		r.delivered = l.spread(n)
@@ -113,16 +120,22 @@ func (l *probeLog) read(n int) (reading, bool) {
 // spread returns the rate at which the first three quarters of a burst arrived.
 // Pieces that are handed to their lanes all at once reach the path in any order.
 func (l *probeLog) spread(n int) float64 {
-	l.arrivals = l.arrivals[:0]
-	for i := range n {
+	arrivals := l.sorted(0, n, func(p *probe) time.Duration { return p.sentAt + p.delay })
+	k := len(arrivals) * 3 / 4
+	size := float64(l.probes.at(n-1).through-l.probes.at(0).through) / float64(n-1)
+	return size * float64(k) / max(arrivals[k]-arrivals[0], time.Microsecond).Seconds()
+}
+
+// sorted returns a time for each probe in a range that has arrived. It is good until the next call.
+func (l *probeLog) sorted(from, to int, timeOf func(*probe) time.Duration) []time.Duration {
+	l.scratch = l.scratch[:0]
+	for i := from; i < to; i++ {
 		if p := l.probes.at(i); p.arrived {
-			l.arrivals = append(l.arrivals, p.sentAt+p.delay)
+			l.scratch = append(l.scratch, timeOf(p))
 		}
 	}
-	slices.Sort(l.arrivals)
-	k := len(l.arrivals) * 3 / 4
-	size := float64(l.probes.at(n-1).through-l.probes.at(0).through) / float64(n-1)
-	return size * float64(k) / max(l.arrivals[k]-l.arrivals[0], time.Microsecond).Seconds()
+	slices.Sort(l.scratch)
+	return l.scratch
 }
 
 func (l *probeLog) quickest(from, to int) (best *probe) {

@@ -1,0 +1,195 @@
+package relay
+
+import "time"
+
+const (
+	minRate          = 8e3               // bytes a second
+	minStep, maxStep = 1.0 / 12, 1.0 / 3 // by which a pulse exceeds the capacity
+	backOff          = 0.85              // of the rate, in giving way to another flow
+	heavyLoss        = 0.05              // more than a path loses by chance
+	// evidence is how many readings in a row must end in a queue before the capacity is doubted.
+	evidence = 3
+)
+
+// A governor chooses the one rate at which all of a link's lanes together send.
+//
+// It runs at what it takes to be the path's capacity, and tries for more in pulses,
+// short enough that a failed one leaves only a small queue. While there is a queue,
+// the rate at which pieces arrive is the capacity; a queue that stands is drained
+// by running below that for a round trip. The odd lost packet changes nothing.
+//
+// A busy host delays pieces much as a queue does, but fitfully. So the governor
+// tolerates more queue where it sees more jitter, and lowers the capacity only to
+// the best of several bad readings.
+//
+// Delay alone would surrender the whole path to a flow that keeps the queue full, as
+// TCP does. So there is a floor, which starts at half of what the path has given,
+// and while such a queue persists moves as a TCP flow would: up slowly, down on loss.
+type governor struct {
+	maxRate float64
+	rtt     time.Duration // the least seen
+	jitter  time.Duration // smoothed
+	queue   time.Duration // that stood throughout the last reading
+
+	capacity  float64 // bytes a second
+	floor     float64
+	starting  bool // the capacity is still a guess, which doubles until a queue shows
+	congested bool // the last reading called for a drain
+
+	step       float64
+	pulseBytes int           // still to send in the current pulse
+	pulsedAt   time.Duration // when the last of them left
+
+	doubts   int     // readings in a row that ended in a queue
+	bestRate float64 // among those
+
+	drainRate  float64
+	drainUntil time.Duration // readings from before this show a queue already dealt with
+
+	sentBytes, lostBytes float64 // fading, for the loss rate
+	lostLately           bool    // since the last drain
+}
+
+// loop is the round trip, but no less than a busy machine takes to answer.
+func (g *governor) loop() time.Duration { return max(g.rtt, 10*time.Millisecond) }
+
+// round is how long the governor takes to see the effect of a change.
+func (g *governor) round() time.Duration {
+	return max(g.loop(), seconds(2*minSample*minPiece/g.capacity))
+}
+
+// tolerance is the longest queue that does not count as one.
+func (g *governor) tolerance() time.Duration {
+	return min(max(g.rtt/16, 2500*time.Microsecond), 8*time.Millisecond) + seconds(2*packetSize/g.capacity) + 2*g.jitter
+}
+
+// pulseTime is such that a failed pulse of the least step leaves half the tolerable queue.
+func (g *governor) pulseTime() time.Duration { return seconds(g.tolerance().Seconds() / (2 * minStep)) }
+
+func (g *governor) bounded(rate float64) float64 { return min(max(rate, g.floor, minRate), g.maxRate) }
+
+func (g *governor) rate(now time.Duration) float64 {
+	switch {
+	case now < g.drainUntil:
+		return g.drainRate
+	case g.pulseBytes > 0:
+		return g.bounded(g.capacity * (1 + g.step))
+	}
+	return g.capacity
+}
+
+func (g *governor) sent(now time.Duration, size int) {
+	if g.pulseBytes > 0 {
+		g.pulseBytes, g.pulsedAt = g.pulseBytes-size, now
+	}
+}
+
+var Debug func(time.Duration, string, ...any)
+
+func (g *governor) react(now time.Duration, r reading) {
+	if Debug != nil {
+		defer func() {
+			Debug(now, "pace %.1f sent %.1f deliv %.1f q %.1f/%.1f tol %.1f lost %d n %d -> cap %.1f floor %.1f %v", r.pace/125e3, r.sent/125e3, r.delivered/125e3, r.standing.Seconds()*1e3, r.final.Seconds()*1e3, g.tolerance().Seconds()*1e3, r.lost, r.bytes, g.capacity/125e3, g.floor/125e3, now < g.drainUntil)
+		}()
+	}
+	g.jitter += (min(r.jitter, 10*time.Millisecond) - g.jitter) / 8
+	g.sentBytes, g.lostBytes = 0.75*g.sentBytes+float64(r.bytes), 0.75*g.lostBytes+float64(r.lost)
+	g.lostLately = g.lostLately || r.lost > 0
+	g.doubt(r)
+	if r.began < g.drainUntil {
+		g.lostBytes = 0
+		return
+	}
+
+	tolerance, loss := g.tolerance(), g.lostBytes/g.sentBytes
+	switch {
+	case loss > heavyLoss:
+		// A full queue delays every piece alike, so the delays hide what it drops.
+		g.lower(r.throughput() * max(1-loss, 0.5))
+		g.drain(now, r.final)
+	case g.starting && r.final > 2*tolerance && r.delivered < 0.9*r.sent:
+		g.lower(max(r.throughput(), 2*g.floor))
+		g.drain(now, r.final)
+		g.step = maxStep // one reading may have been a hiccup
+	case r.standing > tolerance:
+		if g.congested {
+			g.giveWay(r)
+		}
+		g.drain(now, r.standing)
+	default:
+		g.congested, g.lostLately = false, false
+		if r.final <= tolerance {
+			g.speedUp(r)
+		}
+	}
+	g.capacity, g.queue = g.bounded(g.capacity), r.standing
+}
+
+// doubt lowers the capacity if reading after reading shows the path falling behind.
+func (g *governor) doubt(r reading) {
+	switch {
+	case r.final <= g.tolerance():
+		g.doubts, g.bestRate = 0, 0
+	case r.sent < 0.9*g.capacity && r.delivered > 0.9*r.sent && r.standing < g.round():
+		// Less was offered than the path can take, and it kept up.
+	default:
+		g.bestRate = max(g.bestRate, r.throughput())
+		if g.doubts++; g.doubts == evidence {
+			g.lower(g.bestRate)
+			g.doubts, g.bestRate = 0, 0
+		}
+	}
+}
+
+func (g *governor) lower(capacity float64) {
+	if capacity < backOff*g.floor || g.starting {
+		g.floor = min(g.floor, capacity/2) // the path itself has shrunk
+	}
+	g.capacity = g.bounded(min(g.capacity, capacity))
+	g.starting, g.step, g.pulseBytes = false, minStep, 0
+}
+
+// giveWay answers a queue that has outlasted a drain, and so is probably another flow's.
+func (g *governor) giveWay(r reading) {
+	switch {
+	case g.lostLately:
+		g.floor *= backOff
+	case g.drainRate <= g.floor && r.standing >= g.queue:
+		g.floor += min(4*packetSize/(g.round()+r.standing).Seconds(), g.capacity/8)
+	}
+	if r.sent > 0.7*r.pace { // a link with little to send has nothing to give
+		g.capacity *= backOff
+	}
+}
+
+func (g *governor) drain(now, queue time.Duration) {
+	excess := float64(queue-g.tolerance()/4) / float64(g.round())
+	g.drainRate = g.bounded(g.capacity * min(max(1-excess, 0.5), 1))
+	g.drainUntil = now + g.round()
+	g.congested, g.lostLately, g.lostBytes = true, false, 0
+	g.step, g.pulseBytes = minStep, 0
+}
+
+func (g *governor) speedUp(r reading) {
+	rate := r.throughput()
+	g.floor = max(g.floor, min(rate, g.capacity)/2)
+	switch {
+	case r.sent < 0.85*r.pace: // the pacer was not what held the link back
+	case g.starting && rate < 0.8*r.sent:
+		g.capacity = 1.25 * rate // the path spread out a burst too short to leave a queue
+	case g.starting:
+		g.capacity = 2 * min(rate, 2*r.pace)
+	case r.pace > g.capacity:
+		if r.pace-rate < (r.pace-g.capacity)/4 {
+			g.step = min(2*g.step, maxStep)
+		} else {
+			g.step = minStep
+		}
+		g.capacity = max(g.capacity, min(rate, r.pace))
+		g.pulse()
+	case r.began > g.pulsedAt && g.pulseBytes <= 0:
+		g.pulse()
+	}
+}
+
+func (g *governor) pulse() { g.pulseBytes = int(g.capacity * (1 + g.step) * g.pulseTime().Seconds()) }
