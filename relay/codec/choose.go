@@ -160,6 +160,10 @@ func (a *attempt) encode(p profile, past *history, mayTry bool) {
 	if a.contested {
 		a.confirm()
 	}
+	// Whether zstd finds the repeats that a glance saw varies from block to block.
+	if hope := a.ratio[methodZstd] / 2; mayTry && p.repeats > 0 && a.pays(methodZstd, hope) {
+		a.run(methodZstd, nil)
+	}
 }
 
 // confirm runs favourites, putting results in place of estimates, until one stays the favourite.

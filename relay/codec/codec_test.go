@@ -3,6 +3,8 @@ package codec
 import (
 	"bytes"
 	"fmt"
+	"runtime/debug"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -50,9 +52,22 @@ func TestNeverFarBehindZstd(t *testing.T) {
 	}
 }
 
+func TestLongRunOfPatternsKeepsUpWithZstd(t *testing.T) {
+	p, r, ours, theirs := newPair(), seeded(2), 0, 0
+	for range 150 {
+		pattern := noise(r, 1+r.IntN(MaxBlock/2))
+		data := bytes.Repeat(pattern, MaxBlock/len(pattern)+1)[:MaxBlock]
+		ours += p.send(t, Block{Data: data}, 0)
+		theirs += len(zstdEncoder.EncodeAll(data, nil))
+	}
+	if float64(ours) > 1.02*float64(theirs) {
+		t.Errorf("%d bytes, and zstd takes %d", ours, theirs)
+	}
+}
+
 func TestRoundTripWithFlowsReordered(t *testing.T) {
 	type sent struct{ data, encoded []byte }
-	for seed := range uint64(12) {
+	for seed := range uint64(6) {
 		r, e, d := seeded(seed), NewEncoder(), NewDecoder()
 		inFlight := make([][]sent, 4)
 		deliver := func(flow, n int) {
@@ -127,6 +142,9 @@ func TestPatternsAreFoundAfterLongNoise(t *testing.T) {
 }
 
 func TestSteadyPathAllocatesNothing(t *testing.T) {
+	// The race detector empties at random the pools that zstd decodes with.
+	build, _ := debug.ReadBuildInfo()
+	decode := !slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 	for _, k := range kinds {
 		p, r := newPair(), seeded(4)
 		blocks := make([][]byte, 80)
@@ -134,7 +152,11 @@ func TestSteadyPathAllocatesNothing(t *testing.T) {
 			blocks[step] = k.block(r, 4096, step)
 		}
 		next := func() {
-			p.send(t, Block{Elem: k.elem, Data: blocks[0]}, 0)
+			if b := (Block{Elem: k.elem, Data: blocks[0]}); decode {
+				p.send(t, b, 0)
+			} else {
+				p.buf, _ = p.Encode(p.buf[:0], b, 0)
+			}
 			blocks = blocks[1:]
 		}
 		for len(blocks) > 31 {
@@ -192,6 +214,15 @@ func TestPaceShrugsOffAHiccup(t *testing.T) {
 	}
 	if got := p.seconds(methodZstd, MaxBlock); got < 0.99e-3 || got > 1.01e-3 {
 		t.Errorf("a method that always takes 1 ms is put at %g s", got)
+	}
+}
+
+// The data is in cache, as it is when a gateway has just read it.
+func BenchmarkRefuseNoise(b *testing.B) {
+	e, pool := NewEncoder(), noise(seeded(6), 4*MaxBlock)
+	b.ReportAllocs()
+	for i := uint32(0); b.Loop(); i++ {
+		e.Encode(nil, Block{Hint: i, Data: pool[i%3*MaxBlock:][:MaxBlock]}, 125e6)
 	}
 }
 

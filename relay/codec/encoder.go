@@ -116,7 +116,7 @@ func (e *Encoder) encode(dst []byte, b Block, linkRate float64) ([]byte, float64
 	}
 	a.encode(p, past, linkRate <= 0 || e.allowance > 0)
 	a.countTurn()
-	if hopeless && a.method != methodStored {
+	if a.method == methodZstd && p.skew < flatSkew {
 		e.quiet = 0
 	}
 

@@ -39,15 +39,15 @@ func extrapolate[T number](out []byte, terms [][]byte) {
 		cc, c := term(k + 2)
 		a, b, c = a[:len(sum)], b[:len(sum)], c[:len(sum)]
 		for i, x := range x0 {
-			sum[i] = sum[i] + T(ca*(a[i]-x)) + T(cb*(b[i]-x)) + T(cc*(c[i]-x))
+			sum[i] = sum[i] + T(ca*(a[i]-x)) + T(cb*(b[i]-x)) + T(cc*(c[i]-x)) //nolint:unconvert // forbids fusing
 		}
 	}
 	ca, a := term(k)
 	cb, b := term(k + 1)
 	a, b = a[:len(sum)], b[:len(sum)]
 	for i, x := range x0 {
-		p := x + (sum[i] + T(ca*(a[i]-x)) + T(cb*(b[i]-x)))
-		if p != p { //nolint:gocritic,staticcheck // the test for NaN that suits every T
+		p := x + (sum[i] + T(ca*(a[i]-x)) + T(cb*(b[i]-x))) //nolint:unconvert // forbids fusing
+		if p != p {                                         //nolint:gocritic // the test for NaN that suits every T
 			p = x
 		}
 		sum[i] = p

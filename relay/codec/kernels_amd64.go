@@ -13,6 +13,7 @@ func accelerate(k [numArithmetics]kernel) [numArithmetics]kernel {
 	k[asFloat32].extrapolate = vectorized[float32](extrapolate32AVX2)
 	k[asUint64].split, k[asFloat64].split = split64BMI2, split64BMI2
 	k[asUint32].split, k[asFloat32].split = split32BMI2, split32BMI2
+	k[asUint16].split = split16BMI2
 	return k
 }
 
@@ -49,7 +50,10 @@ func extrapolate32AVX2(out []byte, terms [][]byte, weights *[maxOrder]float32)
 // These are split, for one residual a symbol.
 
 //go:noescape
-func split64BMI2(symbols []byte, noise *[MaxBlock + 16]byte, residuals []byte, shift uint) int
+func split64BMI2(symbols []byte, noise *noiseBuffer, residuals []byte, shift uint) int
 
 //go:noescape
-func split32BMI2(symbols []byte, noise *[MaxBlock + 16]byte, residuals []byte, shift uint) int
+func split32BMI2(symbols []byte, noise *noiseBuffer, residuals []byte, shift uint) int
+
+//go:noescape
+func split16BMI2(symbols []byte, noise *noiseBuffer, residuals []byte, shift uint) int

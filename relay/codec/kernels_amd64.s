@@ -125,3 +125,13 @@ TEXT ·split32BMI2(SB), NOSPLIT, $0-72
 	SPLIT(4, MOVLQSX)
 	MOVQ AX, ret+64(FP)
 	RET
+
+TEXT ·split16BMI2(SB), NOSPLIT, $0-72
+	MOVQ symbols_base+0(FP), DI
+	MOVQ symbols_len+8(FP), CX
+	MOVQ noise+24(FP), R8
+	MOVQ residuals_base+32(FP), SI
+	MOVQ shift+56(FP), R9
+	SPLIT(2, MOVWQSX)
+	MOVQ AX, ret+64(FP)
+	RET

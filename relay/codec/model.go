@@ -37,8 +37,8 @@ type kernel struct {
 	extrapolate func(out []byte, terms [][]byte)
 	integrate   func(data []byte, stride, order int)
 	subtract    func(out, actual, predicted []byte) uint
-	split       func(symbols []byte, noise *[MaxBlock + 16]byte, residuals []byte, shift uint) int
-	join        func(out, predicted, symbols []byte, noise *[MaxBlock + 16]byte, shift uint) (int, error)
+	split       func(symbols []byte, noise *noiseBuffer, residuals []byte, shift uint) int
+	join        func(out, predicted, symbols []byte, noise *noiseBuffer, shift uint) (int, error)
 	codedRatio  func(residuals []byte, shift uint) float32
 }
 

@@ -28,8 +28,8 @@ func (p *pace) observe(m method, size int, took time.Duration) {
 type allowance float64
 
 const (
-	fullAllowance allowance = 5e-3
-	trialShare              = 0.02
+	fullAllowance = 5e-3
+	trialShare    = 0.02
 )
 
 // settle enters a block of size bytes that took cost seconds and went as sent bytes.

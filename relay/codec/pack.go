@@ -33,7 +33,8 @@ func (s *scratch) appendPacked(dst, src []byte) []byte {
 	// Huffman codes spend a bit or more on every byte, however predictable.
 	if packing == packHuffman && len(body) < len(src)/6 {
 		if z := s.appendZstd(dst, src); len(z)-len(dst) < len(body) {
-			packing, body, dst = packZstd, append(coded[:0], z[len(dst):]...), z[:len(dst)]
+			packing, body = packZstd, body[:copy(body, z[len(dst):])]
+			dst = z[:len(dst)] // it may have grown
 		}
 	}
 	return appendTagged(dst, packing, body)
@@ -93,6 +94,9 @@ func packedRatio(counts *[256]uint16, n, size int) float32 {
 	}
 	// A sample understates entropy by about this much (Miller and Madow).
 	bits += float32(distinct-1) * math.Log2E / 2
+	if distinct > 1 {
+		bits = max(bits, float32(n)) // no Huffman code is shorter than a bit
+	}
 	table := float32(8+distinct/4) / float32(size)
 	return min(bits/float32(8*n)+table, 1)
 }

@@ -39,8 +39,11 @@ var noiseBits, leadingOne = func() (n [256]uint8, one [256]uint64) {
 	return n, one
 }()
 
+// A noiseBuffer has room for whole-word loads and stores past the end of the noise.
+type noiseBuffer [MaxBlock + 16]byte
+
 // split parts residuals into symbols and noise, and returns the noise's length in bytes.
-func split[W word](symbols []byte, noise *[MaxBlock + 16]byte, residuals []byte, shift uint) int {
+func split[W word](symbols []byte, noise *noiseBuffer, residuals []byte, shift uint) int {
 	r := view[W](residuals)
 	symbols = symbols[:len(r)]
 	var pending uint64 // the bits of the word being filled
@@ -65,7 +68,7 @@ func split[W word](symbols []byte, noise *[MaxBlock + 16]byte, residuals []byte,
 }
 
 // join reverses subtract and split, and returns how many bytes of noise it used.
-func join[W word](out, predicted, symbols []byte, noise *[MaxBlock + 16]byte, shift uint) (int, error) {
+func join[W word](out, predicted, symbols []byte, noise *noiseBuffer, shift uint) (int, error) {
 	w := view[W](out)
 	p := view[W](predicted)[:len(w)]
 	var pos uint

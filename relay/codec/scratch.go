@@ -12,7 +12,7 @@ type scratch struct {
 	predicted [MaxBlock]byte
 	padded    [maxReach + MaxBlock]byte // maxReach zeros, then a block
 	symbols   [MaxBlock]byte
-	bits      [MaxBlock + 16]byte // with room for whole-word loads and stores at the end
+	bits      noiseBuffer
 	samples   [maxOrder + 1][sampleBytes]byte
 	terms     [maxOrder][]byte
 	sampled   [maxOrder][]byte

@@ -13,6 +13,9 @@ type profile struct {
 	noise   bool    // neither figure sets it apart from random bytes
 }
 
+// flatSkew is the skew below which bytes are about as evenly spread as noise.
+const flatSkew = 1.3
+
 // sniff compares every word that starts in the first step bytes with the words
 // step bytes apart, which finds a repeating pattern of any period.
 func sniff(data []byte, elem int) profile {
