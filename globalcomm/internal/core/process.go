@@ -156,6 +156,9 @@ func (p *Process) Finish() error {
 		p.far.Done()
 	}
 	verdict := p.awaitVerdict()
+	if verdict == nil && p.done.Load() {
+		return nil
+	}
 	// Causes can arise at two sites at once. The gateways know which was first.
 	own := p.failure.Load()
 	if first := relayed(verdict); first != nil && (first.Site != own.Site || first.Cause != own.Cause) {

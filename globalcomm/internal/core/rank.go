@@ -155,7 +155,7 @@ func (r *Rank) advanceSchedules() {
 }
 
 // Finish is called after the rank's program. It completes the collectives and
-// sends that the program left unfinished, and withdraws its receives.
+// sends that the program left unfinished.
 func (r *Rank) Finish() error {
 	ctx := context.Background()
 	if err := r.Await(ctx, func() bool { return r.collectives.Load() == 0 }); err != nil {

@@ -28,6 +28,7 @@ type Endpoint interface {
 	// Poll advances transfers. It reports whether that is the only way in
 	// which they advance, so that a waiting caller must not go to sleep.
 	Poll() bool
-	// Retire says that the rank will receive nothing more. Its sends go on.
+	// Retire says that the rank will post no more receives. A send that
+	// would wait for one then fails, with [message.Unreceived].
 	Retire()
 }

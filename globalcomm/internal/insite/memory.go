@@ -154,11 +154,11 @@ func (b *mailbox) Retire() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.retired = true
-	b.posted.Clear()
-	for e := b.letters.First(); e != nil; e = e.Next() {
+	for e := b.letters.First(); e != nil; e = b.letters.First() {
+		b.letters.Remove(e)
 		if sender := e.Value.sender; sender != nil {
 			refuse(sender)
 		}
 	}
-	b.letters.Clear()
+	b.held = 0
 }

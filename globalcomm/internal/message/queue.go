@@ -83,9 +83,6 @@ func (q *Queue[T]) Remove(e *Entry[T]) bool {
 // First returns the oldest entry, or nil.
 func (q *Queue[T]) First() *Entry[T] { return q.head }
 
-// Next returns the entry queued after e, or nil.
-func (e *Entry[T]) Next() *Entry[T] { return e.line.next }
-
 // MessageFor returns the oldest queued message that a receive for pattern accepts, or nil.
 func (q *Queue[T]) MessageFor(pattern Key) *Entry[T] {
 	e := q.head
@@ -158,12 +155,5 @@ func (q *Queue[T]) unindex(e *Entry[T], v int) {
 	if ring.prev.order >= ring.next.order {
 		// e was the oldest or the newest. Either way its successor is now the oldest.
 		q.oldest[v][key] = ring.next
-	}
-}
-
-// Clear removes every entry.
-func (q *Queue[T]) Clear() {
-	for q.head != nil {
-		q.Remove(q.head)
 	}
 }

@@ -109,12 +109,11 @@ func (in *Inbox) Settle(rival Rival) {
 	in.hasUnsettled.Store(false)
 }
 
-// Retire says that the rank will receive nothing more. It is an error if a sender waits for it.
+// Retire says that the rank will post no more receives. It is an error if a sender waits for one.
 func (in *Inbox) Retire() error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.retired = true
-	in.posted.Clear()
 	for _, a := range in.incomplete {
 		if a.deferred && a.receive == nil {
 			return message.Unreceived(a.Envelope, in.rank)
@@ -163,7 +162,7 @@ func (in *Inbox) handleEnvelope(f *wire.Frame) error {
 		a.add(f.Payload)
 	case in.incomplete[id] != nil:
 		return unexpected(f)
-	case a.deferred && in.retired:
+	case a.deferred && in.retired && (t == nil || !decided):
 		return message.Unreceived(e, in.rank)
 	case in.incomplete == nil:
 		in.incomplete = map[bodyID]*arrival{id: a}

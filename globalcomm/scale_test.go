@@ -1,0 +1,178 @@
+package globalcomm_test
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"testing"
+
+	"github.com/farspan-hpc/farspan/globalcomm"
+	"github.com/farspan-hpc/farspan/internal/testbed"
+	"github.com/farspan-hpc/farspan/internal/wire"
+)
+
+// typicalStart is what a program does first: it makes its communicators, and uses them.
+func typicalStart(ctx context.Context, world *globalcomm.Comm) error {
+	half := must(must(world.Dup(ctx)).Split(ctx, world.Rank()%2, -world.Rank()))
+	count := []int{1}
+	ok(globalcomm.Allreduce(ctx, half, count, count, globalcomm.Sum[int]()))
+	equal(count[0], world.Size()/2)
+	equal(must(world.SplitBySite(ctx)).Size(), world.Size()/len(world.Sites()))
+	left, right := must(world.Cart([]int{world.Size()}, []bool{true})).Shift(0, 1)
+	must(globalcomm.Sendrecv(ctx, world, count, right, 0, count, left, 0))
+	return world.Barrier(ctx)
+}
+
+func allocatedBy(f func()) float64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	f()
+	runtime.ReadMemStats(&after)
+	return float64(after.TotalAlloc - before.TotalAlloc)
+}
+
+func TestMemoryGrowsLinearlyWithRanks(t *testing.T) {
+	allocated := func(perSite int) float64 {
+		return allocatedBy(func() { run(t, sitesOf(slices.Repeat([]int{perSite}, 8)...), typicalStart) })
+	}
+	const few, many = 64, 512
+	base := allocated(few)
+	// One table of the world at each rank would be 16 KiB a rank, or more.
+	if perRank := (allocated(many) - base) / (8 * (many - few)); perRank > 16<<10 {
+		t.Errorf("each further rank allocates %.0f bytes", perRank)
+	}
+}
+
+func raceDetectorIsOn() bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
+func TestSendAndRecvAllocateNothing(t *testing.T) {
+	if raceDetectorIsOn() {
+		t.Skip("under the race detector, pools drop what they are given")
+	}
+	const rounds = 200
+	for _, size := range []int{64, 100_000} {
+		ping := func(ctx context.Context, c *globalcomm.Comm) error {
+			ball := make([]byte, size)
+			equal(testing.AllocsPerRun(rounds, func() {
+				ok(globalcomm.Send(ctx, c, ball, 1, 0))
+				must(globalcomm.Recv(ctx, c, ball, globalcomm.AnySource, 0))
+			}), 0)
+			return nil
+		}
+		pong := func(ctx context.Context, c *globalcomm.Comm) error {
+			ball := make([]byte, size)
+			for range rounds + 1 {
+				must(globalcomm.Recv(ctx, c, ball, 0, 0))
+				ok(globalcomm.Send(ctx, c, ball, 0, 0))
+			}
+			return nil
+		}
+		if err := (globalcomm.Config{Ranks: 2}).Run(t.Context(), byRank(ping, pong)); err != nil {
+			t.Errorf("%d bytes within a site: %v", size, err)
+		}
+		roomy := twoSites
+		roomy.Window = 1 << 40
+		if err := againstGateway(t.Context(), 0, roomy, echo, ping); err != nil {
+			t.Errorf("%d bytes between sites: %v", size, err)
+		}
+	}
+}
+
+// echo is a gateway that turns every message around.
+func echo(conn *wire.Conn) {
+	var f wire.Frame
+	for conn.Next(&f) == nil && f.Kind != wire.KindDone && f.Kind != wire.KindAbort {
+		f.Src, f.Dst = f.Dst, f.Src
+		if f.Kind == wire.KindOffer {
+			f.Kind = wire.KindGo
+			conn.Send(&f)
+			f.Kind = wire.KindEager
+		}
+		if f.Kind != wire.KindCredit {
+			conn.Send(&f)
+		}
+	}
+	wire.SendControl(conn, wire.KindEnd, []wire.Traffic{})
+}
+
+// measure times b.N rounds at every rank, over links with no delay.
+func measure(b *testing.B, ranks []int, prepare func(ctx context.Context, c *globalcomm.Comm) (round func())) {
+	runner := globalcomm.Config{Ranks: ranks[0]}.Run
+	if len(ranks) > 1 {
+		runner = testbed.New(b, testbed.Layout{Ranks: ranks}).Run
+	}
+	b.ReportAllocs()
+	err := runner(b.Context(), func(ctx context.Context, c *globalcomm.Comm) error {
+		round := prepare(ctx, c)
+		ok(c.Barrier(ctx))
+		if c.Rank() == 0 {
+			b.ResetTimer()
+		}
+		ok(c.Barrier(ctx))
+		for range b.N {
+			round()
+		}
+		return c.Barrier(ctx)
+	})
+	b.StopTimer()
+	if err != nil {
+		b.Fatal(err)
+	}
+}
+
+func BenchmarkRoundTripInSite(b *testing.B) {
+	measure(b, []int{2}, func(ctx context.Context, c *globalcomm.Comm) func() {
+		ball, other := make([]byte, 8), 1-c.Rank()
+		return func() {
+			if other == 1 {
+				ok(globalcomm.Send(ctx, c, ball, other, 0))
+			}
+			must(globalcomm.Recv(ctx, c, ball, other, 0))
+			if other == 0 {
+				ok(globalcomm.Send(ctx, c, ball, other, 0))
+			}
+		}
+	})
+}
+
+func BenchmarkSmallMessagesBetweenSites(b *testing.B) {
+	const senders = 64
+	measure(b, []int{senders, senders}, func(ctx context.Context, c *globalcomm.Comm) func() {
+		data := noise(8, c.Rank())
+		if c.Rank() < senders {
+			return func() { ok(globalcomm.Send(ctx, c, data, c.Rank()+senders, 0)) }
+		}
+		return func() { must(globalcomm.Recv(ctx, c, data, c.Rank()-senders, 0)) }
+	})
+	b.ReportMetric(float64(b.N*senders)/b.Elapsed().Seconds(), "msgs/s")
+}
+
+func BenchmarkAllreduceInSite(b *testing.B) {
+	for _, shape := range [][2]int{{3, 1}, {3, 1 << 17}, {512, 1}} {
+		b.Run(fmt.Sprintf("%d ranks of %d words", shape[0], shape[1]), func(b *testing.B) {
+			measure(b, shape[:1], func(ctx context.Context, c *globalcomm.Comm) func() {
+				send, recv, sum := noise(shape[1]), noise(shape[1]), globalcomm.Sum[uint64]()
+				return func() { ok(globalcomm.Allreduce(ctx, c, send, recv, sum)) }
+			})
+		})
+	}
+}
+
+func BenchmarkStartOnEightSites(b *testing.B) {
+	for _, perSite := range []int{50, 512} {
+		b.Run(fmt.Sprint(8*perSite, " ranks"), func(b *testing.B) {
+			bed := testbed.New(b, testbed.Layout{Ranks: slices.Repeat([]int{perSite}, 8)})
+			b.ReportAllocs()
+			for b.Loop() {
+				if err := bed.Run(b.Context(), typicalStart); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
