@@ -86,7 +86,7 @@ the sites' speeds are emulated on this machine. Nothing needs to be set up.`,
 			fmt.Fprintln(cmd.ErrOrStderr(), "Measuring the sites' speeds, to share the work out.")
 			return pulsar.Request{
 				Recording:   voltage.Recording{Format: o.Format, Samples: o.Samples(), Data: bytes.NewReader(data.Bytes())},
-				Trials:      dedisperse.Trials{From: 10, Step: 1, Count: 31},
+				Trials:      dedisperse.Trials{From: 6, Step: 1, Count: 25},
 				Calibration: demoCalibration,
 			}, io.NopCloser(nil), nil
 		})

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,9 +51,9 @@ With no placement flags the search runs on this machine's cores. Across sites,
 FILE and the search's flags are needed at the job's first site only. That site
 streams each of the others a share that suits its measured speed and its link,
 and prints the result.`,
-		Example: `  farspan pulsar search psr.dada --dm 10:40:1 --picture psr.png
+		Example: `  farspan pulsar search psr.dada --dm 6:30:1 --picture psr.png
 
-  farspan pulsar search psr.dada --dm 10:40:1 --sites sites.toml --site manchester --job psr
+  farspan pulsar search psr.dada --dm 6:30:1 --sites sites.toml --site manchester --job psr
   farspan pulsar search --sites sites.toml --site stuttgart --job psr`,
 		Args: cobra.MaximumNArgs(1),
 	}
@@ -83,11 +84,17 @@ and prints the result.`,
 // another site then fails.
 func searchOn(cmd *cobra.Command, place *placement, open func() (pulsar.Request, io.Closer, error)) (*pulsar.Result, error) {
 	var result *pulsar.Result
-	err := place.runRanks(cmd, func(ctx context.Context, world *globalcomm.Comm) error {
+	var ownFault error // rank 0's, which its user needs no site and rank to place
+	err := place.runRanks(cmd, func(ctx context.Context, world *globalcomm.Comm) (err error) {
 		if world.Rank() != 0 {
 			_, err := pulsar.Search(ctx, world, pulsar.Request{})
 			return err
 		}
+		defer func() {
+			if ctx.Err() == nil && !errors.Is(err, globalcomm.ErrAborted) {
+				ownFault = err
+			}
+		}()
 		request, input, err := open()
 		if err != nil {
 			return err
@@ -98,7 +105,7 @@ func searchOn(cmd *cobra.Command, place *placement, open func() (pulsar.Request,
 		result, err = pulsar.Search(ctx, world, request)
 		return errors.Join(err, input.Close())
 	})
-	return result, err
+	return result, cmp.Or(ownFault, err)
 }
 
 // open opens the recording, and checks the outputs now rather than after the search.

@@ -16,12 +16,12 @@ import (
 )
 
 // defaultObservation is of a millisecond pulsar such as globular clusters hold.
-// Its single pulses are lost in the noise, and dispersion smears each over more than a period.
+// Its single pulses are lost in the noise, and dispersion smears each over most of a period.
 func defaultObservation() simulate.Observation {
 	return simulate.Observation{
-		Format:   voltage.Format{Centre: 408, Bandwidth: 2, Polarisations: 2},
-		Duration: 6 * time.Second,
-		Pulsar:   simulate.Pulsar{DM: 26, Period: 5.757e-3, Duty: 0.04, Brightness: 0.05},
+		Format:   voltage.Format{Centre: 327, Bandwidth: 1, Polarisations: 2},
+		Duration: 10 * time.Second,
+		Pulsar:   simulate.Pulsar{DM: 18, Period: 5.757e-3, Duty: 0.04, Brightness: 0.06},
 		Seed:     1,
 	}
 }

@@ -66,6 +66,7 @@ func TestHeadersAsPeopleWriteThem(t *testing.T) {
 	for name, text := range map[string]string{
 		"plain":      plain,
 		"crlf":       strings.ReplaceAll(plain, "\n", "\r\n"),
+		"cr":         strings.ReplaceAll(plain, "\n", "\r"),
 		"bom":        "\ufeff" + plain,
 		"tabs":       strings.ReplaceAll(plain, " ", "\t \t"),
 		"comments":   "# NBIT 2\n\n" + strings.ReplaceAll(plain, "\n", "# a note\n"),

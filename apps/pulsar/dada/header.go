@@ -100,10 +100,12 @@ func headerSize(start []byte) (int, error) {
 	return size, nil
 }
 
+func endsLine(r rune) bool { return r == '\n' || r == '\r' }
+
 func split(header []byte) *fields {
 	header, _, _ = bytes.Cut(header, []byte{0})
 	f := &fields{values: map[string][]string{}}
-	for line := range strings.Lines(strings.TrimPrefix(string(header), "\ufeff")) {
+	for line := range strings.FieldsFuncSeq(strings.TrimPrefix(string(header), "\ufeff"), endsLine) {
 		line, _, _ = strings.Cut(line, "#")
 		if words := strings.Fields(strings.ToUpper(line)); len(words) > 1 {
 			f.values[words[0]] = append(f.values[words[0]], strings.Join(words[1:], " "))

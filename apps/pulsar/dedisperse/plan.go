@@ -1,6 +1,6 @@
 // Package dedisperse removes interstellar dispersion from voltages coherently,
-// by overlap-save convolution (Hankins and Rickett, "Pulsar signal
-// processing"), and detects them into one series of power for each trial DM.
+// by overlap-save convolution,
+// and detects them into one series of power for each trial DM.
 //
 // Times are arrival times at the top of the band. A series starts at the
 // recording's first sample, and ends where the sweep of the largest DM would
@@ -20,7 +20,7 @@ import (
 
 const (
 	minBlock = 1 << 12
-	maxBlock = 1 << 25 // an Engine then holds 1.4 GB, or 2.4 GB for real samples
+	maxBlock = 1 << 25 // an Engine then holds 1.25 GiB, or 2 GiB for real samples
 
 	defaultResolution = 64 * time.Microsecond
 	minDefaultBins    = 256 // a short recording gets a finer default, to have this many bins

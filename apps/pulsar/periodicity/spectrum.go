@@ -2,8 +2,7 @@
 //
 // A Searcher takes one series to the Fourier domain, whitens it, sums harmonics
 // and keeps the Peaks that noise cannot explain. Candidates then merges the
-// peaks of all the series and folds each one that remains. The method follows
-// Lorimer and Kramer, "Handbook of Pulsar Astronomy", chapter 6.
+// peaks of all the series and folds each one that remains.
 package periodicity
 
 import (

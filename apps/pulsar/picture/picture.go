@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"image/color"
 	"io"
+	"math"
 	"slices"
 
 	"gonum.org/v1/plot"
@@ -77,6 +78,7 @@ func sans(size vg.Length) font.Font {
 func newPlot(x, y string) *plot.Plot {
 	p := plot.New()
 	p.X.Label.Text, p.Y.Label.Text = x, y
+	p.Y.Tick.Marker = plot.TickerFunc(roundTicks)
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
 		axis.Padding, axis.Label.Padding = 0, 4
 		axis.Color, axis.Tick.Color, axis.Tick.Length = muted, muted, 4
@@ -132,10 +134,29 @@ func (w waterfall) X(column int) float64      { return phase(column, len(w.parts
 func (w waterfall) Y(row int) float64         { return (phase(row, len(w.parts)) + 0.5) * w.duration }
 func (w waterfall) Z(column, row int) float64 { return w.parts[row][column] }
 
+// roundTicks marks up to six multiples of 1, 2 or 5 times a power of ten, from 0 on.
+func roundTicks(_, end float64) (ticks []plot.Tick) {
+	if !(end > 0) {
+		return nil
+	}
+	step := math.Pow(10, math.Floor(math.Log10(end/6)))
+	for _, factor := range []float64{2, 2.5, 2} {
+		if end > 6*step {
+			step *= factor
+		}
+	}
+	for at := 0.0; at <= end; at += step {
+		ticks = append(ticks, plot.Tick{Value: at, Label: fmt.Sprintf("%.6g", at)})
+	}
+	return ticks
+}
+
 func partsPlot(c periodicity.Candidate, duration float64) *plot.Plot {
 	p := newPlot("Pulse phase (turns)", "Time (s)")
-	heat := plotter.NewHeatMap(waterfall{c.Parts, duration}, moreland.ExtendedBlackBody().Palette(255))
-	heat.Min, heat.Underflow = max(heat.Min, -2), color.Black
+	dark := color.RGBA{0x0d, 0x0f, 0x2b, 0xff}
+	glow, _ := moreland.NewLuminance([]color.Color{dark, trace, accent, color.RGBA{0xff, 0xf3, 0xbf, 0xff}}) // cannot fail, as they grow lighter
+	heat := plotter.NewHeatMap(waterfall{c.Parts, duration}, glow.Palette(255))
+	heat.Min, heat.Underflow = max(heat.Min, -2), dark
 	p.Add(heat)
 	phases(p, true)
 	return p
