@@ -4,11 +4,20 @@ import "math"
 
 const maxPhaseBins = 256
 
-// A profile is a series folded at one frequency: by phase, the sum of its
-// deviations from the mean, and how many there were.
-type profile struct {
-	sums   []float64
-	counts []float64
+// A profile is a series folded at one frequency: by phase, how many
+// deviations from the mean there were, their sum, and the sum of their squares.
+type profile struct{ counts, sums, squares []float64 }
+
+// offPulseVariance returns the variance within the phases that lie below the
+// mean, which the pulse's shape and its own noise do not reach.
+func (p profile) offPulseVariance() float64 {
+	var squares, freedom float64
+	for i, n := range p.counts {
+		if n > 1 && p.sums[i] <= 0 {
+			squares, freedom = squares+p.squares[i]-p.sums[i]*p.sums[i]/n, freedom+n-1
+		}
+	}
+	return squares / max(1, freedom)
 }
 
 // A folder folds one series.
@@ -30,12 +39,13 @@ func (g Grid) phaseBins(frequency float64, limit int) int {
 
 // fold folds the bins from first up to end.
 func (f folder) fold(frequency float64, phases, first, end int) profile {
-	p := profile{make([]float64, phases), make([]float64, phases)}
+	p := profile{make([]float64, phases), make([]float64, phases), make([]float64, phases)}
 	phase, step := f.rotor(frequency, first)
 	for _, v := range f.series[first:end] {
-		i := phase.bin(phases)
-		p.sums[i] += float64(v) - f.mean
+		i, deviation := phase.bin(phases), float64(v)-f.mean
 		p.counts[i]++
+		p.sums[i] += deviation
+		p.squares[i] += deviation * deviation
 		phase += step
 	}
 	return p
@@ -70,19 +80,15 @@ type pulse struct {
 	frequency    float64 // Hz
 	snr          float64
 	phase, width float64 // of its centre, and its extent, in turns
-	noise        float64 // the standard deviation of a bin, less the profile
+	noise        float64 // the standard deviation of a bin, off the pulse
 }
 
 // pulse folds the whole series, and matches boxcars of every phase and many widths to the profile.
 func (f folder) pulse(frequency float64) pulse {
 	phases := f.grid.phaseBins(frequency, maxPhaseBins)
 	p, total := f.fold(frequency, phases, 0, len(f.series)), float64(len(f.series))
-	residual := f.variance
-	for i, sum := range p.sums {
-		residual -= sum * sum / max(1, p.counts[i]) / total
-	}
 	// The floor keeps the ratio finite for a signal with no noise at all.
-	best := pulse{frequency: frequency, noise: math.Sqrt(max(residual, 1e-12*f.variance))}
+	best := pulse{frequency: frequency, noise: math.Sqrt(max(p.offPulseVariance(), 1e-12*f.variance))}
 	for start := range phases {
 		var sum, count float64
 		for width := 1; width <= phases/2; width++ {
