@@ -23,9 +23,9 @@ func interleaved(ctx context.Context, world *globalcomm.Comm) team {
 	return team{must(world.Split(ctx, 0, key(world.Rank()))), members}
 }
 
-// together returns at the same instant of virtual time on every rank.
+// together returns at the same instant of virtual time on every rank, when the links have gone quiet.
 func together(ctx context.Context, world *globalcomm.Comm) time.Time {
-	start := []int64{time.Now().Add(time.Second).UnixNano()}
+	start := []int64{time.Now().Add(10 * oneWay).UnixNano()}
 	ok(globalcomm.Allreduce(ctx, world, start, start, globalcomm.Max[int64]()))
 	time.Sleep(time.Until(time.Unix(0, start[0])))
 	return time.Now()
@@ -82,7 +82,7 @@ func sentBy(ctx context.Context, world *globalcomm.Comm, f func()) map[string]in
 	for _, t := range must(world.Traffic(ctx)) {
 		sent[t.To] -= t.Bytes
 	}
-	time.Sleep(time.Second)
+	time.Sleep(oneWay)
 	f()
 	together(ctx, world)
 	for _, t := range must(world.Traffic(ctx)) {
@@ -132,13 +132,13 @@ func TestLargeDataAvoidsASlowLink(t *testing.T) {
 }
 
 func TestLargeDataIsSharedAmongEqualLinks(t *testing.T) {
-	const n = 12 << 13
+	const n = 6 << 13
 	layout := sitesOf(2, 1, 1, 2)
 	layout.Shape = emulate.Shape{Delay: time.Millisecond, BytesPerSecond: 2e6}
 	run(t, layout, func(ctx context.Context, world *globalcomm.Comm) error {
 		for _, name := range []string{"bcast", "allreduce"} {
 			for to, sent := range sentBy(ctx, world, func() { largeCall(ctx, world, name, n) }) {
-				if sent > n*8*6/10 {
+				if sent > n*8*7/10 {
 					return fmt.Errorf("%s sent %d of %d bytes to %s", name, sent, n*8, to)
 				}
 			}

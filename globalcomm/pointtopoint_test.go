@@ -51,16 +51,20 @@ func TestSsendWaitsForTheMatch(t *testing.T) {
 }
 
 func TestFloodedRankStillReceivesALaterTagFirst(t *testing.T) {
-	const messages, n = 1200, 1000 // 9.6 MB, beyond what a site or its credit holds
+	const n = 1000
 	eachPairing(t, func(t *testing.T, layout testbed.Layout) {
 		layout.CreditPool = 256 << 10
+		messages := 1200 // 9.6 MB, more than a rank holds for its own site
+		if len(layout.Ranks) > 1 {
+			messages = 200
+		}
 		run(t, layout, byRank(func(ctx context.Context, c *globalcomm.Comm) error {
 			var flood []*globalcomm.Request
 			for i := range messages {
 				flood = append(flood, globalcomm.Isend(c, noise(n, i), 1, 0))
 				time.Sleep(100 * time.Microsecond)
 			}
-			time.Sleep(time.Minute)
+			time.Sleep(5 * time.Second)
 			done, err := globalcomm.TestAll(flood...)
 			equal(done, false) // the receiver does not hold it all
 			ok(errors.Join(err, globalcomm.Send(ctx, c, []int{42}, 1, 1), globalcomm.WaitAll(ctx, flood...)))

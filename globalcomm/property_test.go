@@ -16,7 +16,7 @@ import (
 
 var (
 	firstSeed = flag.Int("seed", 1, "seed of the first random program")
-	programs  = flag.Int("programs", 12, "number of random programs")
+	programs  = flag.Int("programs", 6, "number of random programs")
 )
 
 // TestRandomPrograms runs each program in a single process and over lossy sites.

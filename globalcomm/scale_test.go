@@ -34,15 +34,16 @@ func allocatedBy(f func()) float64 {
 }
 
 func TestMemoryGrowsLinearlyWithRanks(t *testing.T) {
-	allocated := func(perSite int) float64 {
-		return allocatedBy(func() { run(t, sitesOf(slices.Repeat([]int{perSite}, 8)...), typicalStart) })
+	perRank := func(ranks int) float64 {
+		return allocatedBy(func() { run(t, sitesOf(ranks), typicalStart) }) / float64(ranks)
 	}
-	const few, many = 64, 512
-	base := allocated(few)
-	// One table of the world at each rank would be 16 KiB a rank, or more.
-	if perRank := (allocated(many) - base) / (8 * (many - few)); perRank > 16<<10 {
-		t.Errorf("each further rank allocates %.0f bytes", perRank)
+	if few, many := perRank(400), perRank(4096); many > 1.5*few {
+		t.Errorf("a rank allocates %.0f bytes among 400, and %.0f among 4096", few, many)
 	}
+}
+
+func TestThousandsOfRanksOnEightSites(t *testing.T) {
+	run(t, sitesOf(slices.Repeat([]int{512}, 8)...), typicalStart)
 }
 
 func raceDetectorIsOn() bool {

@@ -94,9 +94,9 @@ func (p *Process) serve() {
 	if abort := relayed(err); abort != nil {
 		p.fail(abort)
 	} else if err != nil {
-		p.Abort(err)
+		_ = p.Abort(err)
 	} else if !p.done.Load() {
-		p.Abort(errors.New("the gateway ended the job before its ranks were done"))
+		_ = p.Abort(errors.New("the gateway ended the job before its ranks were done"))
 	}
 	p.served <- err
 }

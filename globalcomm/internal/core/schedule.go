@@ -75,6 +75,9 @@ func given(data []byte) value { return value{data: data} }
 // part returns the bytes of v within r.
 func (v value) part(r region) value { return value{r.of(v.data), v.ready} }
 
+// A schedule with more peers is not recycled: every later user would pay for clearing its map.
+const maxRecycledPeers = 64
+
 var schedules = sync.Pool{New: func() any { return &schedule{slots: map[int]slotCount{}} }}
 
 // newSchedule begins the schedule of a call. Every rank must give the same facts.
@@ -281,6 +284,9 @@ func (s *schedule) countFinished() {
 	s.request.Finished()
 
 	s.scratch.Release()
+	if len(s.slots) > maxRecycledPeers {
+		return
+	}
 	clear(s.steps)
 	clear(s.slots)
 	*s = schedule{steps: s.steps[:0], edges: s.edges[:0], slots: s.slots}

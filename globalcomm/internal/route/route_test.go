@@ -14,7 +14,7 @@ func equalLinks(sites int, l Link) Network {
 }
 
 func TestPlans(t *testing.T) {
-	link := func(ms time.Duration, mbit float64) Link { return Link{ms * time.Millisecond, mbit * 1e6 / 8} }
+	link := func(ms int, mbit float64) Link { return Link{time.Duration(ms) * time.Millisecond, mbit * 1e6 / 8} }
 	// The links of Pickles et al., "Metacomputing across intercontinental networks", Table 1.
 	ms, mp, sp := link(20, 6.4), link(58, 4), link(78, 1.6)
 	sc99 := Network{{{}, ms, mp}, {ms, {}, sp}, {mp, sp, {}}}
