@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"bytes"
 	"time"
 )
 
@@ -147,6 +148,11 @@ func (a *attempt) foresee(past *history) float32 {
 // encode finds the best body for the block that is worth its time. Past may be nil.
 // Unless mayTry, it spends nothing on methods that it does not expect to pay.
 func (a *attempt) encode(p profile, past *history, mayTry bool) {
+	if n := len(a.Data); bytes.Equal(a.Data[1:], a.Data[:n-1]) {
+		a.body[0] = appendTagged(a.body[0][:0], packRun, a.Data[:1])
+		a.method, a.best = methodBytes, a.body[0]
+		return
+	}
 	if mayTry && (a.life <= 0 || !p.resembles(a.profile)) {
 		a.contest(p)
 	}
