@@ -26,6 +26,7 @@ the same options, at every site; the first site prints the result.`,
 		newBenchStreamCommand(),
 		newBenchLatencyCommand(),
 		newBenchRateCommand(),
+		newBenchCodecCommand(),
 	)
 	return cmd
 }
