@@ -1,0 +1,90 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/farspan-hpc/farspan/internal/netns"
+)
+
+//go:embed mpi/ops.c
+var mpiOpsSource string
+
+func buildMPIOps(ctx context.Context, dir string) (string, error) {
+	program := filepath.Join(dir, "mpi-ops")
+	cmd := exec.CommandContext(ctx, mpicc.program, "-O2", "-o", program, "-x", "c", "-")
+	cmd.Stdin = strings.NewReader(mpiOpsSource)
+	if _, err := output(cmd); err != nil {
+		return "", fmt.Errorf("building the MPI program, which needs the Debian packages %s and gcc: %w", mpicc.debian, err)
+	}
+	return program, nil
+}
+
+// A tuning is a set of Open MPI's parameters, each as name=value.
+type tuning struct {
+	name       string
+	parameters []string
+}
+
+// tunings are the settings that help Open MPI most on a long link: sending without
+// a rendezvous, and with that either hierarchical or one-step collectives.
+func tunings() []tuning {
+	eager := []string{"btl_tcp_eager_limit=16777216", "btl_tcp_rndv_eager_limit=16777216", "btl_tcp_max_send_size=16777216"}
+	linear := []string{"coll_tuned_use_dynamic_rules=1"}
+	for _, collective := range []string{"barrier", "bcast", "allreduce", "allgather", "alltoall"} {
+		linear = append(linear, "coll_tuned_"+collective+"_algorithm=1")
+	}
+	return []tuning{
+		{"eager", eager},
+		{"han", slices.Concat(eager, []string{"coll_han_priority=100"})},
+		{"linear", slices.Concat(eager, linear)},
+	}
+}
+
+// prepareMPI returns the environment in which mpirun, at the first site, starts one job over all the sites.
+func (b *bed) prepareMPI(t tuning) ([]string, error) {
+	var hosts strings.Builder
+	for site, ranks := range b.ranks {
+		fmt.Fprintf(&hosts, "%s slots=%d\n", b.host(site).Address, ranks)
+	}
+	hostFile, agent := filepath.Join(b.dir, "hosts"), filepath.Join(b.dir, "mpi-agent")
+	if err := os.WriteFile(hostFile, []byte(hosts.String()), 0o644); err != nil {
+		return nil, err
+	}
+	// In place of ssh, which also hands its words to a shell.
+	if err := os.WriteFile(agent, []byte("#!/bin/sh\nhost=$1; shift\nexec \"$(dirname \"$0\")/on\" \"$host\" sh -c \"$*\"\n"), 0o755); err != nil {
+		return nil, err
+	}
+	env := []string{"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1"}
+	for _, parameter := range slices.Concat([]string{
+		"orte_default_hostfile=" + hostFile, "plm_rsh_agent=" + agent, "plm_rsh_no_tree_spawn=1",
+		"pml=ob1", "btl=self,vader,tcp", "btl_tcp_if_include=" + netns.Device, "oob_tcp_if_include=" + netns.Device,
+		"btl_vader_backing_directory=" + b.dir, // so that a killed job leaves nothing behind
+		// The sites share this machine's cores.
+		"hwloc_base_binding_policy=none", "mpi_yield_when_idle=1",
+	}, t.parameters) {
+		env = append(env, "OMPI_MCA_"+parameter)
+	}
+	return env, b.writeOn()
+}
+
+// measureMPI times the operations of one Open MPI job on a new network.
+func measureMPI(ctx context.Context, l *lab, lay layout, t tuning, repetitions string) (opsResult, error) {
+	return onBed(l, lay, func(b *bed) (opsResult, error) {
+		env, err := b.prepareMPI(t)
+		if err != nil {
+			return opsResult{}, err
+		}
+		cmd := b.command(ctx, 0, mpirun.program, l.mpiOps, repetitions, l.operation)
+		cmd.Env = append(cmd.Env, env...)
+		return outputJSON[opsResult](cmd)
+	})
+}
