@@ -75,19 +75,19 @@ func (j job) record(i int64) record {
 	return record{offset, size, blocks, first * int64(j.Plan.BlockBins), j.Plan.Trials.Count * blocks * j.Plan.BlockBins}
 }
 
-// A stretch is the records of one worker.
-type stretch struct {
-	First, End int64
-	Window     int // records that it may have been sent and not have answered
-}
+// overlap returns the bytes that one record shares with the next.
+func (j job) overlap() int { return j.record(0).size - j.recordBytes() }
 
-// held returns how many of the first bytes of record i the worker of s already
-// has, as the end of the record before.
-func (j job) held(s stretch, i int64) int {
-	if i == s.First {
-		return 0
+// news returns the part of rec's data, from one offset up to another, that a
+// worker lacks. It has the overlap with the record beside it, unless rec is its first.
+func (j job) news(rec record, first, backwards bool) (from, to int) {
+	switch {
+	case first:
+		return 0, rec.size
+	case backwards:
+		return 0, rec.size - j.overlap()
 	}
-	return j.record(0).size - j.recordBytes()
+	return j.overlap(), rec.size
 }
 
 // readPadded fills dst from offset on, with zeros outside the recording.

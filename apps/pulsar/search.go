@@ -7,7 +7,8 @@
 //  2. If there are several sites, their speeds, their links and the disk are
 //     measured, and the balancer gives each site its share of the records.
 //  3. Rank 0 streams to each worker one contiguous stretch, some records ahead
-//     of it, and the de-dispersed series stream back.
+//     of it, and the de-dispersed series stream back. Where a worker falls
+//     behind the plan, its neighbours take over the ends of its stretch.
 //  4. The first site's ranks look for periodic signals in the series, which are
 //     small by now, and rank 0 folds what they find.
 //
@@ -31,8 +32,10 @@ const root = 0
 const (
 	tagProbe    = iota // root to a site's first rank, which answers it empty
 	tagProbeEnd        // root to the same: no more probes
-	tagRecord          // root to a worker: the bytes that its next record adds
-	tagBins            // worker to root: that record, de-dispersed
+	tagAfter           // root to a worker: what it lacks of the record after those that it has had
+	tagBefore          // the same, for the record before them
+	tagEnd             // root to a worker: no more records
+	tagBins            // worker to root: its oldest record, de-dispersed
 	tagSeries          // root to its site: a whole series
 	tagPeaks           // the answer
 )
@@ -62,14 +65,15 @@ type Result struct {
 // A SiteReport tells of one site's part in the de-dispersion. Times are in
 // seconds from its start, by rank 0's clock.
 type SiteReport struct {
-	Name      string  `json:"name"`
-	Workers   int     `json:"workers"`
-	Records   int64   `json:"records"`
-	Share     float64 `json:"share"`                // of all the records
-	Predicted float64 `json:"predicted_s,omitzero"` // only where there are sites to balance
-	Finish    float64 `json:"finish_s"`
-	Received  Volume  `json:"received"`
-	Sent      Volume  `json:"sent"`
+	Name         string  `json:"name"`
+	Workers      int     `json:"workers"`
+	PlannedShare float64 `json:"planned_share"` // of all the records, by the balancer
+	Records      int64   `json:"records"`
+	Share        float64 `json:"share"`                // as it turned out
+	Predicted    float64 `json:"predicted_s,omitzero"` // only where there are sites to balance
+	Finish       float64 `json:"finish_s"`
+	Received     Volume  `json:"received"`
+	Sent         Volume  `json:"sent"`
 }
 
 // A Volume is an amount of wide-area traffic, before and after compression.
@@ -114,7 +118,11 @@ func (r *rank) lead(ctx context.Context, req Request) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := globalcomm.Scatter(ctx, r.world, stretches, make([]stretch, 1), root); err != nil {
+	seats := make([]seat, r.world.Size())
+	for _, s := range stretches {
+		seats[s.worker] = seat{Start: s.dealt.low, Window: s.window}
+	}
+	if err := globalcomm.Scatter(ctx, r.world, seats, make([]seat, 1), root); err != nil {
 		return nil, err
 	}
 	s := newServer(r, req, stretches)
@@ -126,7 +134,11 @@ func (r *rank) lead(ctx context.Context, req Request) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, s := range stretches {
+		sites[r.world.SiteOf(s.worker)].Records += s.records()
+	}
 	for i := range sites {
+		sites[i].Share = float64(sites[i].Records) / float64(r.records())
 		sites[i].Finish, sites[i].Received, sites[i].Sent = s.finish[i], volumes[i].received, volumes[i].sent
 	}
 	peaks, err := r.gatherPeaks(ctx, s.series)
@@ -141,7 +153,7 @@ func (r *rank) assist(ctx context.Context) error {
 	if err := r.submitToMeasuring(ctx); err != nil {
 		return err
 	}
-	var mine [1]stretch
+	var mine [1]seat
 	if err := globalcomm.Scatter(ctx, r.world, nil, mine[:], root); err != nil {
 		return err
 	}

@@ -141,7 +141,7 @@ func TestSharesFollowTheLinks(t *testing.T) {
 			{0, 1}: {Delay: 10 * time.Millisecond, BytesPerSecond: 100e3},
 			{0, 2}: {Delay: 10 * time.Millisecond, BytesPerSecond: 300e3},
 		})).Run, req).Sites
-		if sites[0].Records != 0 || math.Abs(sites[2].Share-0.75) > 0.1 {
+		if sites[0].Records != 0 || math.Abs(sites[2].PlannedShare-0.75) > 0.1 {
 			t.Errorf("got %+v", sites)
 		}
 	})

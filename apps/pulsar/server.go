@@ -15,10 +15,11 @@ import (
 type server struct {
 	*rank
 	request   Request
-	stretches []stretch // by rank
-	answered  []int64   // by rank: records of its stretch
-	sends     []send    // under way, oldest first
-	done      int64     // records, over all ranks
+	stretches []*stretch
+	byWorker  map[int]*stretch
+	sends     []send // under way, oldest first
+	awaited   int    // records sent and not answered
+	done      int64  // records, over all ranks
 	start     time.Time
 
 	series Series
@@ -30,10 +31,13 @@ type send struct {
 	request *globalcomm.Request
 }
 
-func newServer(r *rank, req Request, stretches []stretch) *server {
+func newServer(r *rank, req Request, stretches []*stretch) *server {
 	s := &server{
-		rank: r, request: req, stretches: stretches, answered: make([]int64, len(stretches)),
+		rank: r, request: req, stretches: stretches, byWorker: map[int]*stretch{},
 		series: make(Series, r.Plan.Trials.Count), finish: make([]float64, len(r.workers)),
+	}
+	for _, stretch := range stretches {
+		s.byWorker[stretch.worker] = stretch
 	}
 	for trial := range s.series {
 		s.series[trial] = make([]float32, r.Plan.Bins)
@@ -47,36 +51,36 @@ func (s *server) run(ctx context.Context) error {
 	if err := s.fillWindows(ctx); err != nil {
 		return err
 	}
-	own := s.stretches[root]
 	data, ownBins, bins := make([]byte, s.record(0).size), make([]float32, s.recordBins()), make([]float32, s.recordBins())
 	var answer *globalcomm.Request
-	for expected := s.records() - (own.End - own.First); s.done < s.records(); {
-		if answer == nil && expected > 0 {
+	for own := s.byWorker[root]; s.done < s.records(); {
+		if answer == nil && s.awaited > 0 {
 			answer = globalcomm.Irecv(s.world, bins, globalcomm.AnySource, tagBins)
-			expected--
 		}
-		if next := own.First + s.answered[root]; next < own.End && (answer == nil || !complete(answer)) {
-			if err := s.process(ctx, s.record(next), data, ownBins); err != nil {
-				return err
+		if own != nil && (answer == nil || !complete(answer)) {
+			if i, _, ok := own.deal(); ok {
+				if err := s.process(ctx, s.record(i), data, ownBins); err != nil {
+					return err
+				}
+				s.file(own, ownBins)
+				continue
 			}
-			continue
 		}
 		status, err := answer.Wait(ctx)
 		if err != nil {
 			return err
 		}
 		answer = nil
-		if err := s.send(ctx, status.Source, s.answered[status.Source]+int64(s.stretches[status.Source].Window)); err != nil {
-			return err
+		s.awaited--
+		stretch := s.byWorker[status.Source]
+		s.file(stretch, bins)
+		for sent := true; sent; {
+			if sent, err = s.send(ctx, stretch); err != nil {
+				return err
+			}
 		}
-		s.file(status.Source, bins)
 	}
-	for _, sent := range s.sends {
-		if _, err := sent.request.Wait(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
+	return s.dismiss(ctx)
 }
 
 // complete reports whether Wait would return at once, with or without an error.
@@ -87,13 +91,10 @@ func complete(r *globalcomm.Request) bool {
 
 // fillWindows sends every worker its first record before any gets its second.
 func (s *server) fillWindows(ctx context.Context) error {
-	widest := slices.MaxFunc(s.stretches, func(a, b stretch) int { return a.Window - b.Window })
-	for n := range widest.Window {
-		for worker, stretch := range s.stretches {
-			if worker == root || n >= stretch.Window {
-				continue
-			}
-			if err := s.send(ctx, worker, int64(n)); err != nil {
+	for before := -1; s.awaited > before; {
+		before = s.awaited
+		for _, stretch := range s.stretches {
+			if _, err := s.send(ctx, stretch); err != nil {
 				return err
 			}
 		}
@@ -101,27 +102,49 @@ func (s *server) fillWindows(ctx context.Context) error {
 	return nil
 }
 
-// send starts to send worker the nth record of its stretch, if it has that many.
-func (s *server) send(ctx context.Context, worker int, n int64) error {
-	stretch := s.stretches[worker]
-	i := stretch.First + n
-	if i >= stretch.End {
-		return nil
+// send starts to send another record of a stretch, and reports whether one was due.
+func (s *server) send(ctx context.Context, to *stretch) (bool, error) {
+	if to.worker == root {
+		return false, nil
+	}
+	first := to.dealt.low == to.dealt.high
+	i, backwards, ok := to.deal()
+	if !ok {
+		return false, nil
 	}
 	var data []byte
 	if len(s.sends) > 0 && complete(s.sends[0].request) {
 		if _, err := s.sends[0].request.Wait(ctx); err != nil {
-			return err
+			return false, err
 		}
 		data, s.sends = s.sends[0].data, s.sends[1:]
 	}
-	record, held := s.record(i), s.held(stretch, i)
-	data = slices.Grow(data[:0], record.size-held)[:record.size-held]
-	if err := readPadded(data, s.request.Recording, record.offset+int64(held)); err != nil {
-		return err
+	record, tag := s.record(i), tagAfter
+	if backwards {
+		tag = tagBefore
 	}
-	s.sends = append(s.sends, send{data, globalcomm.Isend(s.world, data, worker, tagRecord)})
-	return nil
+	start, end := s.news(record, first, backwards)
+	data = slices.Grow(data[:0], end-start)[:end-start]
+	if err := readPadded(data, s.request.Recording, record.offset+int64(start)); err != nil {
+		return false, err
+	}
+	s.sends = append(s.sends, send{data, globalcomm.Isend(s.world, data, to.worker, tag)})
+	s.awaited++
+	return true, nil
+}
+
+// dismiss tells the workers that every record is done.
+func (s *server) dismiss(ctx context.Context) error {
+	var requests []*globalcomm.Request
+	for _, sent := range s.sends {
+		requests = append(requests, sent.request)
+	}
+	for _, stretch := range s.stretches {
+		if stretch.worker != root {
+			requests = append(requests, globalcomm.Isend[byte](s.world, nil, stretch.worker, tagEnd))
+		}
+	}
+	return globalcomm.WaitAll(ctx, requests...)
 }
 
 // process does one of the root's own records.
@@ -129,23 +152,18 @@ func (s *server) process(ctx context.Context, record record, data []byte, bins [
 	if err := readPadded(data[:record.size], s.request.Recording, record.offset); err != nil {
 		return err
 	}
-	if err := s.processHere(ctx, bins, data, record); err != nil {
-		return err
-	}
-	s.file(root, bins)
-	return nil
+	return s.processHere(ctx, bins, data, record)
 }
 
-// file copies the bins of worker's next record into the series. Those past their end are padding.
-func (s *server) file(worker int, bins []float32) {
-	record := s.record(s.stretches[worker].First + s.answered[worker])
+// file copies the bins of a stretch's oldest record into the series. Those past their end are padding.
+func (s *server) file(from *stretch, bins []float32) {
+	record := s.record(from.answer())
 	each := record.bins / len(s.series)
 	for trial, series := range s.series {
 		copy(series[record.firstBin:], bins[trial*each:][:each])
 	}
-	s.answered[worker]++
 	s.done++
-	s.finish[s.world.SiteOf(worker)] = since(s.start)
+	s.finish[s.world.SiteOf(from.worker)] = since(s.start)
 	s.report()
 }
 

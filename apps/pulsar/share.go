@@ -15,8 +15,8 @@ const (
 	spareRecords   = 4 // beyond what the measured delays call for, as they vary
 )
 
-// shareOut returns each rank's stretch, and each site's part of the plan.
-func (r *rank) shareOut(ctx context.Context, recording voltage.Recording) ([]stretch, []SiteReport, error) {
+// shareOut returns the workers' stretches, and each site's part of the plan.
+func (r *rank) shareOut(ctx context.Context, recording voltage.Recording) ([]*stretch, []SiteReport, error) {
 	sites := r.world.Sites()
 	plan := loadbalance.Plan{Shares: []int64{r.records()}, Finish: []float64{0}}
 	lags := make([]float64, len(sites)) // from a worker's answer to the record that it frees, in records
@@ -38,18 +38,20 @@ func (r *rank) shareOut(ctx context.Context, recording voltage.Recording) ([]str
 		}
 	}
 
-	stretches, reports := make([]stretch, r.world.Size()), make([]SiteReport, len(sites))
-	var next int64
+	var shares []share
+	reports := make([]SiteReport, len(sites))
 	for i, workers := range r.workers {
 		reports[i] = SiteReport{
-			Name: sites[i].Name, Workers: len(workers), Records: plan.Shares[i],
-			Share: float64(plan.Shares[i]) / float64(r.records()), Predicted: plan.Finish[i],
+			Name: sites[i].Name, Workers: len(workers),
+			PlannedShare: float64(plan.Shares[i]) / float64(r.records()), Predicted: plan.Finish[i],
 		}
 		window := max(2, int(min(math.Ceil(lags[i])+spareRecords, float64(maxWindowBytes/r.recordBytes()))))
 		for w, records := range loadbalance.Apportion(plan.Shares[i], make([]float64, len(workers))) {
-			stretches[workers[w]] = stretch{First: next, End: next + records, Window: int(min(int64(window), records))}
-			next += records
+			shares = append(shares, share{workers[w], records, window})
 		}
 	}
-	return stretches, reports, nil
+	if shares[0].worker == root {
+		shares[0].window = 1 // it reads each record as it comes to it
+	}
+	return layOut(shares), reports, nil
 }

@@ -107,7 +107,7 @@ func (r *pulsarReport) printSites(w io.Writer) {
 	if r.Emulated {
 		heading = "emulated site"
 	}
-	fmt.Fprintln(w, heading+"\tworkers\tshare\tpredicted\tfinished\treceived → compressed\tsent → compressed")
+	fmt.Fprintln(w, heading+"\tworkers\tshare (planned)\tpredicted\tfinished\treceived → compressed\tsent → compressed")
 	volume := func(v pulsar.Volume) string {
 		return fmt.Sprintf("%5.2f → %5.2f MB", float64(v.Bytes)/1e6, float64(v.WireBytes)/1e6)
 	}
@@ -116,7 +116,7 @@ func (r *pulsarReport) printSites(w io.Writer) {
 		if s.Records == 0 {
 			times = "-\t-"
 		}
-		fmt.Fprintf(w, "%s\t%d\t%.1f%%\t%s\t%s\t%s\n", s.Name, s.Workers, 100*s.Share, times, volume(s.Received), volume(s.Sent))
+		fmt.Fprintf(w, "%s\t%d\t%.1f%% (%.1f%%)\t%s\t%s\t%s\n", s.Name, s.Workers, 100*s.Share, 100*s.PlannedShare, times, volume(s.Received), volume(s.Sent))
 	}
 	fmt.Fprintln(w)
 }
