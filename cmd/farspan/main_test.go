@@ -2,10 +2,12 @@ package main
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync/atomic"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -43,21 +45,41 @@ func TestScripts(t *testing.T) {
 			"await":        await,
 			"awaitexit":    awaitExit,
 			"buildexample": buildExample,
-			"freeports":    freePorts,
+			"freeports":    freePorts(),
 			"stopgateways": stopGateways,
 		},
 	})
 }
 
-// freePorts sets each variable named to a different free UDP port of the loopback address.
-func freePorts(ts *testscript.TestScript, negated bool, names []string) {
-	if negated || len(names) == 0 {
-		ts.Fatalf("usage: freeports NAME...")
+// freePorts returns a command that sets each variable named to a loopback port that
+// is free for UDP and TCP. No two scripts get the same port, and all are below the
+// range from which the system hands out ports, so that they stay free.
+func freePorts() func(*testscript.TestScript, bool, []string) {
+	const lowest, count = 20000, 12000
+	var next atomic.Uint32
+	next.Store(rand.Uint32N(count)) // apart from other runs of the tests
+	return func(ts *testscript.TestScript, negated bool, names []string) {
+		if negated || len(names) == 0 {
+			ts.Fatalf("usage: freeports NAME...")
+		}
+		for _, name := range names {
+			var port string
+			if !eventually(func() bool {
+				port = strconv.Itoa(int(lowest + next.Add(1)%count))
+				return isFree(net.JoinHostPort("127.0.0.1", port))
+			}) {
+				ts.Fatalf("no port is free")
+			}
+			ts.Setenv(name, port)
+		}
 	}
-	for _, name := range names {
-		conn, err := net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
-		ts.Check(err)
-		defer func() { ts.Check(conn.Close()) }()
-		ts.Setenv(name, strconv.Itoa(conn.LocalAddr().(*net.UDPAddr).Port))
+}
+
+func isFree(address string) bool {
+	udp, err := net.ListenPacket("udp", address)
+	if err != nil || udp.Close() != nil {
+		return false
 	}
+	tcp, err := net.Listen("tcp", address)
+	return err == nil && tcp.Close() == nil
 }

@@ -41,7 +41,8 @@ are emulated from the site file's figures. That needs no keys and no addresses.`
 		if err != nil {
 			return err
 		}
-		return p.run(cmd, job, launch.Command{Args: args, InputSite: cmp.Or(p.site, job.Sites.Sites[0].Name)}.Run)
+		command := &launch.Command{Args: args, InputSite: cmp.Or(p.site, job.Sites.Sites[0].Name)}
+		return p.run(cmd, job, command.Run)
 	}
 	return cmd
 }

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"runtime"
+	"sync"
 	"syscall"
 	"time"
 
@@ -28,10 +29,12 @@ type Command struct {
 	Args []string
 	// InputSite is the site whose process reads standard input. Any other's reads nothing.
 	InputSite string
+
+	groups sync.Map // the processGroup of each site that runs the command here, as a set
 }
 
 // Run is a [Program]. If the job fails, it ends the command's whole process group.
-func (c Command) Run(ctx context.Context, part *Part) error {
+func (c *Command) Run(ctx context.Context, part *Part) error {
 	cmd, err := c.prepare(part)
 	if err != nil {
 		return err
@@ -46,10 +49,10 @@ func (c Command) Run(ctx context.Context, part *Part) error {
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("cannot start the command: %w", err)
 	}
-	return supervise(ctx, part, cmd, signals)
+	return c.supervise(ctx, part, cmd, signals)
 }
 
-func (c Command) prepare(part *Part) (*exec.Cmd, error) {
+func (c *Command) prepare(part *Part) (*exec.Cmd, error) {
 	seat, err := part.Seat.Encode()
 	if err != nil {
 		return nil, err
@@ -68,8 +71,10 @@ func (c Command) prepare(part *Part) (*exec.Cmd, error) {
 }
 
 // supervise passes signals on to cmd, and returns once it and the job have both ended.
-func supervise(ctx context.Context, part *Part, cmd *exec.Cmd, signals <-chan os.Signal) error {
+func (c *Command) supervise(ctx context.Context, part *Part, cmd *exec.Cmd, signals <-chan os.Signal) error {
 	group := processGroup(cmd.Process.Pid)
+	c.groups.Store(group, nil)
+	defer c.groups.Delete(group)
 	exited := make(chan struct{})
 	go func() {
 		defer close(exited)
@@ -79,11 +84,15 @@ func supervise(ctx context.Context, part *Part, cmd *exec.Cmd, signals <-chan os
 	for over := part.over; failure == nil; {
 		select {
 		case s := <-signals:
+			if s == syscall.SIGTSTP {
+				c.suspend(part)
+				break
+			}
 			// Once the job has formed the command decides: it may want to write a checkpoint.
 			if part.awaiting.Load() && (s == syscall.SIGINT || s == syscall.SIGTERM || s == syscall.SIGHUP) {
 				failure = part.withdraw(s)
 			}
-			group.forward(s.(syscall.Signal))
+			group.signal(s.(syscall.Signal))
 		case <-over:
 			failure, over = part.failure, nil
 		case <-ctx.Done():
@@ -107,6 +116,18 @@ func supervise(ctx context.Context, part *Part, cmd *exec.Cmd, signals <-chan os
 	return failure
 }
 
+// suspend does what Ctrl-Z asks. A group with no terminal ignores SIGTSTP, and the
+// shell waits for this process to stop. One site acts for all, so that it stops once.
+func (c *Command) suspend(part *Part) {
+	if part.Site != c.InputSite {
+		return
+	}
+	for group := range c.groups.Range {
+		group.(processGroup).signal(syscall.SIGSTOP)
+	}
+	_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
+}
+
 // describeExit says how cmd ended, in words for a job that it has thereby failed.
 func describeExit(cmd *exec.Cmd) string {
 	status := cmd.ProcessState.Sys().(syscall.WaitStatus)
@@ -124,16 +145,6 @@ type processGroup int
 
 // signal reports whether the group still had a process to get s.
 func (g processGroup) signal(s syscall.Signal) bool { return syscall.Kill(-int(g), s) == nil }
-
-func (g processGroup) forward(s syscall.Signal) {
-	if s != syscall.SIGTSTP {
-		g.signal(s)
-		return
-	}
-	// Ctrl-Z: a group with no terminal ignores SIGTSTP, and the shell waits for this process to stop.
-	g.signal(syscall.SIGSTOP)
-	_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
-}
 
 func (g processGroup) end() {
 	if g.signal(syscall.SIGTERM) && !poll(termGrace, func() bool { return !g.signal(0) }) {

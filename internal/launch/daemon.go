@@ -117,9 +117,9 @@ func (d Daemon) takeLock(ctx context.Context, files runFiles, host string) (*os.
 			return lock, err
 		}
 		switch c, err := readContact(files.contact); { // with none, the holder is starting or exiting
-		case err == nil && (!c.Detached || c.Host != host):
+		case err == nil && (c.Host != host || !c.Detached && c.answers(ctx)):
 			return nil, fmt.Errorf("a gateway for site %q is already running (%v)", d.Site, c)
-		case err == nil && !c.stopIfUnused(ctx, files):
+		case err == nil && c.Detached && !c.stopIfUnused(ctx, files):
 			announce()
 			deadline = time.Now().Add(gatewayPatience)
 		case time.Now().After(deadline):

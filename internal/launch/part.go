@@ -97,7 +97,6 @@ func (p *Part) open(ctx context.Context, gateway wire.Ticket) error {
 	}
 	ticket.Network, ticket.Address = gateway.Network, gateway.Address
 	p.Seat = wire.Seat{Ticket: ticket, Ranks: p.job.ranksAt(site)}
-	p.awaiting.Store(len(p.job.Sites.Sites) > 1)
 	p.over = make(chan struct{})
 	return nil
 }
