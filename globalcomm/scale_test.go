@@ -42,8 +42,12 @@ func TestMemoryGrowsLinearlyWithRanks(t *testing.T) {
 	}
 }
 
-func TestThousandsOfRanksOnEightSites(t *testing.T) {
-	run(t, sitesOf(slices.Repeat([]int{512}, 8)...), typicalStart)
+func TestManyRanksOnEightSites(t *testing.T) {
+	perSite := 512
+	if raceDetectorIsOn() {
+		perSite = 16 // for time's sake
+	}
+	run(t, sitesOf(slices.Repeat([]int{perSite}, 8)...), typicalStart)
 }
 
 func raceDetectorIsOn() bool {
