@@ -31,9 +31,10 @@ func (l *layout) siteOf(rank int) int  { return sort.SearchInts(l.first, rank+1)
 
 // A process is a client that hosts ranks.
 type process struct {
-	conn *wire.Conn
-	join wire.Join
-	done bool // written by its own goroutine, with the gateway's mu held
+	conn   *wire.Conn
+	join   wire.Join
+	done   bool                 // written by its own goroutine, with the gateway's mu held
+	header [wire.MaxHeader]byte // its goroutine's scratch
 
 	ready   chan struct{} // closed once the fields below are set
 	layout  *layout
@@ -105,7 +106,7 @@ func (p *process) forward(f *wire.Frame) error {
 	case wire.KindLateBody:
 		w, stream = &p.windows[site][1], late
 	case wire.KindPull, wire.KindCredit:
-		r.send(f, answers, r)
+		r.send(f, answers, r, p.header[:])
 		return nil
 	default:
 		return outOfTurn(f)
@@ -113,7 +114,7 @@ func (p *process) forward(f *wire.Frame) error {
 	if w.used.Add(wire.Cost(int64(len(f.Payload)))) > w.size {
 		return fmt.Errorf("%w: %v without room", wire.ErrMalformed, f.Kind)
 	}
-	r.send(f, stream, w)
+	r.send(f, stream, w, p.header[:])
 	return nil
 }
 

@@ -79,12 +79,12 @@ func (r *route) close() {
 	}
 }
 
-func (r *route) send(f *wire.Frame, kind flowKind, meter relay.Meter) {
+// send queues f on the link, with scratch for its header.
+func (r *route) send(f *wire.Frame, kind flowKind, meter relay.Meter, scratch []byte) {
 	l, site := r.layout, r.member.index
 	pair := (f.Src-l.first[l.site])*l.ranksAt(site) + f.Dst - l.first[site]
-	var header [wire.MaxHeader]byte
 	r.channel.Send(relay.Record{
-		Flow: uint64(kind)<<pairBits | uint64(pair), Header: f.AppendHeader(header[:0]), Data: f.Payload,
+		Flow: uint64(kind)<<pairBits | uint64(pair), Header: f.AppendHeader(scratch[:0]), Data: f.Payload,
 		Elem: int(f.Elem), Hint: f.Hint, Meter: meter,
 	})
 }
