@@ -3,10 +3,14 @@ package relay
 import (
 	"math/bits"
 	"sync"
+	"sync/atomic"
 )
 
-// A buffer is pooled memory. It has one owner at a time, who releases it once.
-type buffer struct{ bytes []byte }
+// A buffer is pooled memory. Each of its owners releases it once.
+type buffer struct {
+	bytes  []byte
+	others atomic.Int32 // owners besides the first
+}
 
 const minBufferBits = 7
 
@@ -21,24 +25,38 @@ func newBuffer(size int) *buffer {
 	if b, ok := bufferPools[class].Get().(*buffer); ok {
 		return b
 	}
-	return &buffer{make([]byte, 0, 1<<(class+minBufferBits))}
+	return &buffer{bytes: make([]byte, 0, 1<<(class+minBufferBits))}
 }
 
 func copyToBuffer(data []byte) *buffer { return newBuffer(len(data)).append(data) }
 
-// append adds data to b, or to a larger buffer that takes its place.
-func (b *buffer) append(data []byte) *buffer {
-	if size := len(b.bytes) + len(data); size > cap(b.bytes) {
-		grown := newBuffer(size)
-		grown.bytes = append(grown.bytes, b.bytes...)
-		b.release()
-		b = grown
+// grow makes room for n more bytes, in b or in a larger buffer that takes its place.
+func (b *buffer) grow(n int) *buffer {
+	if len(b.bytes)+n <= cap(b.bytes) {
+		return b
 	}
+	grown := newBuffer(len(b.bytes) + n).append(b.bytes)
+	b.release()
+	return grown
+}
+
+func (b *buffer) append(data []byte) *buffer {
+	b = b.grow(len(data))
 	b.bytes = append(b.bytes, data...)
 	return b
 }
 
+// share returns b for one more owner. None of them may change it.
+func (b *buffer) share() *buffer {
+	b.others.Add(1)
+	return b
+}
+
 func (b *buffer) release() {
+	if b.others.Load() > 0 && b.others.Add(-1) >= 0 {
+		return
+	}
+	b.others.Store(0)
 	b.bytes = b.bytes[:0]
 	bufferPools[bufferClass(cap(b.bytes))].Put(b)
 }

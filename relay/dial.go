@@ -58,6 +58,9 @@ func (l *Link) dialLoop() {
 			resume = nil
 		case o := <-outcomes:
 			dialling[o.express]--
+			l.mu.Lock()
+			l.dialErr = o.err
+			l.mu.Unlock()
 			switch {
 			case o.err == nil:
 				backoff = minRedial
@@ -80,6 +83,13 @@ func (l *Link) dial(express bool) (*lane, error) {
 		ln.express = express
 		return l.offerHello(ln)
 	})
+}
+
+// DialError returns why the latest attempt to open a lane failed, or nil if it did not.
+func (l *Link) DialError() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.dialErr
 }
 
 // wantBulkLanes has the dialler open lanes until there are n.

@@ -14,8 +14,8 @@ import (
 // Version changes whenever the bytes on a lane do. Both ends must agree on it.
 const Version = 1
 
-// A frame is its type, the length of its body, and the body. All numbers but the
-// type are varints. The end that dialled a lane sends a hello and gets one back;
+// A frame is a type byte, the length of its body in three little-endian bytes, and the
+// body, whose numbers are varints. The end that dialled a lane sends a hello and gets one back;
 // pieces and acks follow in both directions, and a bye ends the whole link.
 const (
 	frameHello frameType = 1 // version, 1 if express, the sender's link id, the receiver's id or 0
@@ -31,7 +31,8 @@ const (
 	MaxHeader = 63             // bytes in a record's header
 	MaxData   = codec.MaxBlock // bytes in a record's data
 
-	maxFrame      = 64 << 10
+	frameHeader   = 4
+	maxFrame      = 64 << 10  // with its header
 	maxSpanPieces = 1 << 18   // pieces from the oldest unacknowledged to the newest
 	maxSpanBytes  = 128 << 20 // their buffers, which bounds what waits out of order
 	maxAcksAtOnce = 1024
@@ -44,37 +45,40 @@ func malformed(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrMalformed, fmt.Sprintf(format, args...))
 }
 
-func appendFrame(b []byte, t frameType, body []byte) []byte {
-	b = binary.AppendUvarint(append(b, byte(t)), uint64(len(body)))
-	return append(b, body...)
+// beginFrame returns a buffer in which to append a body of up to size bytes, before endFrame.
+func beginFrame(size int) *buffer {
+	b := newBuffer(frameHeader + size)
+	b.bytes = b.bytes[:frameHeader]
+	return b
 }
 
-// readFrame returns the next frame. The caller releases its body.
+func endFrame(b *buffer, t frameType) *buffer {
+	binary.LittleEndian.PutUint32(b.bytes, uint32(len(b.bytes)-frameHeader)<<8|uint32(t))
+	return b
+}
+
+func newFrame(t frameType, body []byte) *buffer {
+	return endFrame(beginFrame(len(body)).append(body), t)
+}
+
+// readFrame returns the next frame's body, which the caller releases.
 func readFrame(r *bufio.Reader) (frameType, *buffer, error) {
-	t, err := r.ReadByte()
+	header, err := r.Peek(frameHeader)
 	if err != nil {
 		return 0, nil, err
 	}
-	// Not binary.ReadUvarint, whose errors do not tell a bad length from a broken lane.
-	size := 0
-	for shift, more := 0, true; more; shift += 7 {
-		b, err := r.ReadByte()
-		if err != nil {
-			return 0, nil, err
-		}
-		size |= int(b&0x7f) << shift
-		more = b >= 0x80
-		if size > maxFrame || more && 1<<(shift+7) > maxFrame {
-			return 0, nil, malformed("longer than %d bytes", maxFrame)
-		}
+	t, size := frameType(header[0]), int(binary.LittleEndian.Uint32(header)>>8)
+	if frameHeader+size > maxFrame {
+		return 0, nil, malformed("longer than %d bytes", maxFrame)
 	}
+	_, _ = r.Discard(frameHeader) // cannot fail: the bytes are buffered
 	body := newBuffer(size)
 	body.bytes = body.bytes[:size]
 	if _, err := io.ReadFull(r, body.bytes); err != nil {
 		body.release()
 		return 0, nil, err
 	}
-	return frameType(t), body, nil
+	return t, body, nil
 }
 
 // A cursor reads a frame's body. Past the end it yields zeroes and turns bad,
@@ -128,7 +132,7 @@ func (h hello) frame() []byte {
 	for _, v := range [...]uint64{Version, bit(h.express, 1), h.mine, h.theirs} {
 		body = binary.AppendUvarint(body, v)
 	}
-	return appendFrame(nil, frameHello, body)
+	return newFrame(frameHello, body).bytes
 }
 
 func readHello(r *bufio.Reader) (hello, error) {
@@ -216,7 +220,7 @@ func (fc *fragmentCoder) read(c *cursor, f *fragment) error {
 // An ack tells the sender what it may release, and feeds its pacer.
 type ack struct {
 	floor       uint64 // every piece below it has arrived
-	lanesWanted int    // for the acknowledging end's own sending, in case it cannot dial
+	lanesWanted int    // for the acknowledging end's own sending, if it cannot dial
 	arrivals    []arrival
 }
 

@@ -23,8 +23,8 @@ func piecesOf(records []Record, limit int) (pieces [][]byte) {
 		q.add(r, 1)
 	}
 	for !q.empty() {
-		body := q.cut(pieceSpec{number: uint64(len(pieces) + 1), floor: 1, limit: limit, fresh: q.fresh.size > 0})
-		pieces = append(pieces, bytes.Clone(body))
+		frame := q.cut(pieceSpec{number: uint64(len(pieces) + 1), floor: 1, limit: limit, fresh: q.fresh.size > 0})
+		pieces = append(pieces, frame.bytes[frameHeader:])
 	}
 	return pieces
 }
@@ -93,11 +93,11 @@ func TestAckRoundTrip(t *testing.T) {
 func FuzzLane(f *testing.F) {
 	var stream []byte
 	for _, p := range piecesOf([]Record{{Data: bytes.Repeat([]byte("farspan "), 500)}, {Flow: 5, Header: []byte{1}}}, minPiece) {
-		stream = appendFrame(stream, framePiece, p)
+		stream = append(stream, newFrame(framePiece, p).bytes...)
 	}
 	f.Add(stream)
-	f.Add(appendFrame(nil, frameAck, (&ack{floor: 1, arrivals: []arrival{{1, time.Second}}}).append(nil)))
-	f.Add(appendFrame(hello{mine: 1}.frame(), frameBye, []byte("bye")))
+	f.Add(newFrame(frameAck, (&ack{floor: 1, arrivals: []arrival{{1, time.Second}}}).append(nil)).bytes)
+	f.Add(append(hello{mine: 1}.frame(), newFrame(frameBye, []byte("bye")).bytes...))
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		_, _ = readHello(bufio.NewReader(bytes.NewReader(stream)))
 		l := New(Config{})

@@ -84,6 +84,7 @@ func (g *governor) sent(now time.Duration, size int) {
 	}
 }
 
+var Pin bool
 var Debug func(time.Duration, string, ...any)
 
 func (g *governor) react(now time.Duration, r reading) {
@@ -91,6 +92,10 @@ func (g *governor) react(now time.Duration, r reading) {
 		defer func() {
 			Debug(now, "pace %.1f sent %.1f deliv %.1f q %.1f/%.1f tol %.1f lost %d n %d -> cap %.1f floor %.1f %v", r.pace/125e3, r.sent/125e3, r.delivered/125e3, r.standing.Seconds()*1e3, r.final.Seconds()*1e3, g.tolerance().Seconds()*1e3, r.lost, r.bytes, g.capacity/125e3, g.floor/125e3, now < g.drainUntil)
 		}()
+	}
+	if Pin {
+		g.capacity, g.starting = g.maxRate, false
+		return
 	}
 	g.jitter += (min(r.jitter, 10*time.Millisecond) - g.jitter) / 8
 	g.sentBytes, g.lostBytes = 0.75*g.sentBytes+float64(r.bytes), 0.75*g.lostBytes+float64(r.lost)

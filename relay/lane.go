@@ -29,27 +29,29 @@ type lane struct {
 	express bool
 
 	mu      sync.Mutex
-	queued  []byte
+	queued  []*buffer
 	writing atomic.Bool // bytes are queued or being written
 	kick    chan struct{}
 
 	// Touched by the link's sender alone.
-	unacked    int // bytes of pieces
-	lostBytes  int64
-	budget     float64 // bytes that its own pacing lets out now
+	unacked    int           // bytes of pieces
+	window     int           // as of the last ack
+	ackedAt    time.Duration // when that was
+	budget     float64       // bytes that its own pacing lets out now
 	refilledAt time.Duration
 	restUntil  time.Duration // it gets no bulk before this
+	lostBytes  int64
 }
 
 func newLane(l Lane) *lane {
 	// A small buffer: a piece of any size is then read straight into its own.
-	return &lane{Lane: l, in: bufio.NewReaderSize(l, 2<<10), kick: make(chan struct{}, 1)}
+	return &lane{Lane: l, in: bufio.NewReaderSize(l, 256), kick: make(chan struct{}, 1)}
 }
 
-// send queues a copy of a frame.
-func (l *lane) send(t frameType, body []byte) {
+// send queues a frame, and releases it once it is written.
+func (l *lane) send(frame *buffer) {
 	l.mu.Lock()
-	l.queued = appendFrame(l.queued, t, body)
+	l.queued = append(l.queued, frame)
 	l.writing.Store(true)
 	l.mu.Unlock()
 	signal(l.kick)
@@ -58,16 +60,19 @@ func (l *lane) send(t frameType, body []byte) {
 // writeLoop writes what is queued until a write fails or stop is closed.
 // It calls idle whenever it has caught up.
 func (l *lane) writeLoop(stop <-chan struct{}, idle func()) {
-	var batch []byte
+	var batch []*buffer
 	for {
 		l.mu.Lock()
 		batch, l.queued = l.queued, batch[:0]
 		l.writing.Store(len(batch) > 0)
 		l.mu.Unlock()
-		if len(batch) > 0 {
-			if _, err := l.Write(batch); err != nil {
+		for _, frame := range batch {
+			if _, err := l.Write(frame.bytes); err != nil {
 				return
 			}
+			frame.release()
+		}
+		if len(batch) > 0 {
 			continue
 		}
 		idle()

@@ -15,14 +15,12 @@ const (
 	packetSize = 1200
 	// laneBurst is what a QUIC connection sends at once before its own pacing sets in.
 	laneBurst = 10 * (packetSize - 50)
-	// minLaneShare is the least of the path's bytes in flight that justifies a lane.
-	minLaneShare = 8 << 10
 )
 
 // A laneSet is the sender's view of the lanes in service.
 type laneSet struct {
-	express, bulk         []*lane
-	nextExpress, nextBulk int
+	express, bulk []*lane
+	nextExpress   int
 }
 
 func (s *laneSet) empty() bool { return len(s.express) == 0 && len(s.bulk) == 0 }
@@ -37,6 +35,7 @@ func (s *laneSet) list(express bool) *[]*lane {
 func (s *laneSet) add(l *lane) {
 	list := s.list(l.express)
 	*list = append(*list, l)
+	l.window = l.Stats().Window
 }
 
 func (s *laneSet) remove(l *lane) {
@@ -55,38 +54,35 @@ func (s *laneSet) takeExpress() *lane {
 	return list[s.nextExpress]
 }
 
-// takeBulk returns the next bulk lane that can send at once, and how much of want
-// it can send. If there is none, crowded is set, and the lane, if any, is one whose
-// window is about to open: a window grows only while it is full.
-func (s *laneSet) takeBulk(want int, now, rtt time.Duration) (chosen *lane, size int, crowded bool) {
-	for range s.bulk {
-		s.nextBulk = (s.nextBulk + 1) % len(s.bulk)
-		l := s.bulk[s.nextBulk]
-		if l.writing.Load() || now < l.restUntil {
+// takeBulk returns the first bulk lane that can send at once, if any, and how much
+// of want it can send. Filling the first lanes makes their windows grow, so that
+// few are in use, with long bursts, and the rest cost nothing.
+func (s *laneSet) takeBulk(want int, now, rtt time.Duration) (*lane, int) {
+	for _, l := range s.bulk {
+		if l.unacked >= l.window || now < l.restUntil {
 			continue
 		}
-		window := l.Stats().Window
-		burst := l.refill(now, float64(window)/rtt.Seconds())
-		fit := max(minPiece, min(want, burst, window/2))
-		if int(l.budget) < fit {
-			continue
-		}
-		if l.unacked+fit <= window {
-			return l, fit, false
-		}
-		// Our acks lag the lane's own, so it has a little more room than it seems to.
-		if room := window + window/8 + packetSize - l.unacked; min(fit, room) > max(size, minPiece-1) {
-			chosen, size = l, min(fit, room)
+		size := max(minPiece, min(want, l.refill(now, rtt), l.window/2))
+		// A window grows only while it is full, and to overfill it is harmless while acks flow.
+		fits := l.unacked+size+size/16 <= l.window || now-l.ackedAt < rtt/8
+		if fits && int(l.budget) >= size && !l.writing.Load() {
+			return l, size
 		}
 	}
-	return chosen, size, true
+	return nil, 0
 }
 
-// refill follows the pacing that a lane does for itself, given its window's rate,
-// and returns the most that it sends at once. A piece that had to wait for that
-// pacing would look like a queue on the path.
-func (l *lane) refill(now time.Duration, rate float64) (burst int) {
-	rate *= 1.25
+func (s *laneSet) bulkWindow() (sum int) {
+	for _, l := range s.bulk {
+		sum += l.window
+	}
+	return sum
+}
+
+// refill follows the pacing that a lane does for itself, and returns the most that it
+// sends at once. A piece that had to wait for that would look like a queue on the path.
+func (l *lane) refill(now, rtt time.Duration) (burst int) {
+	rate := 1.25 * float64(l.window) / rtt.Seconds()
 	burst = max(laneBurst, int(rate*2*time.Millisecond.Seconds()))
 	l.budget = min(l.budget+rate*(now-l.refilledAt).Seconds(), float64(burst))
 	l.refilledAt = now

@@ -73,6 +73,7 @@ type Link struct {
 
 	mu         sync.Mutex
 	peerID     uint64
+	dialErr    error
 	express    int // lanes in service
 	bulk       int
 	goroutines sync.WaitGroup

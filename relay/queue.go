@@ -10,8 +10,6 @@ import (
 const (
 	// smallRecord is the most that a record may take and still count as small.
 	smallRecord = 1150
-	// minCompressed is the least data that is worth offering to the codec.
-	minCompressed = 256
 	// minFragment is the least data that is worth cutting off to fill a piece.
 	minFragment = 256
 )
@@ -30,7 +28,7 @@ type flow struct {
 type queue struct {
 	fresh, backlog deque[*flow]
 	compress       bool
-	scratch        []byte
+	piece          *buffer // being cut
 }
 
 func (q *queue) empty() bool { return q.fresh.size == 0 && q.backlog.size == 0 }
@@ -67,15 +65,15 @@ type pieceSpec struct {
 	linkRate      float64 // for the codec
 }
 
-// cut makes the body of a piece, which is good until the next call.
-// It returns nil if the line held nothing to send.
-func (q *queue) cut(spec pieceSpec) []byte {
+// cut makes a piece's frame, or returns nil if the line held nothing to send.
+func (q *queue) cut(spec pieceSpec) *buffer {
 	line := &q.backlog
 	if spec.fresh {
 		line = &q.fresh
 	}
-	q.scratch = binary.AppendUvarint(q.scratch[:0], spec.number)
-	start := len(q.scratch)
+	q.piece = beginFrame(spec.limit - frameHeader)
+	q.piece.bytes = binary.AppendUvarint(q.piece.bytes, spec.number)
+	start := len(q.piece.bytes)
 	var coder fragmentCoder
 	for line.size > 0 {
 		f := *line.at(0)
@@ -90,10 +88,11 @@ func (q *queue) cut(spec pieceSpec) []byte {
 			q.backlog.push(f)
 		}
 	}
-	if len(q.scratch) == start {
+	if len(q.piece.bytes) == start {
+		q.piece.release()
 		return nil
 	}
-	return q.scratch
+	return endFrame(q.piece, framePiece)
 }
 
 // cutFragment moves what fits of f's first record into the piece, and reports whether anything did.
@@ -104,11 +103,11 @@ func (q *queue) cutFragment(f *flow, coder *fragmentCoder, spec pieceSpec) bool 
 		r.release()
 		return true
 	}
-	room := spec.limit - len(q.scratch)
+	room := spec.limit - len(q.piece.bytes)
 	if r.left() > room && (spec.fresh || room < maxFragmentOverhead+MaxHeader+minFragment) {
 		return false
 	}
-	if r.taken == 0 && q.compress && r.dataBytes >= minCompressed {
+	if r.taken == 0 && q.compress && r.dataBytes >= codec.MinBlock {
 		r.compress(spec.linkRate)
 	}
 
@@ -122,11 +121,11 @@ func (q *queue) cutFragment(f *flow, coder *fragmentCoder, spec pieceSpec) bool 
 	if over := r.left() - room; over > 0 {
 		frag.more, frag.header, frag.data = true, nil, frag.data[:len(frag.data)-over]
 	}
-	before := len(q.scratch)
-	q.scratch = coder.append(q.scratch, &frag)
+	before := len(q.piece.bytes)
+	q.piece.bytes = coder.append(q.piece.bytes, &frag)
 	f.lastPiece = spec.number
 	r.taken += len(frag.data)
-	r.wireBytes += len(q.scratch) - before
+	r.wireBytes += len(q.piece.bytes) - before
 
 	if !frag.more {
 		if r.meter != nil {

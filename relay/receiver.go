@@ -1,15 +1,22 @@
 package relay
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
 	"github.com/farspan-hpc/farspan/relay/codec"
 )
 
-// maxEncoded is the most that a record's data may take on a lane. The codec may
-// spend a few bytes to get a block into its history.
-const maxEncoded = MaxData + 1<<10
+const (
+	// maxEncoded is the most that a record's data may take on a lane.
+	maxEncoded = MaxData + codec.MaxOverhead
+	// maxHeld bounds the memory for what cannot be delivered yet. Only a sender that
+	// ignores maxSpanBytes can reach it.
+	maxHeld = 8 * maxSpanBytes
+	// heldOverhead stands for the bookkeeping of one held buffer.
+	heldOverhead = 128
+)
 
 // A receiver turns pieces, in any order and with repeats, into each flow's records in order.
 type receiver struct {
@@ -19,7 +26,7 @@ type receiver struct {
 	mu          sync.Mutex
 	floor       uint64              // every piece below it has arrived
 	above       map[uint64]struct{} // the later ones that have
-	parked      map[flowKey][]parkedFragment
+	parked      map[flowKey][]parkedRun
 	parkedBytes int
 	unblocked   []flowKey // scratch: parked flows that the current piece has advanced
 }
@@ -29,6 +36,7 @@ type inlet struct {
 	handler    Handler
 	decoder    *codec.Decoder
 	unfinished map[uint64]*buffer // by flow: the fragments of a record so far
+	heldBytes  int                // by those
 }
 
 type flowKey struct {
@@ -36,19 +44,20 @@ type flowKey struct {
 	flow    uint64
 }
 
-// A parkedFragment waits for an earlier one of its flow.
-type parkedFragment struct {
-	fragment
-	piece  uint64
-	memory *buffer
+// A parkedRun is one piece's fragments of a flow, waiting for an earlier piece.
+type parkedRun struct {
+	piece, after uint64
+	fragments    *buffer
 }
+
+func (p *parkedRun) memory() int { return cap(p.fragments.bytes) + heldOverhead }
 
 func newReceiver() *receiver {
 	return &receiver{
 		channels: map[uint32]*inlet{},
 		floor:    1,
 		above:    map[uint64]struct{}{},
-		parked:   map[flowKey][]parkedFragment{},
+		parked:   map[flowKey][]parkedRun{},
 	}
 }
 
@@ -115,8 +124,8 @@ func (r *receiver) mark(piece uint64) {
 	}
 }
 
-// due reports whether the piece before f in its flow has arrived.
-func (r *receiver) due(piece uint64, f *fragment) bool { return f.after == 0 || r.has(piece-f.after) }
+// due reports whether what a piece's fragment follows has arrived.
+func (r *receiver) due(piece, after uint64) bool { return after == 0 || r.has(piece-after) }
 
 func (r *receiver) takeFragment(piece uint64, f *fragment) error {
 	if f.after >= piece {
@@ -124,46 +133,50 @@ func (r *receiver) takeFragment(piece uint64, f *fragment) error {
 	}
 	key := flowKey{f.channel, f.flow}
 	waiting := r.parked[key]
-	place := len(waiting)
-	for place > 0 && waiting[place-1].piece > piece {
-		place--
-	}
-	if place == 0 && r.due(piece, f) {
-		if len(waiting) > 0 {
+	place, found := slices.BinarySearchFunc(waiting, piece, func(p parkedRun, piece uint64) int { return cmp.Compare(p.piece, piece) })
+	if place == 0 && !found && r.due(piece, f.after) {
+		if n := len(r.unblocked); len(waiting) > 0 && (n == 0 || r.unblocked[n-1] != key) {
 			r.unblocked = append(r.unblocked, key)
 		}
 		return r.deliver(f)
 	}
 
-	p := parkedFragment{fragment: *f, piece: piece, memory: newBuffer(len(f.header) + len(f.data))}
-	p.memory.bytes = append(append(p.memory.bytes, f.header...), f.data...)
-	p.header, p.data = p.memory.bytes[:len(f.header)], p.memory.bytes[len(f.header):]
-	r.parked[key] = slices.Insert(waiting, place, p)
-	if r.parkedBytes += p.size(); r.parkedBytes > maxSpanBytes {
-		return malformed("over %d MiB out of order", maxSpanBytes>>20)
+	size := maxFragmentOverhead + len(f.header) + len(f.data)
+	if found {
+		r.parkedBytes -= waiting[place].memory()
+	} else {
+		waiting = slices.Insert(waiting, place, parkedRun{piece, f.after, newBuffer(size)})
+		r.parked[key] = waiting
+	}
+	run := &waiting[place]
+	run.fragments = run.fragments.grow(size) // never past the pools: a fragment is no longer here than in its piece
+	run.fragments.bytes = (&fragmentCoder{f.channel, f.flow}).append(run.fragments.bytes, f)
+	if r.parkedBytes += run.memory(); r.parkedBytes > maxHeld {
+		return malformed("over %d MiB out of order", maxHeld>>20)
 	}
 	return nil
 }
 
-// size is the least that p took in its piece.
-func (p *parkedFragment) size() int { return len(p.memory.bytes) + 4 }
-
 // drain delivers the parked fragments of a flow that no longer wait for anything.
 func (r *receiver) drain(key flowKey) error {
 	waiting := r.parked[key]
-	n := 0
-	for ; n < len(waiting) && r.due(waiting[n].piece, &waiting[n].fragment); n++ {
-		p := &waiting[n]
-		if err := r.deliver(&p.fragment); err != nil {
-			return err // and the link ends, so what is left does not matter
+	for ; len(waiting) > 0 && r.due(waiting[0].piece, waiting[0].after); waiting = waiting[1:] {
+		coder := fragmentCoder{key.channel, key.flow}
+		var f fragment
+		for c := (cursor{rest: waiting[0].fragments.bytes}); len(c.rest) > 0; {
+			_ = coder.read(&c, &f) // we wrote it
+			if err := r.deliver(&f); err != nil {
+				return err // and the link ends, so what is left does not matter
+			}
 		}
-		r.parkedBytes -= p.size()
-		p.memory.release()
+		r.parkedBytes -= waiting[0].memory()
+		waiting[0].fragments.release()
+		waiting[0].fragments = nil
 	}
-	if n == len(waiting) {
+	if len(waiting) == 0 {
 		delete(r.parked, key)
 	} else {
-		r.parked[key] = slices.Delete(waiting, 0, n)
+		r.parked[key] = waiting
 	}
 	return nil
 }
@@ -181,6 +194,8 @@ func (r *receiver) deliver(f *fragment) error {
 	if whole := in.unfinished[f.flow]; whole != nil || f.more {
 		if whole == nil {
 			whole = newBuffer(len(data))
+		} else {
+			in.heldBytes -= cap(whole.bytes) + heldOverhead
 		}
 		if len(whole.bytes)+len(data) > maxEncoded {
 			return malformed("a record of over %d bytes", MaxData)
@@ -188,6 +203,9 @@ func (r *receiver) deliver(f *fragment) error {
 		whole = whole.append(data)
 		if f.more {
 			in.unfinished[f.flow] = whole
+			if in.heldBytes += cap(whole.bytes) + heldOverhead; in.heldBytes > maxHeld {
+				return malformed("over %d MiB in unfinished records", maxHeld>>20)
+			}
 			return nil
 		}
 		delete(in.unfinished, f.flow)

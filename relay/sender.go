@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	minPiece = smallRecord + 10 // a small record and the piece's number: one packet
+	minPiece = frameHeader + 10 + smallRecord // with its number, one packet
 	maxPiece = maxFrame
 
 	// An ack waits for company, unlike a record, but not once it stands for this many bytes.
@@ -18,7 +18,7 @@ const (
 
 // A piece is kept from when it is cut until it is acknowledged.
 type piece struct {
-	body  *buffer // nil once acknowledged
+	frame *buffer // nil once acknowledged
 	size  int
 	lanes [2]*lane // that carry it
 	mark  mark     // for the pacer; zero if its timing says nothing of the path
@@ -36,8 +36,8 @@ type sender struct {
 	floor     uint64       // the number of the oldest piece kept
 	pieces    deque[piece] // from floor on
 	spanBytes int          // their sizes
-	inFlight  int          // the sizes of the unacknowledged
-	express   int          // the part of that on express lanes
+	inFlight  int          // the sizes of the unacknowledged on bulk lanes
+	express   int          // and on express lanes
 	orphans   deque[uint64]
 	watched   uint64 // pieces below it need no rescue, or have had it
 	lastFresh bool   // the last paced piece served the fresh line
@@ -90,7 +90,7 @@ func (s *sender) run(ctx context.Context) error {
 		case <-timer.C:
 			timerAt = never
 		case <-closing:
-			closing, closeBy = nil, now+flushTimeout
+			closing, closeBy = nil, s.now()+flushTimeout
 		case <-s.link.alive.Done():
 			return nil
 		}
@@ -111,7 +111,7 @@ func (s *sender) sayBye(cause error) {
 			if ln := s.lanes.takeExpress(); !told[ln] {
 				told[ln] = true
 				reason := cause.Error()
-				ln.send(frameBye, []byte(reason[:min(len(reason), maxByeLength)]))
+				ln.send(newFrame(frameBye, []byte(reason[:min(len(reason), maxByeLength)])))
 			}
 		}
 		select {
@@ -153,11 +153,12 @@ func (s *sender) updateLanes() {
 	}
 	if s.lanes.empty() {
 		s.giveUpAt = s.now() + s.link.cfg.Patience
+		s.link.bulkWanted.Store(minBulkLanes)
 	}
 	s.adoptOrphans()
 }
 
-// adoptOrphans queues for sending again the pieces that only lost lanes carried.
+// adoptOrphans queues for sending again the pieces that were on lost lanes.
 func (s *sender) adoptOrphans() {
 	lost := map[*lane]bool{}
 	for _, ln := range s.mail.lost {
@@ -200,18 +201,21 @@ func (s *sender) takeAck(a *ack) error {
 	if a.floor > s.next() {
 		return malformed("an ack for piece %d, which was never sent", a.floor-1)
 	}
-	var latest time.Duration
+	now, latest := s.now(), time.Duration(0)
 	for _, arrived := range a.arrivals {
 		if arrived.piece >= s.next() {
 			return malformed("an ack for piece %d, which was never sent", arrived.piece)
 		}
 		if p := s.unacked(arrived.piece); p != nil {
 			latest = max(latest, p.mark.sentAt)
+			if ln := p.lanes[0]; ln != nil {
+				ln.window, ln.ackedAt = ln.Stats().Window, now
+			}
 			s.pacer.arrived(p.mark, p.size, arrived.at)
 			s.release(p)
 		}
 	}
-	for s.pieces.size > 0 && (s.floor < a.floor || s.pieces.at(0).body == nil) {
+	for s.pieces.size > 0 && (s.floor < a.floor || s.pieces.at(0).frame == nil) {
 		if p := s.unacked(s.floor); p != nil {
 			s.release(p)
 		}
@@ -222,7 +226,7 @@ func (s *sender) takeAck(a *ack) error {
 		return nil
 	}
 	s.rescue(latest)
-	if s.pacer.review(s.now(), s.lanes.newlyLost) {
+	if s.pacer.review(now, s.lanes.newlyLost) {
 		s.link.stats.Store(&Stats{s.pacer.capacity, s.pacer.rtt})
 	}
 	return nil
@@ -230,7 +234,7 @@ func (s *sender) takeAck(a *ack) error {
 
 // unacked returns the piece with a number below next, or nil if it has been acknowledged.
 func (s *sender) unacked(number uint64) *piece {
-	if number < s.floor || s.pieces.at(int(number-s.floor)).body == nil {
+	if number < s.floor || s.pieces.at(int(number-s.floor)).frame == nil {
 		return nil
 	}
 	return s.pieces.at(int(number - s.floor))
@@ -238,8 +242,8 @@ func (s *sender) unacked(number uint64) *piece {
 
 func (s *sender) release(p *piece) {
 	s.land(p)
-	p.body.release()
-	p.body = nil
+	p.frame.release()
+	p.frame = nil
 }
 
 // launch puts p on one or two lanes, and land takes it off their books.
@@ -248,7 +252,7 @@ func (s *sender) launch(p *piece, lanes [2]*lane) {
 	s.account(p, p.size)
 	for _, ln := range lanes {
 		if ln != nil {
-			ln.send(framePiece, p.body.bytes)
+			ln.send(p.frame.share())
 			s.pacer.spend(p.size)
 		}
 	}

@@ -19,14 +19,16 @@ func (s *sender) transmit() (wakeAt time.Duration) {
 }
 
 func (s *sender) sendAck(ln *lane) {
-	s.owed.lanesWanted = int(s.link.bulkWanted.Load())
+	if s.owed.lanesWanted = 0; s.link.cfg.Dial == nil || s.link.DialError() != nil {
+		s.owed.lanesWanted = int(s.link.bulkWanted.Load())
+	}
 	rest := s.owed.arrivals
 	for first := true; first || len(rest) > 0; first = false {
 		part := s.owed
 		n := min(len(rest), maxAcksAtOnce)
 		part.arrivals, rest = rest[:n], rest[n:]
 		s.scratch = part.append(s.scratch[:0])
-		ln.send(frameAck, s.scratch)
+		ln.send(newFrame(frameAck, s.scratch))
 	}
 	s.owed.arrivals, s.owedBytes, s.ackDue = s.owed.arrivals[:0], 0, never
 }
@@ -56,18 +58,17 @@ func (s *sender) sendExpress(now time.Duration) {
 func (s *sender) sendPaced(now time.Duration) (wakeAt time.Duration) {
 	s.link.wantsLane.Store(false)
 	for !s.queue.empty() || s.orphans.size > 0 {
-		if s.inFlight >= s.pacer.window() || s.orphans.size == 0 && s.spanIsFull() {
+		// An orphan never waits for an ack: if acks were lost too, only its arrival repairs that.
+		if s.orphans.size == 0 && (s.inFlight >= s.pacer.window() || s.spanIsFull()) {
 			return never // an ack wakes us
 		}
 		if wait := s.pacer.delay(now); wait > 0 {
 			return now + wait
 		}
 		s.link.wantsLane.Store(true) // before looking, so that no lane turns idle unnoticed
-		ln, size, crowded := s.lanes.takeBulk(s.pacer.pieceSize(), now, s.pacer.rtt)
-		if crowded {
-			s.growLanes()
-		}
+		ln, size := s.lanes.takeBulk(s.pacer.pieceSize(), now, s.pacer.rtt)
 		if ln == nil {
+			s.growLanes()
 			return now + s.pacer.ackDelay()/2
 		}
 		s.link.wantsLane.Store(false)
@@ -101,23 +102,24 @@ func (s *sender) cut(fresh bool, limit int) *piece {
 	if s.spanIsFull() {
 		return nil
 	}
-	body := s.queue.cut(pieceSpec{number: s.next(), floor: s.floor, limit: limit, fresh: fresh, linkRate: s.pacer.capacity})
-	if body == nil {
+	frame := s.queue.cut(pieceSpec{number: s.next(), floor: s.floor, limit: limit, fresh: fresh, linkRate: s.pacer.capacity})
+	if frame == nil {
 		return nil
 	}
-	s.pieces.push(piece{body: copyToBuffer(body), size: len(body)})
-	s.spanBytes += len(body)
+	s.pieces.push(piece{frame: frame, size: len(frame.bytes)})
+	s.spanBytes += len(frame.bytes)
 	return s.pieces.at(s.pieces.size - 1)
 }
 
-// growLanes asks for twice as many lanes when the lanes' windows, and not
-// the path, hold the link back.
+// growLanes asks for more lanes when their windows are what holds the link back.
+// Twice the path's worth allows for lanes that are repairing a loss.
 func (s *sender) growLanes() {
 	have := len(s.lanes.bulk)
 	if have < int(s.link.bulkWanted.Load()) || s.pacer.congested {
 		return
 	}
-	if want := min(2*have, s.pacer.pathBytes()/minLaneShare, maxBulkLanes); want > have {
+	enough := 2 * s.pacer.pathBytes() * have / s.lanes.bulkWindow()
+	if want := min(enough, 2*have, maxBulkLanes); want > have {
 		s.link.wantBulkLanes(want)
 		s.ackDue = min(s.ackDue, s.now()) // the other end may be the one that dials
 	}
