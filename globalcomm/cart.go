@@ -17,9 +17,9 @@ type Cart struct {
 	periodic []bool
 }
 
-// Cart views c as a grid of exactly its size. periodic says which dimensions wrap
-// around; nil means none. It is a local call, and the grid uses c itself.
-func (c *Comm) Cart(dims []int, periodic []bool) (*Cart, error) {
+// Cart is a collective that returns a grid of exactly c's ranks, in their order, on a
+// new communicator. periodic says which dimensions wrap around; nil means none.
+func (c *Comm) Cart(ctx context.Context, dims []int, periodic []bool) (*Cart, error) {
 	if periodic == nil {
 		periodic = make([]bool, len(dims))
 	}
@@ -29,7 +29,11 @@ func (c *Comm) Cart(dims []int, periodic []bool) (*Cart, error) {
 	if rest, ok := divideOut(c.Size(), dims); !ok || rest != 1 || slices.Contains(dims, 0) {
 		return nil, fmt.Errorf("cart: %w", core.Invalid("a grid of %v does not have %d ranks", dims, c.Size()))
 	}
-	return &Cart{c, slices.Clone(dims), slices.Clone(periodic)}, nil
+	twin, err := c.Dup(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &Cart{twin, slices.Clone(dims), slices.Clone(periodic)}, nil
 }
 
 // Dims returns the extent of each dimension.
@@ -65,7 +69,7 @@ func (g *Cart) RankAt(coords ...int) int {
 }
 
 // Shift returns the caller's partners in a [Sendrecv] that moves data by some
-// steps along a dimension. Either may be [ProcNull].
+// steps along a dimension. Either may be [ProcNull]. It panics if there is no such dimension.
 func (g *Cart) Shift(dim, steps int) (src, dst int) {
 	coords := g.Coords(g.Rank())
 	coords[dim] -= steps

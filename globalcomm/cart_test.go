@@ -34,10 +34,10 @@ func TestDims(t *testing.T) {
 func TestCart(t *testing.T) {
 	const none = globalcomm.ProcNull
 	run(t, sitesOf(6), func(ctx context.Context, world *globalcomm.Comm) error {
-		_, err := world.Cart([]int{2, 2}, nil)
+		_, err := world.Cart(ctx, []int{2, 2}, nil)
 		ok(failure(err, globalcomm.ErrInvalid, "a grid of [2 2] does not have 6 ranks"))
 
-		grid, me := must(world.Cart([]int{2, 3}, []bool{false, true})), world.Rank()
+		grid, me := must(world.Cart(ctx, []int{2, 3}, []bool{false, true})), world.Rank()
 		equalSlices(grid.Coords(me), []int{me / 3, me % 3})
 		equal(grid.RankAt(1, -4), 5)
 		above, below := grid.Shift(0, 1)
@@ -51,4 +51,18 @@ func TestCart(t *testing.T) {
 		equalSlices(members, []int{me % 3, me%3 + 3})
 		return nil
 	})
+}
+
+func TestCartIsACommunicatorOfItsOwn(t *testing.T) {
+	swap := func(ctx context.Context, world *globalcomm.Comm) error {
+		grid, other, got := must(world.Cart(ctx, []int{2}, nil)), 1-world.Rank(), []int{0}
+		onWorld := globalcomm.Isend(world, []int{1}, other, 0)
+		must(globalcomm.Sendrecv(ctx, grid.Comm, []int{2}, other, 0, got, other, 0))
+		equal(got[0], 2)
+		grid.Free()
+		must(globalcomm.Recv(ctx, world, got, other, 0))
+		equal(got[0], 1)
+		return globalcomm.WaitAll(ctx, onWorld)
+	}
+	runPair(t, swap, swap)
 }

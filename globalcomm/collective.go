@@ -123,7 +123,7 @@ func Ialltoall[T any](c *Comm, send, recv []T) *Request {
 }
 
 // Alltoallv is like [Alltoall], but the caller sends sendCounts[i] elements to
-// rank i, and receives recvCounts[i] from it.
+// rank i, and receives recvCounts[i] from it. A count of zero costs no message.
 func Alltoallv[T any](ctx context.Context, c *Comm, send, recv []T, sendCounts, recvCounts []int) error {
 	return c.complete(ctx, func() *Request { return Ialltoallv(c, send, recv, sendCounts, recvCounts) })
 }

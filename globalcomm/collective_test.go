@@ -182,6 +182,21 @@ func reduced[T comparable](ctx context.Context, c *globalcomm.Comm, op globalcom
 	return result[0]
 }
 
+func TestBcastMayGroupTheSameElementsDifferently(t *testing.T) {
+	const points = 10_000 // several segments, none of them a whole number of points
+	want := noise(3 * points)
+	runPair(t, func(ctx context.Context, c *globalcomm.Comm) error {
+		return globalcomm.Bcast(ctx, c, want, 0)
+	}, func(ctx context.Context, c *globalcomm.Comm) error {
+		got := make([][3]uint64, points)
+		ok(globalcomm.Bcast(ctx, c, got, 0))
+		for i := range got {
+			equal(got[i], [3]uint64(want[3*i:]))
+		}
+		return nil
+	})
+}
+
 func TestBuiltInOperations(t *testing.T) {
 	type at = globalcomm.Located[float64]
 	run(t, sitesOf(3), func(ctx context.Context, c *globalcomm.Comm) error {

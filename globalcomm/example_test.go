@@ -31,7 +31,7 @@ func Example() {
 // A halo exchange on a ring.
 func ExampleCart_Shift() {
 	err := globalcomm.Config{Ranks: 4}.Run(context.Background(), func(ctx context.Context, world *globalcomm.Comm) error {
-		ring, err := world.Cart([]int{world.Size()}, []bool{true})
+		ring, err := world.Cart(ctx, []int{world.Size()}, []bool{true})
 		if err != nil {
 			return err
 		}

@@ -110,6 +110,37 @@ func TestReturningWithoutReceivingIsAnErrorAndNoHang(t *testing.T) {
 	})
 }
 
+func TestUnreceivedSendEndsTheJobEvenIfNobodyWaitsForIt(t *testing.T) {
+	eachPairing(t, func(t *testing.T, layout testbed.Layout) {
+		for _, sendFirst := range []time.Duration{time.Second, -time.Second} {
+			expectAborts(t, outcomes(t, layout, byRank(func(_ context.Context, c *globalcomm.Comm) error {
+				time.Sleep(-sendFirst)
+				globalcomm.Issend(c, []int32{1}, 1, 7)
+				return nil
+			}, func(context.Context, *globalcomm.Comm) error {
+				time.Sleep(sendFirst)
+				return nil
+			})), "rank 1 returned without receiving")
+		}
+	})
+}
+
+func TestAlltoallvFindsABlockThatOnlyOneSideTakesForEmpty(t *testing.T) {
+	eachPairing(t, func(t *testing.T, layout testbed.Layout) {
+		for sent := range 2 {
+			errs := outcomes(t, layout, func(ctx context.Context, c *globalcomm.Comm) error {
+				out, in := sent*(1-c.Rank()), (1-sent)*c.Rank()
+				err := globalcomm.Alltoallv(ctx, c, noise(out), noise(in), []int{0, out}, []int{in, 0})
+				if err == nil {
+					t.Errorf("rank %d succeeded", c.Rank())
+				}
+				return err
+			})
+			expectAborts(t, errs, "send count differs from its receiver's receive count")
+		}
+	})
+}
+
 func TestRanksThatDisagreeAboutACollectiveEndTheJob(t *testing.T) {
 	const segment = 8 << 10
 	sum := globalcomm.Sum[uint64]()

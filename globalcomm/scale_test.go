@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/farspan-hpc/farspan/globalcomm"
 	"github.com/farspan-hpc/farspan/internal/testbed"
@@ -20,7 +21,7 @@ func typicalStart(ctx context.Context, world *globalcomm.Comm) error {
 	ok(globalcomm.Allreduce(ctx, half, count, count, globalcomm.Sum[int]()))
 	equal(count[0], world.Size()/2)
 	equal(must(world.SplitBySite(ctx)).Size(), world.Size()/len(world.Sites()))
-	left, right := must(world.Cart([]int{world.Size()}, []bool{true})).Shift(0, 1)
+	left, right := must(world.Cart(ctx, []int{world.Size()}, []bool{true})).Shift(0, 1)
 	must(globalcomm.Sendrecv(ctx, world, count, right, 0, count, left, 0))
 	return world.Barrier(ctx)
 }
@@ -39,6 +40,23 @@ func TestMemoryGrowsLinearlyWithRanks(t *testing.T) {
 	}
 	if few, many := perRank(400), perRank(4096); many > 1.5*few {
 		t.Errorf("a rank allocates %.0f bytes among 400, and %.0f among 4096", few, many)
+	}
+}
+
+func TestAlltoallvAmongNeighboursSendsNoEmptyBlocks(t *testing.T) {
+	const ranks = 512
+	perPair := allocatedBy(func() {
+		run(t, sitesOf(ranks), func(ctx context.Context, c *globalcomm.Comm) error {
+			left, right := (c.Rank()+ranks-1)%ranks, (c.Rank()+1)%ranks
+			sendCounts, recvCounts, got := make([]int, ranks), make([]int, ranks), []int{0}
+			sendCounts[right], recvCounts[left] = 1, 1
+			ok(globalcomm.Alltoallv(ctx, c, []int{c.Rank()}, got, sendCounts, recvCounts))
+			equal(got[0], left)
+			return nil
+		})
+	}) / (ranks * ranks)
+	if perPair > 200 { // the counts and their offsets take 32
+		t.Errorf("%.0f bytes allocated for each pair of ranks", perPair)
 	}
 }
 
@@ -168,15 +186,66 @@ func BenchmarkAllreduceInSite(b *testing.B) {
 	}
 }
 
-func BenchmarkStartOnEightSites(b *testing.B) {
-	for _, perSite := range []int{50, 512} {
-		b.Run(fmt.Sprint(8*perSite, " ranks"), func(b *testing.B) {
-			bed := testbed.New(b, testbed.Layout{Ranks: slices.Repeat([]int{perSite}, 8)})
-			b.ReportAllocs()
+// haloExchange returns a function that swaps 1 KiB with each of six neighbours in a periodic grid.
+func haloExchange(ctx context.Context, world *globalcomm.Comm) func() {
+	grid := must(world.Cart(ctx, must(globalcomm.Dims(world.Size(), 0, 0, 0)), []bool{true, true, true}))
+	face, halo := noise(128, world.Rank()), make([]uint64, 128)
+	return func() {
+		for dim := range 3 {
+			for _, steps := range []int{1, -1} {
+				src, dst := grid.Shift(dim, steps)
+				must(globalcomm.Sendrecv(ctx, grid.Comm, face, dst, dim, halo, src, dim))
+			}
+		}
+	}
+}
+
+func liveMiB() float64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return float64(stats.HeapAlloc+stats.StackInuse) / (1 << 20)
+}
+
+// BenchmarkScale runs whole jobs on eight sites, over links with no delay. Start-up
+// lasts until the first barrier has ended. Memory is what the job has added to the
+// live heap and stacks by its end, in the ranks and the gateways together.
+func BenchmarkScale(b *testing.B) {
+	const sites, rounds = 8, 20
+	for _, ranks := range []int{400, 1024, 4096} {
+		b.Run(fmt.Sprint(ranks, " ranks"), func(b *testing.B) {
+			bed := testbed.New(b, testbed.Layout{Ranks: slices.Repeat([]int{ranks / sites}, sites)})
+			ok(bed.Run(b.Context(), idle)) // brings the links up
+			idleMiB, totals := liveMiB(), map[string]float64{}
 			for b.Loop() {
-				if err := bed.Run(b.Context(), typicalStart); err != nil {
-					b.Fatal(err)
-				}
+				start := time.Now()
+				ok(bed.Run(b.Context(), func(ctx context.Context, world *globalcomm.Comm) error {
+					barrier := func() { ok(world.Barrier(ctx)) }
+					phase := func(unit string, times int, round func()) {
+						for range times {
+							round()
+						}
+						if barrier(); world.Rank() == 0 {
+							totals[unit] += time.Since(start).Seconds() * 1000 / float64(max(times, 1))
+							start = time.Now()
+						}
+					}
+					phase("start-ms", 0, nil)
+					phase("barrier-ms", rounds, barrier)
+					phase("allreduce-ms", rounds, func() {
+						count := []int{1}
+						ok(globalcomm.Allreduce(ctx, world, count, count, globalcomm.Sum[int]()))
+						equal(count[0], ranks)
+					})
+					phase("halo-ms", rounds, haloExchange(ctx, world))
+					if world.Rank() == 0 {
+						totals["MiB"] += liveMiB() - idleMiB
+					}
+					return world.Barrier(ctx)
+				}))
+			}
+			for unit, total := range totals {
+				b.ReportMetric(total/float64(b.N), unit)
 			}
 		})
 	}

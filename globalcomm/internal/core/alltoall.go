@@ -1,6 +1,11 @@
 package core
 
-import "cmp"
+import (
+	"cmp"
+	"encoding/binary"
+
+	"github.com/farspan-hpc/farspan/globalcomm/internal/message"
+)
 
 // largestPooledBlock is the size up to which a message's overhead outweighs
 // copying its data three more times, so that Ialltoall pools blocks by site.
@@ -26,24 +31,59 @@ func (c *Comm) Ialltoall(send, recv Buffer) *Request {
 }
 
 // Ialltoallv starts an exchange of blocks of any size between all pairs of ranks.
+// Empty blocks are not sent, so an exchange among neighbours costs only what it moves.
 func (c *Comm) Ialltoallv(send Buffer, sendCounts []int, recv Buffer, recvCounts []int) *Request {
 	sendBlocks, sendErr := c.countedBlocks("send", send, sendCounts)
 	recvBlocks, recvErr := c.countedBlocks("recv", recv, recvCounts)
 	if err := cmp.Or(sendErr, recvErr); err != nil {
 		return c.Refused("alltoallv", err)
 	}
-	s := c.newSchedule("alltoallv", send.Elem)
-	s.alltoallDirect(send.Bytes, sendBlocks, recv.Bytes, recvBlocks)
-	return s.launch()
+	r := c.newReduction("alltoallv", send.Elem, Op{Reduce: xorBytes, Commutative: true})
+	r.compareCounts(sendBlocks, recvBlocks)
+	r.alltoallDirect(send.Bytes, sendBlocks, recv.Bytes, recvBlocks)
+	return r.launch()
 }
 
-// alltoallDirect sends each block straight to its rank.
+// compareCounts ends the job if a block's sender and receiver differ on its size. Where
+// one takes it for empty, no message would show that: data would be lost, or awaited for
+// ever. Both hash the block, and an allreduce beside the data checks that all hashes cancel.
+func (r reduction) compareCounts(sendBlocks, recvBlocks layout) {
+	hash := func(from, to int, block region) uint32 {
+		return message.Mix(message.Mix(uint32(from), uint64(to)), uint64(block.size()))
+	}
+	var own uint32
+	me := r.comm.me
+	for rank := range r.comm.Size() {
+		own ^= hash(me, rank, sendBlocks.block(rank)) ^ hash(rank, me, recvBlocks.block(rank))
+	}
+	operand := binary.LittleEndian.AppendUint32(nil, own)
+	rest := r.space(len(operand))
+	r.then(func() {
+		if binary.LittleEndian.Uint32(rest) != 0 {
+			r.mismatch("some rank's send count differs from its receiver's receive count")
+		}
+	}, r.allreduce(Buffer{operand, len(operand)}, rest))
+}
+
+func xorBytes(into, left, right []byte) {
+	for i := range into {
+		into[i] = left[i] ^ right[i]
+	}
+}
+
+// alltoallDirect sends each block that is not empty straight to its rank.
 func (s *schedule) alltoallDirect(send []byte, sendBlocks layout, recv []byte, recvBlocks layout) {
 	input := s.apart(send, recv)
 	for rank := range s.comm.Size() {
-		s.recv(recvBlocks.block(rank).of(recv), rank)
+		if block := recvBlocks.block(rank); block.size() > 0 {
+			s.recv(block.of(recv), rank)
+		}
 	}
-	s.sendBlocks(input, sendBlocks)
+	for rank := range s.comm.group.homeLast(s.comm.me) {
+		if block := sendBlocks.block(rank); block.size() > 0 {
+			s.send(input.part(block), rank)
+		}
+	}
 }
 
 // alltoallPooled takes all blocks through the heads of the sites, which exchange

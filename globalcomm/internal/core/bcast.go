@@ -24,7 +24,8 @@ func (s *schedule) bcast(buf Buffer, root int) {
 		return g.sites[site].head()
 	}
 	within := treeOf(home, leader(home.site), me)
-	segments := segmentsOf(buf)
+	// Ranks may see the same bytes as different elements, and must still cut alike.
+	segments := segmentsOf(Buffer{buf.Bytes, 1})
 	var trees []route.Tree
 	if within.isTop() && segments.worthRouting() {
 		trees = g.network().Bcast(rootSite, segments.count, segments.meanSize())

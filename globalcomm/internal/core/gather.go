@@ -140,21 +140,13 @@ func (c *Comm) Iscatterv(send, recv Buffer, counts []int, root int) *Request {
 	}
 	s := c.newSchedule("scatterv", recv.Elem, root)
 	if c.me == root {
-		s.sendBlocks(s.apart(send.Bytes, recv.Bytes), blocks)
+		input := s.apart(send.Bytes, recv.Bytes)
+		for rank := range c.group.homeLast(c.me) {
+			s.send(input.part(blocks.block(rank)), rank)
+		}
 	}
 	s.recv(recv.Bytes, root)
 	return s.launch()
-}
-
-// sendBlocks sends every rank its block, those at other sites first.
-func (s *schedule) sendBlocks(whole value, blocks layout) {
-	g := s.comm.group
-	home := g.siteOf(s.comm.me).site
-	for i := range g.sites {
-		for _, rank := range g.sites[(home+1+i)%len(g.sites)].ranks {
-			s.send(whole.part(blocks.block(rank)), rank)
-		}
-	}
 }
 
 // Iallgather starts a gather of equal blocks to all ranks.

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"iter"
 	"slices"
 	"sync"
 	"time"
@@ -132,6 +133,20 @@ func (g *group) rankOf(global int32) int {
 		return int(global - g.globals[0])
 	}
 	return int(g.ranks[global])
+}
+
+// homeLast yields all ranks, those at the site of me last: their messages have the shortest way.
+func (g *group) homeLast(me int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		home := g.siteOf(me).site
+		for i := range g.sites {
+			for _, rank := range g.sites[(home+1+i)%len(g.sites)].ranks {
+				if !yield(rank) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func (g *group) siteOf(rank int) team { return g.sites[g.places[rank].site] }

@@ -38,9 +38,9 @@ type deferredOwner struct {
 
 func (d deferredOwner) Finished() { d.finished <- d.owner }
 
-func (e *polledEndpoint) Send(t *message.Transfer) {
+func (e *polledEndpoint) Send(t *message.Transfer) error {
 	t.Owner = deferredOwner{t.Owner, e.finished}
-	e.Endpoint.Send(t)
+	return e.Endpoint.Send(t)
 }
 
 func (e *polledEndpoint) Recv(t *message.Transfer) {

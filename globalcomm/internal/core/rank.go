@@ -61,10 +61,10 @@ func (r *Rank) newContext() uint64 {
 func (r *Rank) startSend(q *Request) bool {
 	t := &q.transfer
 	t.Owner, t.Source, t.Size = q, r.global, len(t.Data)
-	if r.process.hosts(t.To) {
-		r.near.Send(t)
-	} else {
+	if !r.process.hosts(t.To) {
 		r.process.far.Send(t)
+	} else if err := r.near.Send(t); err != nil {
+		_ = r.process.Abort(err)
 	}
 	return q.watch()
 }
@@ -170,9 +170,8 @@ func (r *Rank) Finish() error {
 func (r *Rank) retire() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.near.Retire()
-	if r.inbox == nil {
-		return nil
+	if err := r.near.Retire(); err != nil || r.inbox == nil {
+		return err
 	}
 	return r.inbox.Retire()
 }

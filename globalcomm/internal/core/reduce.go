@@ -112,7 +112,8 @@ func (c *Comm) Iallreduce(send, recv Buffer, op Op) *Request {
 	return r.launch()
 }
 
-func (r reduction) allreduce(send Buffer, recv []byte) {
+// allreduce returns the step after which the last segment of recv is there.
+func (r reduction) allreduce(send Buffer, recv []byte) (last stepID) {
 	g, me := r.comm.group, r.comm.me
 	home := g.siteOf(me)
 	within := treeOf(home, home.head(), me)
@@ -135,8 +136,9 @@ func (r reduction) allreduce(send Buffer, recv []byte) {
 		} else {
 			result = r.foldAt(g.sites[owners[i]].head(), segment.of(recv), combined)
 		}
-		r.spread(within, result)
+		last = r.spread(within, result).ready
 	}
+	return last
 }
 
 // foldEverywhere has the head of every site fold.

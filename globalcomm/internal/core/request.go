@@ -40,7 +40,8 @@ type Request struct {
 	call     string // names it in errors
 	kind     requestKind
 	elem     int
-	far      bool // a receive posted for other sites
+	far      bool  // a receive posted for other sites
+	refusal  error // why it never began
 
 	state     atomic.Uint32
 	withdrawn atomic.Bool
@@ -63,7 +64,7 @@ func (c *Comm) Refused(call string, err error) *Request {
 
 // settle finishes a request that needs no transport.
 func (q *Request) settle(err error) {
-	q.kind, q.transfer.Err = inert, err
+	q.kind, q.refusal = inert, err
 	q.state.Store(finished)
 }
 
@@ -111,7 +112,7 @@ func (q *Request) Wait(ctx context.Context) (Status, error) {
 func (q *Request) Result() (Status, error) {
 	q.reported.Store(true)
 	t := &q.transfer
-	status, err := NoMessage(), t.Err
+	status, err := NoMessage(), q.refusal
 	if q.kind == receiving && !q.withdrawn.Load() {
 		if t.Contested {
 			q.Rank().inbox.Cancel(t) // still posted there if the site won

@@ -251,21 +251,23 @@ func (s *schedule) transfer(id stepID) {
 	}
 }
 
-// transferred acts on a finished send or receive. Other ranks would wait for
-// ever for a schedule that stopped, so an error here ends the job.
+// transferred acts on a finished send or receive.
 func (s *schedule) transferred(q *Request) {
 	id, t := q.step, &q.transfer
-	err := t.Err
 	if t.Stamp != s.stamp || t.Size != len(t.Data) {
-		err = fmt.Errorf("%w: ranks %d and %d of the communicator differ in the collective, its root or its counts (%d bytes expected, %d sent)",
-			ErrMismatch, s.comm.me, s.step(id).peer, len(t.Data), t.Size)
+		s.mismatch("ranks %d and %d of the communicator differ in the collective, its root or its counts (%d bytes expected, %d sent)",
+			s.comm.me, s.step(id).peer, len(t.Data), t.Size)
+	} else {
+		s.finish(id)
 	}
 	requests.Put(q)
-	if r := s.comm.rank; err != nil {
-		_ = r.process.Abort(fmt.Errorf("rank %d: %s: %w", r.global, s.call, err))
-		return
-	}
-	s.finish(id)
+}
+
+// mismatch keeps the schedule from ever finishing. Other ranks would wait for it for ever, so the job ends.
+func (s *schedule) mismatch(format string, args ...any) {
+	s.unfinished++
+	r := s.comm.rank
+	_ = r.process.Abort(fmt.Errorf("rank %d: %s: %w: %s", r.global, s.call, ErrMismatch, fmt.Sprintf(format, args...)))
 }
 
 func (s *schedule) finish(id stepID) {

@@ -52,13 +52,14 @@ func (t tree) children() iter.Seq[int] {
 }
 
 // spread passes v from the top of t to all its ranks. Below the top, v only says where the data goes.
-func (s *schedule) spread(t tree, v value) {
+func (s *schedule) spread(t tree, v value) value {
 	if !t.isTop() {
 		v = s.recv(v.data, t.parent())
 	}
 	for child := range t.children() {
 		s.send(v, child)
 	}
+	return v
 }
 
 // combine folds the values of t's ranks in order. The result is meaningful at the top.

@@ -18,7 +18,8 @@ type Transport interface {
 // MPI's rules. Only the rank's own callers enter it, one at a time, so it can be
 // a library that must not be entered from other threads. No method blocks.
 type Endpoint interface {
-	Send(t *message.Transfer)
+	// Send starts a send. After an error, which ends the job, t never finishes.
+	Send(t *message.Transfer) error
 	Recv(t *message.Transfer)
 	// Cancel withdraws a receive, unless a message has matched it.
 	// A withdrawn receive does not finish.
@@ -28,7 +29,7 @@ type Endpoint interface {
 	// Poll advances transfers. It reports whether that is the only way in
 	// which they advance, so that a waiting caller must not go to sleep.
 	Poll() bool
-	// Retire says that the rank will post no more receives. A send that
-	// would wait for one then fails, with [message.Unreceived].
-	Retire()
+	// Retire says that the rank will post no more receives. A sender that waits
+	// for one is an error, [message.Unreceived]: here, or in its later Send.
+	Retire() error
 }

@@ -67,26 +67,25 @@ type letter struct {
 
 var letters message.Pool[letter]
 
-func (b *mailbox) Send(t *message.Transfer) { b.site.boxes[t.To-b.site.first].accept(t) }
+func (b *mailbox) Send(t *message.Transfer) error { return b.site.boxes[t.To-b.site.first].accept(t) }
 
-func (b *mailbox) accept(t *message.Transfer) {
+func (b *mailbox) accept(t *message.Transfer) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.stopped {
-		return
+		return nil
 	}
 	if e := b.posted.ReceiveFor(t.Key); e != nil {
 		b.posted.Remove(e)
 		copy(e.Value.Data, t.Data)
 		e.Value.Received(t.Envelope)
 		t.Owner.Finished()
-		return
+		return nil
 	}
 	eager := b.held+t.Size+letterCost <= EagerLimit &&
 		(t.Mode == message.Standard || t.Mode == message.Frugal && t.Size <= frugalLimit)
 	if b.retired && !eager {
-		refuse(t)
-		return
+		return message.Unreceived(t.Envelope, t.To)
 	}
 	l := letters.Get()
 	l.Envelope = t.Envelope
@@ -101,11 +100,7 @@ func (b *mailbox) accept(t *message.Transfer) {
 	if !l.Collective() {
 		b.arrived()
 	}
-}
-
-func refuse(t *message.Transfer) {
-	t.Err = message.Unreceived(t.Envelope, t.To)
-	t.Owner.Finished()
+	return nil
 }
 
 func (b *mailbox) Recv(t *message.Transfer) {
@@ -150,15 +145,16 @@ func (b *mailbox) Probe(pattern message.Key) (message.Envelope, bool) {
 
 func (b *mailbox) Poll() bool { return false }
 
-func (b *mailbox) Retire() {
+func (b *mailbox) Retire() error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.retired = true
 	for e := b.letters.First(); e != nil; e = b.letters.First() {
-		b.letters.Remove(e)
-		if sender := e.Value.sender; sender != nil {
-			refuse(sender)
+		if l := e.Value; l.sender != nil {
+			return message.Unreceived(l.Envelope, l.sender.To)
 		}
+		b.letters.Remove(e)
 	}
 	b.held = 0
+	return nil
 }

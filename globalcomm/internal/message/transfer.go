@@ -57,7 +57,6 @@ type Transfer struct {
 	Envelope
 	Data  []byte
 	Owner Owner
-	Err   error // why a send could not be delivered
 
 	// For sends.
 	To   int32
