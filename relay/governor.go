@@ -30,6 +30,7 @@ type governor struct {
 	rtt     time.Duration // the least seen
 	jitter  time.Duration // smoothed
 	queue   time.Duration // that stood throughout the last reading
+	calmAt  time.Duration // when a piece last met no more than the tolerable queue
 
 	capacity  float64 // bytes a second
 	floor     float64
@@ -100,6 +101,9 @@ func (g *governor) react(now time.Duration, r reading) {
 	g.jitter += (min(r.jitter, 10*time.Millisecond) - g.jitter) / 8
 	g.sentBytes, g.lostBytes = 0.75*g.sentBytes+float64(r.bytes), 0.75*g.lostBytes+float64(r.lost)
 	g.lostLately = g.lostLately || r.lost > 0
+	if r.standing <= g.tolerance() {
+		g.calmAt = r.ended
+	}
 	g.doubt(r)
 	if r.began < g.drainUntil {
 		g.lostBytes = 0
@@ -117,10 +121,13 @@ func (g *governor) react(now time.Duration, r reading) {
 		g.drain(now, r.final)
 		g.step = maxStep // one reading may have been a hiccup
 	case r.standing > tolerance:
+		if r.ended-g.calmAt < g.round() {
+			break // it may yet pass by itself
+		}
 		if g.congested {
 			g.giveWay(r)
 		}
-		g.drain(now, r.standing)
+		g.drain(now, min(r.standing, g.queue))
 	default:
 		g.congested, g.lostLately = false, false
 		if r.final <= tolerance {
@@ -181,9 +188,9 @@ func (g *governor) speedUp(r reading) {
 	switch {
 	case r.sent < 0.85*r.pace: // the pacer was not what held the link back
 	case g.starting && rate < 0.8*r.sent:
-		g.capacity = 1.25 * rate // the path spread out a burst too short to leave a queue
+		g.capacity = 1.25 * max(rate, 2*g.floor) // the path spread out a burst too short to leave a queue
 	case g.starting:
-		g.capacity = 2 * min(rate, 2*r.pace)
+		g.capacity = max(g.capacity, 2*min(rate, 2*r.pace))
 	case r.pace > g.capacity:
 		if r.pace-rate < (r.pace-g.capacity)/4 {
 			g.step = min(2*g.step, maxStep)

@@ -22,7 +22,8 @@ type pacer struct {
 
 	tokens     float64 // bytes that may leave now
 	refilledAt time.Duration
-	slowStart  int // a window that grows with every byte delivered
+	heldSince  time.Duration // since when something other than the rate has held pieces back, or never
+	slowStart  int           // a window that grows with every byte delivered
 }
 
 func newPacer(maxRate float64) pacer {
@@ -32,7 +33,7 @@ func newPacer(maxRate float64) pacer {
 	return pacer{
 		governor:  governor{maxRate: maxRate, capacity: min(initialRate, maxRate), starting: true},
 		base:      baseDelay{current: never, previous: never},
-		slowStart: initialWindow,
+		slowStart: initialWindow, heldSince: never,
 	}
 }
 
@@ -69,7 +70,8 @@ func (p *pacer) pieceSize() int {
 
 func (p *pacer) refill(now time.Duration) {
 	rate := p.rate(now)
-	p.tokens = min(p.tokens+rate*(now-p.refilledAt).Seconds(), rate*burstTime.Seconds())
+	// A busy host runs us late, and the path has the tolerable queue to spare.
+	p.tokens = min(p.tokens+rate*(now-p.refilledAt).Seconds(), rate*(burstTime+2*p.jitter).Seconds())
 	p.refilledAt = now
 }
 
@@ -90,8 +92,17 @@ type mark struct {
 	probe  uint64 // 0 for an express piece
 }
 
+// hold notes that there is nothing to send, or no window for it.
+func (p *pacer) hold(now time.Duration) { p.heldSince = min(p.heldSince, now) }
+
+// paused reports whether a hold has lasted long enough to end a reading.
+func (p *pacer) paused(now time.Duration) bool {
+	return now-p.heldSince > p.round()/4+seconds(2*float64(p.pieceSize())/p.capacity)
+}
+
 func (p *pacer) markPaced(now time.Duration, size int) mark {
-	m := mark{sentAt: now, probe: p.log.add(now, size, p.rate(now))}
+	m := mark{sentAt: now, probe: p.log.add(now, size, p.rate(now), p.paused(now))}
+	p.heldSince = never
 	p.governor.sent(now, size)
 	return m
 }
@@ -112,8 +123,7 @@ func (p *pacer) arrived(m mark, size int, at time.Duration) {
 func (p *pacer) review(now time.Duration, newlyLost func() int) (reviewed bool) {
 	for {
 		span := max(p.round()/2, p.pulseTime()+burstTime)
-		pause := p.round()/4 + seconds(2*float64(p.pieceSize())/p.capacity)
-		r, ok := p.log.next(now, span, pause, p.base.value())
+		r, ok := p.log.next(span, p.base.value(), p.paused(now))
 		if !ok {
 			return reviewed
 		}

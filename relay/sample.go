@@ -15,11 +15,12 @@ type probe struct {
 	pace    float64       // the rate allowed at the time
 	delay   time.Duration // one way, plus the unknown offset between the two clocks
 	arrived bool
+	resumes bool // it is the first after a pause
 }
 
 // A reading is what a run of probes says of the path.
 type reading struct {
-	began                 time.Duration // when its first piece left
+	began, ended          time.Duration // when its pieces left
 	bytes, lost           int
 	pace, sent, delivered float64 // bytes a second
 
@@ -42,9 +43,9 @@ type probeLog struct {
 }
 
 // add returns the number of a new probe.
-func (l *probeLog) add(now time.Duration, size int, pace float64) uint64 {
+func (l *probeLog) add(now time.Duration, size int, pace float64, resumes bool) uint64 {
 	l.bytes += int64(size)
-	l.probes.push(probe{sentAt: now, through: l.bytes, pace: pace})
+	l.probes.push(probe{sentAt: now, through: l.bytes, pace: pace, resumes: resumes})
 	return l.taken + uint64(l.probes.size)
 }
 
@@ -58,9 +59,9 @@ func (l *probeLog) arrive(number uint64, delay time.Duration) {
 
 // next takes the next reading, if one is complete. A reading covers pieces sent over
 // about span, or up to a pause or a change of pace; it does not wait for those that were overtaken.
-func (l *probeLog) next(now, span, pause, base time.Duration) (reading, bool) {
+func (l *probeLog) next(span, base time.Duration, paused bool) (reading, bool) {
 	for {
-		n := l.runLength(now, span, pause)
+		n := l.runLength(span, paused)
 		if n == 0 {
 			return reading{}, false
 		}
@@ -75,15 +76,14 @@ func (l *probeLog) next(now, span, pause, base time.Duration) (reading, bool) {
 }
 
 // runLength returns how many probes make the next reading, or 0 if that is still open.
-func (l *probeLog) runLength(now, span, pause time.Duration) int {
+func (l *probeLog) runLength(span time.Duration, paused bool) int {
 	for n := 1; l.taken+uint64(n) <= l.newest; n++ {
 		last := l.probes.at(n - 1)
-		next := &probe{sentAt: now, pace: last.pace}
+		next := &probe{pace: last.pace, resumes: paused}
 		if n < l.probes.size {
 			next = l.probes.at(n)
 		}
-		if next.pace != last.pace || next.sentAt-last.sentAt > pause ||
-			n >= 2*minSample && last.sentAt-l.probes.at(0).sentAt >= span {
+		if next.pace != last.pace || next.resumes || n >= 2*minSample && last.sentAt-l.probes.at(0).sentAt >= span {
 			return n
 		}
 	}
@@ -107,7 +107,7 @@ func (l *probeLog) read(n int, base time.Duration) (reading, bool) {
 	start, end, sending := l.probes.at(0), l.probes.at(n-1), last.sentAt-first.sentAt
 	delays := l.sorted(n-n/3, n, func(p *probe) time.Duration { return p.delay })
 	r := reading{
-		began: start.sentAt, bytes: int(end.through - start.through),
+		began: start.sentAt, ended: end.sentAt, bytes: int(end.through - start.through),
 		pace: start.pace, sent: rate(sending), delivered: rate(sending + last.delay - first.delay),
 		standing: l.quickest(0, n).delay - base, final: last.delay - base, jitter: delays[len(delays)/2] - last.delay,
 	}

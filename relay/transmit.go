@@ -60,7 +60,7 @@ func (s *sender) sendPaced(now time.Duration) (wakeAt time.Duration) {
 	for !s.queue.empty() || s.orphans.size > 0 {
 		// An orphan never waits for an ack: if acks were lost too, only its arrival repairs that.
 		if s.orphans.size == 0 && (s.inFlight >= s.pacer.window() || s.spanIsFull()) {
-			return never // an ack wakes us
+			break // an ack wakes us
 		}
 		if wait := s.pacer.delay(now); wait > 0 {
 			return now + wait
@@ -90,6 +90,7 @@ func (s *sender) sendPaced(now time.Duration) (wakeAt time.Duration) {
 			return never // the mail may hold something more urgent, and wakes us at once
 		}
 	}
+	s.pacer.hold(now)
 	return never
 }
 
