@@ -7,6 +7,7 @@ const (
 	minStep, maxStep = 1.0 / 12, 1.0 / 3 // by which a pulse exceeds the capacity
 	backOff          = 0.85              // of the rate, in giving way to another flow
 	heavyLoss        = 0.05              // more than a path loses by chance
+	maxJitter        = 3 * time.Millisecond
 	// evidence is how many readings in a row must end in a queue before the capacity is doubted.
 	evidence = 3
 )
@@ -98,7 +99,7 @@ func (g *governor) react(now time.Duration, r reading) {
 		g.capacity, g.starting = g.maxRate, false
 		return
 	}
-	g.jitter += (min(r.jitter, 10*time.Millisecond) - g.jitter) / 8
+	g.jitter += (min(r.jitter, maxJitter) - g.jitter) / 8
 	g.sentBytes, g.lostBytes = 0.75*g.sentBytes+float64(r.bytes), 0.75*g.lostBytes+float64(r.lost)
 	g.lostLately = g.lostLately || r.lost > 0
 	if r.standing <= g.tolerance() {
@@ -125,7 +126,7 @@ func (g *governor) react(now time.Duration, r reading) {
 			break // it may yet pass by itself
 		}
 		if g.congested {
-			g.giveWay(r)
+			g.compete(r)
 		}
 		g.drain(now, min(r.standing, g.queue))
 	default:
@@ -142,7 +143,7 @@ func (g *governor) doubt(r reading) {
 	switch {
 	case r.final <= g.tolerance():
 		g.doubts, g.bestRate = 0, 0
-	case r.sent < 0.9*g.capacity && r.delivered > 0.9*r.sent && r.standing < g.round():
+	case r.sent < 0.9*g.capacity && r.delivered > 0.9*r.sent && !r.pressed:
 		// Less was offered than the path can take, and it kept up.
 	default:
 		g.bestRate = max(g.bestRate, r.throughput())
@@ -161,16 +162,13 @@ func (g *governor) lower(capacity float64) {
 	g.starting, g.step, g.pulseBytes = false, minStep, 0
 }
 
-// giveWay answers a queue that has outlasted a drain, and so is probably another flow's.
-func (g *governor) giveWay(r reading) {
+// compete moves the floor in answer to a queue that has outlasted a drain, and so is probably another flow's.
+func (g *governor) compete(r reading) {
 	switch {
 	case g.lostLately:
 		g.floor *= backOff
 	case g.drainRate <= g.floor && r.standing >= g.queue:
 		g.floor += min(4*packetSize/(g.round()+r.standing).Seconds(), g.capacity/8)
-	}
-	if r.sent > 0.7*r.pace { // a link with little to send has nothing to give
-		g.capacity *= backOff
 	}
 }
 

@@ -1,6 +1,9 @@
 package relay
 
-import "sync"
+import (
+	"sync"
+	"sync/atomic"
+)
 
 // mail is all that other goroutines have for the sender, which alone touches
 // the state of sending.
@@ -25,7 +28,9 @@ type inbox struct {
 	mu     sync.Mutex
 	mail   mail
 	closed bool
-	wake   chan struct{}
+	// ackArmed says that the sender will wake by itself to acknowledge, so arrivals need not wake it.
+	ackArmed atomic.Bool
+	wake     chan struct{}
 }
 
 // post has add change the mail, and wakes the sender.
@@ -36,6 +41,20 @@ func (b *inbox) post(add func(*mail)) {
 	}
 	b.mu.Unlock()
 	signal(b.wake)
+}
+
+// arrived posts the arrival of a piece.
+func (b *inbox) arrived(a arrival, size int, floor uint64) {
+	b.mu.Lock()
+	m := &b.mail
+	m.received.floor = max(m.received.floor, floor)
+	m.received.arrivals = append(m.received.arrivals, a)
+	m.receivedSize += size
+	urgent := m.receivedSize >= ackAfterBytes
+	b.mu.Unlock()
+	if urgent || !b.ackArmed.Load() {
+		signal(b.wake)
+	}
 }
 
 // collect exchanges the mail for m, which has been dealt with.

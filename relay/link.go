@@ -292,11 +292,7 @@ func (l *Link) takeFrame(t frameType, body []byte) (err error) {
 		if err != nil {
 			return err
 		}
-		l.inbox.post(func(m *mail) {
-			m.received.floor = max(m.received.floor, floor)
-			m.received.arrivals = append(m.received.arrivals, arrival{number, at})
-			m.receivedSize += len(body)
-		})
+		l.inbox.arrived(arrival{number, at}, len(body), floor)
 	case frameAck:
 		l.inbox.post(func(m *mail) { err = m.acked.merge(body) })
 	case frameBye:

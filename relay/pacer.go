@@ -17,8 +17,10 @@ const (
 // governor with what became of them.
 type pacer struct {
 	governor
-	log  probeLog
-	base baseDelay
+	log              probeLog
+	base, returnBase baseDelay
+	returnQueue      time.Duration // that acks meet, smoothed
+	pressed          bool          // the next piece has waited for the window
 
 	tokens     float64 // bytes that may leave now
 	refilledAt time.Duration
@@ -31,9 +33,10 @@ func newPacer(maxRate float64) pacer {
 		maxRate = math.Inf(1)
 	}
 	return pacer{
-		governor:  governor{maxRate: maxRate, capacity: min(initialRate, maxRate), starting: true},
-		base:      baseDelay{current: never, previous: never},
-		slowStart: initialWindow, heldSince: never,
+		governor:   governor{maxRate: maxRate, capacity: min(initialRate, maxRate), starting: true},
+		base:       baseDelay{current: never, previous: never},
+		returnBase: baseDelay{current: never, previous: never},
+		slowStart:  initialWindow, heldSince: never,
 	}
 }
 
@@ -53,9 +56,14 @@ func (p *pacer) ackDelay() time.Duration {
 // pathBytes is what the path is known to hold when it is full and has no queue.
 func (p *pacer) pathBytes() int { return min(int(p.capacity*p.rtt.Seconds()), 2*p.slowStart) }
 
-// window bounds the bytes in flight, for when the rate is wrong and no reading comes to say so.
-func (p *pacer) window() int {
-	return min(p.slowStart, int(p.capacity*(2*p.loop()+min(p.queue, p.loop())).Seconds())+2*minSample*minPiece)
+// admits reports whether there is window for another piece. The window holds the
+// queue down while the rate is too high, and until a reading comes to say so.
+func (p *pacer) admits(inFlight int) bool {
+	loop := p.rtt + 2*p.ackDelay() + p.returnQueue + 2*p.tolerance()
+	window := max(p.capacity*loop.Seconds(), p.floor*(loop+p.queue).Seconds())
+	full := min(inFlight, p.log.onPath()) >= int(window)+minSample*minPiece
+	p.pressed = p.pressed || full
+	return !full && inFlight < p.slowStart
 }
 
 // expressWindow bounds the bytes in flight that went unpaced and twice.
@@ -71,7 +79,7 @@ func (p *pacer) pieceSize() int {
 func (p *pacer) refill(now time.Duration) {
 	rate := p.rate(now)
 	// A busy host runs us late, and the path has the tolerable queue to spare.
-	p.tokens = min(p.tokens+rate*(now-p.refilledAt).Seconds(), rate*(burstTime+2*p.jitter).Seconds())
+	p.tokens = min(p.tokens+rate*(now-p.refilledAt).Seconds(), rate*(burstTime+p.jitter).Seconds())
 	p.refilledAt = now
 }
 
@@ -101,8 +109,8 @@ func (p *pacer) paused(now time.Duration) bool {
 }
 
 func (p *pacer) markPaced(now time.Duration, size int) mark {
-	m := mark{sentAt: now, probe: p.log.add(now, size, p.rate(now), p.paused(now))}
-	p.heldSince = never
+	m := mark{sentAt: now, probe: p.log.add(probe{sentAt: now, pace: p.rate(now), resumes: p.paused(now), pressed: p.pressed}, size)}
+	p.heldSince, p.pressed = never, false
 	p.governor.sent(now, size)
 	return m
 }
@@ -117,6 +125,12 @@ func (p *pacer) arrived(m mark, size int, at time.Duration) {
 		p.log.arrive(m.probe, at-m.sentAt)
 		p.slowStart = min(p.slowStart+2*size, maxSpanBytes)
 	}
+}
+
+// returned notes how long an ack took, by the two clocks, since the last arrival in it.
+func (p *pacer) returned(now, delay time.Duration) {
+	p.returnBase.note(now, delay)
+	p.returnQueue += (min(delay-p.returnBase.value(), 2*p.loop()) - p.returnQueue) / 8
 }
 
 // review gives the governor the readings that are complete, and reports whether there were any.

@@ -200,6 +200,9 @@ func (r *receiver) deliver(f *fragment) error {
 		if len(whole.bytes)+len(data) > maxEncoded {
 			return malformed("a record of over %d bytes", MaxData)
 		}
+		if f.more && len(whole.bytes) >= MaxData/8 {
+			whole = whole.grow(MaxData - len(whole.bytes)) // it will probably be full
+		}
 		whole = whole.append(data)
 		if f.more {
 			in.unfinished[f.flow] = whole

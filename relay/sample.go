@@ -16,12 +16,14 @@ type probe struct {
 	delay   time.Duration // one way, plus the unknown offset between the two clocks
 	arrived bool
 	resumes bool // it is the first after a pause
+	pressed bool // it waited for the window
 }
 
 // A reading is what a run of probes says of the path.
 type reading struct {
 	began, ended          time.Duration // when its pieces left
 	bytes, lost           int
+	pressed               bool    // the window held some of it back
 	pace, sent, delivered float64 // bytes a second
 
 	standing time.Duration // the queue that every piece met
@@ -34,26 +36,31 @@ func (r reading) throughput() float64 { return min(r.sent, r.delivered) }
 
 // A probeLog holds the probes that have not yet gone into a reading.
 type probeLog struct {
-	probes deque[probe]
-	taken  uint64 // how many have; probes are numbered from 1
-	newest uint64 // the number of the latest to have arrived
-	bytes  int64
+	probes        deque[probe]
+	taken         uint64 // how many have; probes are numbered from 1
+	newest        uint64 // the number of the latest to have arrived
+	bytes, passed int64  // sent in all, and up to that one
 
 	scratch []time.Duration
 }
 
 // add returns the number of a new probe.
-func (l *probeLog) add(now time.Duration, size int, pace float64, resumes bool) uint64 {
+func (l *probeLog) add(p probe, size int) uint64 {
 	l.bytes += int64(size)
-	l.probes.push(probe{sentAt: now, through: l.bytes, pace: pace, resumes: resumes})
+	p.through = l.bytes
+	l.probes.push(p)
 	return l.taken + uint64(l.probes.size)
 }
+
+// onPath returns the bytes sent since the latest piece that has arrived. Earlier
+// ones that have not are lost or wait behind a loss, and no longer load the path.
+func (l *probeLog) onPath() int { return int(l.bytes - l.passed) }
 
 func (l *probeLog) arrive(number uint64, delay time.Duration) {
 	if number > l.taken {
 		p := l.probes.at(int(number - l.taken - 1))
 		p.delay, p.arrived = delay, true
-		l.newest = max(l.newest, number)
+		l.newest, l.passed = max(l.newest, number), max(l.passed, p.through)
 	}
 }
 
@@ -110,6 +117,9 @@ func (l *probeLog) read(n int, base time.Duration) (reading, bool) {
 		began: start.sentAt, ended: end.sentAt, bytes: int(end.through - start.through),
 		pace: start.pace, sent: rate(sending), delivered: rate(sending + last.delay - first.delay),
 		standing: l.quickest(0, n).delay - base, final: last.delay - base, jitter: delays[len(delays)/2] - last.delay,
+	}
+	for i := range n {
+		r.pressed = r.pressed || l.probes.at(i).pressed
 	}
 	if r.sent > 2*r.pace {
 		r.delivered = l.spread(n)

@@ -85,6 +85,7 @@ func (s *sender) run(ctx context.Context) error {
 			timerAt = wakeAt
 			timer.Reset(wakeAt - now)
 		}
+		s.link.inbox.ackArmed.Store(s.ackDue != never)
 		select {
 		case <-s.link.inbox.wake:
 		case <-timer.C:
@@ -124,6 +125,7 @@ func (s *sender) sayBye(cause error) {
 
 func (s *sender) readMail() error {
 	m := &s.mail
+	s.link.inbox.ackArmed.Store(false) // first, so that no arrival falls between
 	s.link.inbox.collect(m)
 	s.updateLanes()
 	if len(m.received.arrivals) > 0 {
@@ -226,6 +228,7 @@ func (s *sender) takeAck(a *ack) error {
 		return nil
 	}
 	s.rescue(latest)
+	s.pacer.returned(now, now-a.arrivals[len(a.arrivals)-1].at)
 	if s.pacer.review(now, s.lanes.newlyLost) {
 		s.link.stats.Store(&Stats{s.pacer.capacity, s.pacer.rtt})
 	}

@@ -59,7 +59,7 @@ func (s *sender) sendPaced(now time.Duration) (wakeAt time.Duration) {
 	s.link.wantsLane.Store(false)
 	for !s.queue.empty() || s.orphans.size > 0 {
 		// An orphan never waits for an ack: if acks were lost too, only its arrival repairs that.
-		if s.orphans.size == 0 && (s.inFlight >= s.pacer.window() || s.spanIsFull()) {
+		if s.orphans.size == 0 && (!s.pacer.admits(s.inFlight) || s.spanIsFull()) {
 			break // an ack wakes us
 		}
 		if wait := s.pacer.delay(now); wait > 0 {

@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	readBufferSize = 256 << 10
+	readBufferSize   = 256 << 10
+	socketBufferSize = 512 << 10
 	// closeGrace is how long Close waits for the other end to take what is queued.
 	closeGrace = 2 * time.Second
 	// keptBufferSize is the largest send buffer that is kept for reuse.
@@ -39,6 +40,10 @@ type Conn struct {
 func NewConn(conn net.Conn) *Conn {
 	c := &Conn{conn: conn, in: bufio.NewReaderSize(conn, readBufferSize), stopped: make(chan struct{})}
 	c.changed.L = &c.mu
+	if unix, ok := conn.(*net.UnixConn); ok {
+		// Unlike TCP's, its buffer does not grow, and a small one costs a wake-up for each fill.
+		_ = unix.SetWriteBuffer(socketBufferSize)
+	}
 	go c.writeLoop()
 	return c
 }
