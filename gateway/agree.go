@@ -12,20 +12,26 @@ import (
 
 // Limits of a job.
 const (
-	maxSites   = 256
-	maxJobName = 256
+	maxSites = 256
+	maxName  = 256 // bytes, of a job, a site or a key
 )
 
 // validate checks a job that a launcher or a peer has described.
 func validate(job wire.Job) error {
-	if job.Name == "" || len(job.Name) > maxJobName {
-		return fmt.Errorf("a job's name must have 1 to %d bytes", maxJobName)
+	if job.Name == "" || len(job.Name) > maxName {
+		return fmt.Errorf("a job's name must have 1 to %d bytes", maxName)
 	}
 	if len(job.Sites) == 0 || len(job.Sites) > maxSites {
 		return fmt.Errorf("a job must have 1 to %d sites", maxSites)
 	}
 	if names := siteNames(job); len(slices.Compact(slices.Sorted(slices.Values(names)))) != len(names) {
 		return errors.New("a job lists a site twice")
+	}
+	if slices.ContainsFunc(job.Sites, func(s wire.Site) bool { return max(len(s.Name), len(s.Key)) > maxName }) {
+		return fmt.Errorf("a site's name has over %d bytes", maxName)
+	}
+	if n := len(job.Sites); len(job.Links) > n*(n-1)/2 {
+		return errors.New("a job has more links than pairs of sites")
 	}
 	for _, l := range job.Links {
 		if min(l.Between[0], l.Between[1]) < 0 || max(l.Between[0], l.Between[1]) >= len(job.Sites) {

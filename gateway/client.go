@@ -95,6 +95,9 @@ func (g *gateway) serveLauncher(conn *wire.Conn, first *wire.Frame, readErr erro
 }
 
 func (g *gateway) serveProcess(conn *wire.Conn, j *job, first *wire.Frame, readErr error) {
+	if readErr == nil && first.Kind == wire.KindAbort && j.control(conn, first) == nil {
+		return
+	}
 	join, err := expect[wire.Join](wire.KindJoin, first, readErr)
 	var p *process
 	g.mu.Lock()

@@ -6,7 +6,7 @@
 // runs a command or opens a file on a peer's word. A failure anywhere ends the job
 // at every site with the first cause, and leaves other jobs running.
 //
-// Jobs form and end under one lock (job.go, peer.go). Messages never take it:
+// Jobs form and end under one lock (job.go, ending.go, peer.go). Messages never take it:
 // they follow routes that are fixed when their job forms (route.go).
 package gateway
 

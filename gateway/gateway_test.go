@@ -4,6 +4,7 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -230,5 +231,107 @@ func TestIdleGatewayExits(t *testing.T) {
 		if idle := time.Since(finished); idle != time.Minute {
 			t.Errorf("it exited after %v", idle)
 		}
+	})
+}
+
+func TestWaitingSaysWhyASiteCannotBeReached(t *testing.T) {
+	inWorld(t, func(_ *testing.T, w *world) {
+		launcher := w.start("a").launch("job", "ab", time.Minute)
+		launcher.expect(wire.KindOpened)
+		launcher.expectAbort("b: no answer from " + w.file.Sites[1].Address)
+	})
+}
+
+func TestASiteThatWasAwayHearsOnlyOfTheLatestRun(t *testing.T) {
+	inWorld(t, func(_ *testing.T, w *world) {
+		sa := w.start("a")
+		first := sa.open("job", "ab")
+		wire.SendControl(first.launcher.Conn, wire.KindAbort, wire.Abort{Cause: "interrupted", Withdrawn: true})
+		time.Sleep(time.Second)
+		a := sa.open("job", "ab")
+		time.Sleep(10 * time.Minute)
+		b := w.start("b").open("job", "ab")
+		expectWelcome(a, b)
+		finish(a, b)
+	})
+}
+
+func TestAFailureDoesNotHauntTheReruns(t *testing.T) {
+	inWorld(t, func(_ *testing.T, w *world) {
+		sa, sb, sc := w.start("a"), w.start("b"), w.start("c")
+		a, b := sa.open("job", "abc"), sb.open("job", "abc")
+		time.Sleep(time.Second)
+		wire.SendControl(a.launcher.Conn, wire.KindAbort, wire.Abort{Cause: "a mistake"})
+		expectAbort("a mistake", a, b)
+		var parts []part
+		for _, s := range []*site{sa, sc, sb} {
+			time.Sleep(time.Second)
+			parts = append(parts, s.open("job", "abc"))
+		}
+		expectWelcome(parts...)
+		finish(parts...)
+	})
+}
+
+func TestAJobThatEndsDuringAnOutageEndsWellEverywhere(t *testing.T) {
+	inWorld(t, func(_ *testing.T, w *world) {
+		a, b := w.start("a").open("job", "ab"), w.start("b").open("job", "ab")
+		expectWelcome(a, b)
+		b.process.Send(&wire.Frame{Kind: wire.KindDone})
+		time.Sleep(time.Second)
+		w.cut("a", "b", 40*time.Second)
+		time.Sleep(30 * time.Second)
+		finish(a)
+		b.launcher.expect(wire.KindEnd)
+	})
+}
+
+func TestAHugeCauseHarmsNoOtherJob(t *testing.T) {
+	inWorld(t, func(_ *testing.T, w *world) {
+		sa, sb := w.start("a"), w.start("b")
+		a1, a2, b1, b2 := sa.open("one", "ab"), sa.open("two", "ab"), sb.open("one", "ab"), sb.open("two", "ab")
+		expectWelcome(a1, a2, b1, b2)
+		a1.process.Send(&wire.Frame{Kind: wire.KindAbort, Payload: []byte(`{"cause":"` + strings.Repeat("<", 2<<20) + `"}`)})
+		expectAbort("<<<", b1)
+		finish(a2, b2)
+	})
+}
+
+func TestAStoppedProcessPausesItsOwnJobAlone(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		sa, sb := w.start("a"), w.start("b")
+		a1, a2, b1, b2 := sa.open("one", "ab"), sa.open("two", "ab"), sb.open("one", "ab"), sb.open("two", "ab")
+		room := payload[wire.Welcome](a1.process, wire.KindWelcome).Window
+		expectWelcome(a2, b1, b2)
+
+		const chunks = 100 << 20 / wire.MaxChunk
+		allSent := make(chan struct{})
+		go func() {
+			defer close(allSent)
+			body, grant := wire.Frame{Kind: wire.KindLateBody, Dst: 2, Payload: make([]byte, wire.MaxChunk)}, wire.Frame{}
+			for range chunks {
+				for ; room < wire.Cost(wire.MaxChunk); room += grant.Size {
+					if a1.process.Next(&grant) != nil {
+						return
+					}
+				}
+				room -= wire.Cost(wire.MaxChunk)
+				a1.process.Send(&body)
+				time.Sleep(time.Millisecond)
+			}
+		}()
+		time.Sleep(time.Minute) // b1's process reads nothing
+		select {
+		case <-allSent:
+			t.Error("the gateways took the whole body")
+		default:
+		}
+		finish(a2, b2)
+
+		for range chunks {
+			b1.process.expect(wire.KindLateBody)
+		}
+		<-allSent
+		finish(a1, b1)
 	})
 }

@@ -8,12 +8,15 @@ import (
 	"time"
 
 	"github.com/farspan-hpc/farspan/internal/wire"
+	"github.com/farspan-hpc/farspan/sites"
 )
 
 const (
 	// lingerTime is how long a failed job is remembered, so that a site which
 	// arrives a moment too late learns the cause instead of waiting.
 	lingerTime = 10 * time.Second
+	// maxCause leaves room for a stack trace.
+	maxCause = 16 << 10
 	// windowBudget is shared among a site's processes, by their ranks, for each window.
 	windowBudget = 4 << 20
 )
@@ -34,12 +37,28 @@ type job struct {
 	timer    *time.Timer   // for giving up before it forms, and for lingering after it fails
 
 	processes []*process
-	hosts     []*process // by rank within the site
-	joined    int        // ranks
-	awaited   []string   // as the launcher last heard
-	layout    *layout    // set when it forms
-	done      bool       // this site's ranks are
+	hosts     []*process   // by rank within the site
+	joined    int          // ranks
+	awaited   wire.Waiting // as the launcher last heard
+	layout    *layout      // set when it forms
+	done      bool         // this site's ranks are
 	cause     *wire.Abort
+}
+
+// A member is another site of a job.
+type member struct {
+	site  sites.Site
+	index int // among the job's sites
+	peer  *peer
+	part  *part // nil until it has offered
+	route *route
+}
+
+func (j *job) member(p *peer) *member {
+	if i := slices.IndexFunc(j.members, func(m *member) bool { return m.peer == p }); i >= 0 {
+		return j.members[i]
+	}
+	return nil
 }
 
 // open starts this site's part of a job.
@@ -97,9 +116,10 @@ func (j *job) giveUp(waited time.Duration) {
 	}
 	missing := j.missing()
 	if !j.allJoined() {
-		missing = append(missing, "this site's own ranks")
+		missing.Sites = append(missing.Sites, "this site's own ranks")
 	}
-	cause := fmt.Sprintf("gave up after waiting %v for %s", waited, strings.Join(missing, ", "))
+	cause := fmt.Sprintf("gave up after waiting %v for %s", waited, strings.Join(missing.Sites, ", "))
+	cause = strings.Join(append([]string{cause}, missing.Trouble...), "; ")
 	j.abort(wire.Abort{Site: j.g.cfg.Site, Cause: cause, Withdrawn: true})
 }
 
@@ -108,11 +128,19 @@ func (j *job) invite(m *member) {
 	m.peer = j.g.peer(m.site)
 	m.route = &route{job: j, member: m, link: m.peer.link}
 	m.peer.link.Handle(j.number, m.route.receive)
-	m.peer.tell(notice{Job: j.number, Offer: &j.offer})
-	if j.allJoined() {
-		m.peer.tell(notice{Job: j.number, Ranks: j.joined})
-	}
+	j.announce(m.peer)
 	j.pair(m)
+}
+
+// announce tells a site that has heard nothing of the job all that there is to know.
+func (j *job) announce(p *peer) {
+	p.tell(notice{Job: j.number, Offer: &j.offer})
+	if j.allJoined() {
+		p.tell(notice{Job: j.number, Ranks: j.joined})
+	}
+	if j.cause != nil {
+		p.tell(notice{Job: j.number, Abort: j.cause})
+	}
 }
 
 // pair takes the site's offer of a job of this name, if it has made one.
@@ -174,14 +202,17 @@ func (j *job) finish(p *process) {
 }
 
 // missing names the other sites whose ranks have not all joined.
-func (j *job) missing() []string {
-	var names []string
+func (j *job) missing() (missing wire.Waiting) {
 	for _, m := range j.members {
-		if m.part == nil || m.part.ranks == 0 {
-			names = append(names, m.site.Name)
+		if m.part != nil && m.part.ranks > 0 {
+			continue
+		}
+		missing.Sites = append(missing.Sites, m.site.Name)
+		if m.peer.trouble != "" {
+			missing.Trouble = append(missing.Trouble, m.site.Name+": "+m.peer.trouble)
 		}
 	}
-	return names
+	return missing
 }
 
 // advance takes the job as far as what is now known allows.
@@ -217,11 +248,11 @@ func (j *job) advance() {
 		return
 	}
 	missing := j.missing()
-	if !slices.Equal(missing, j.awaited) {
+	if !slices.Equal(missing.Sites, j.awaited.Sites) || !slices.Equal(missing.Trouble, j.awaited.Trouble) {
 		j.awaited = missing
-		wire.SendControl(j.launcher, wire.KindWaiting, wire.Waiting{Sites: missing})
+		wire.SendControl(j.launcher, wire.KindWaiting, missing)
 	}
-	if j.layout == nil && len(missing) == 0 && j.allJoined() {
+	if j.layout == nil && len(missing.Sites) == 0 && j.allJoined() {
 		if err := j.form(); err != nil {
 			j.fail(err)
 		}
@@ -239,7 +270,7 @@ func (j *job) form() error {
 	for _, m := range j.members {
 		agreed.Sites[m.index].Ranks = m.part.ranks
 	}
-	l := newLayout(agreed.Sites, j.site, j.hosts)
+	l := newLayout(agreed.Sites, j.site, j.hosts, j.processes)
 	if l.size() > wire.MaxRanks {
 		return fmt.Errorf("the job has %d ranks, over the limit of %d", l.size(), wire.MaxRanks)
 	}
@@ -261,75 +292,4 @@ func (j *job) form() error {
 		errs = append(errs, m.route.open())
 	}
 	return errors.Join(errs...)
-}
-
-func (j *job) clients() []*wire.Conn {
-	conns := []*wire.Conn{j.launcher}
-	for _, p := range j.processes {
-		conns = append(conns, p.conn)
-	}
-	return conns
-}
-
-func (j *job) traffic() []wire.Traffic {
-	traffic := make([]wire.Traffic, len(j.members))
-	for i, m := range j.members {
-		traffic[i] = wire.Traffic{To: m.site.Name, Bytes: m.route.bytes.Load(), WireBytes: m.route.wireBytes.Load()}
-	}
-	return traffic
-}
-
-// fail aborts the job for a cause that arose at this site.
-func (j *job) fail(err error) { j.abort(wire.Abort{Site: j.g.cfg.Site, Cause: err.Error()}) }
-
-// abort ends the job everywhere, unless it has ended. Every site passes the
-// cause on, since the site where it arose may not be able to reach them all.
-func (j *job) abort(cause wire.Abort) {
-	if j.ended() {
-		return
-	}
-	j.cause = &cause
-	j.g.log.Warn("job failed", "job", j.offer.Name, "cause", cause.Error())
-	j.tell(notice{Abort: &cause})
-	for _, conn := range j.clients() {
-		wire.SendControl(conn, wire.KindAbort, cause)
-	}
-	j.end()
-	if cause.Withdrawn {
-		delete(j.g.jobs, j.offer.Name)
-	}
-	j.after(lingerTime, j.forget)
-}
-
-// ended may be called without mu.
-func (j *job) ended() bool {
-	select {
-	case <-j.over:
-		return true
-	default:
-		return false
-	}
-}
-
-func (j *job) end() {
-	close(j.over)
-	j.stopTimer()
-	j.g.countJob(-1)
-	for _, m := range j.members {
-		m.peer.link.Handle(j.number, nil)
-		m.route.close()
-		if m.part != nil {
-			delete(m.peer.parts, m.part.number)
-		}
-	}
-}
-
-func (j *job) forget() {
-	delete(j.g.numbered, j.number)
-	if j.g.jobs[j.offer.Name] == j {
-		delete(j.g.jobs, j.offer.Name)
-	}
-	for _, m := range j.members {
-		m.peer.closeIfUnwanted()
-	}
 }

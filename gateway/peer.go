@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/farspan-hpc/farspan/internal/wire"
@@ -45,8 +44,10 @@ type peer struct {
 	incoming []byte // the notice so far; touched by the link's handler alone
 
 	// Guarded by the gateway's mu.
-	parts    map[uint32]*part // by the peer's number, until they end
-	unpaired map[string]*part // by name: those that no job here has taken
+	connected bool             // the link has had a lane
+	trouble   string           // why it has none, if we know
+	parts     map[uint32]*part // by the peer's number, until they end
+	unpaired  map[string]*part // by name: those that no job here has taken
 }
 
 // A part is a peer's part of a job.
@@ -65,11 +66,15 @@ func (g *gateway) peer(site sites.Site) *peer {
 	if p := g.peers[site.Name]; p != nil {
 		return p
 	}
-	cfg := relay.Config{MaxRate: g.cfg.MaxRate, NoCompression: g.cfg.NoCompression}
+	p := &peer{g: g, site: site, parts: map[uint32]*part{}, unpaired: map[string]*part{}}
+	cfg := relay.Config{
+		Connected: p.connect, DialFailed: p.dialFailed,
+		MaxRate: g.cfg.MaxRate, NoCompression: g.cfg.NoCompression,
+	}
 	if site.Address != "" {
 		cfg.Dial = func(ctx context.Context) (relay.Lane, error) { return g.quic.Dial(ctx, site.Address, site.Key) }
 	}
-	p := &peer{g: g, site: site, link: relay.New(cfg), parts: map[uint32]*part{}, unpaired: map[string]*part{}}
+	p.link = relay.New(cfg)
 	p.control = p.link.Channel(controlChannel)
 	p.link.Handle(controlChannel, p.receive)
 	var ctx context.Context
@@ -84,6 +89,33 @@ func (g *gateway) peer(site sites.Site) *peer {
 		p.lost(err)
 	})
 	return p
+}
+
+// connect tells the site of the jobs as they stand now. Had notices queued while
+// it was away, it would act on runs that ended hours ago.
+func (p *peer) connect() {
+	p.g.log.Info("link up", "peer", p.site.Name)
+	p.g.mu.Lock()
+	defer p.g.mu.Unlock()
+	p.connected, p.trouble = true, ""
+	for _, j := range p.g.jobs {
+		if j.member(p) != nil {
+			j.announce(p)
+		}
+	}
+}
+
+func (p *peer) dialFailed(err error) {
+	p.g.mu.Lock()
+	defer p.g.mu.Unlock()
+	if p.trouble == err.Error() {
+		return
+	}
+	p.trouble = err.Error()
+	p.g.log.Warn("cannot reach a site", "peer", p.site.Name, "error", err)
+	for _, j := range p.g.jobs {
+		j.advance()
+	}
 }
 
 // lost ends the jobs that cannot do without p's link. The caller holds mu.
@@ -113,13 +145,16 @@ func (p *peer) closeIfUnwanted() {
 			return
 		}
 	}
-	if p.link.Lanes() == 0 && p.g.peers[p.site.Name] == p {
+	if !p.connected && p.g.peers[p.site.Name] == p {
 		delete(p.g.peers, p.site.Name)
 		p.close(errors.New("no job needs it"))
 	}
 }
 
 func (p *peer) tell(n notice) {
+	if !p.connected {
+		return
+	}
 	text, err := json.Marshal(n)
 	if err != nil {
 		panic(err) // all of a notice was once decoded from JSON
@@ -166,7 +201,7 @@ func (p *peer) take(n notice) error {
 	case n.Abort != nil:
 		delete(p.parts, n.Job)
 		pt.abort, pt.expires = n.Abort, time.Now().Add(lingerTime)
-		if n.Abort.Withdrawn && p.unpaired[pt.offer.Name] == pt {
+		if !lingers(n.Abort, p.site.Name) && p.unpaired[pt.offer.Name] == pt {
 			delete(p.unpaired, pt.offer.Name)
 		}
 	case n.Done && pt.ranks > 0:
@@ -202,19 +237,3 @@ func (p *peer) takeOffer(number uint32, offer wire.Job) error {
 }
 
 func (pt *part) stale() bool { return pt.abort != nil && time.Now().After(pt.expires) }
-
-// A member is another site of a job.
-type member struct {
-	site  sites.Site
-	index int // among the job's sites
-	peer  *peer
-	part  *part // nil until it has offered
-	route *route
-}
-
-func (j *job) member(p *peer) *member {
-	if i := slices.IndexFunc(j.members, func(m *member) bool { return m.peer == p }); i >= 0 {
-		return j.members[i]
-	}
-	return nil
-}

@@ -3,6 +3,7 @@ package gateway
 import (
 	"fmt"
 	"sort"
+	"sync"
 	"sync/atomic"
 
 	"github.com/farspan-hpc/farspan/internal/wire"
@@ -11,14 +12,15 @@ import (
 
 // A layout says where a formed job's ranks are. It never changes.
 type layout struct {
-	first  []int // each site's first rank, then the job's size
-	site   int   // this one
-	hosts  []*process
-	routes []*route // by site; nil for this one
+	first     []int      // each site's first rank, then the job's size
+	site      int        // this one
+	hosts     []*process // by rank within this site
+	processes []*process
+	routes    []*route // by site; nil for this one
 }
 
-func newLayout(sites []wire.Site, site int, hosts []*process) *layout {
-	l := &layout{first: make([]int, len(sites)+1), site: site, hosts: hosts, routes: make([]*route, len(sites))}
+func newLayout(sites []wire.Site, site int, hosts, processes []*process) *layout {
+	l := &layout{first: make([]int, len(sites)+1), site: site, hosts: hosts, processes: processes, routes: make([]*route, len(sites))}
 	for i, s := range sites {
 		l.first[i+1] = l.first[i] + s.Ranks
 	}
@@ -38,20 +40,18 @@ type process struct {
 
 	ready   chan struct{} // closed once the fields below are set
 	layout  *layout
-	first   int         // its first rank in the job
-	windows [][2]window // by site: for small frames, then for bodies
+	first   int                            // its first rank in the job
+	windows []struct{ small, body window } // by site
 }
 
 func (p *process) connect(l *layout, size int64) {
 	p.layout, p.first = l, l.first[l.site]+p.join.First
-	p.windows = make([][2]window, len(l.routes))
+	p.windows = make([]struct{ small, body window }, len(l.routes))
 	for site, r := range l.routes {
-		for i, kind := range [2]wire.Kind{wire.KindSmallRoom, wire.KindBodyRoom} {
-			p.windows[site][i] = window{
-				conn: p.conn, route: r, size: size,
-				grant: wire.Frame{Kind: kind, Src: l.first[site], Dst: p.first},
-			}
+		empty := func(kind wire.Kind) window {
+			return window{conn: p.conn, route: r, size: size, grant: wire.Frame{Kind: kind, Src: l.first[site], Dst: p.first}}
 		}
+		p.windows[site].small, p.windows[site].body = empty(wire.KindSmallRoom), empty(wire.KindBodyRoom)
 	}
 	close(p.ready)
 }
@@ -87,7 +87,7 @@ func (p *process) forward(f *wire.Frame) error {
 	r := l.routes[site]
 	answer := func(kind wire.Kind) { p.conn.Send(&wire.Frame{Kind: kind, Src: f.Dst, Dst: f.Src, ID: f.ID}) }
 
-	w, stream := &p.windows[site][0], ordered
+	w, stream := &p.windows[site].small, ordered
 	switch f.Kind {
 	case wire.KindMessage:
 		if !r.credit.lend(f.Dst, wire.Cost(int64(len(f.Payload))), true) {
@@ -102,9 +102,9 @@ func (p *process) forward(f *wire.Frame) error {
 	case wire.KindSyncOffer:
 		f.Kind = wire.KindDeferred
 	case wire.KindBody:
-		w = &p.windows[site][1]
+		w = &p.windows[site].body
 	case wire.KindLateBody:
-		w, stream = &p.windows[site][1], late
+		w, stream = &p.windows[site].body, late
 	case wire.KindPull, wire.KindCredit:
 		r.send(f, answers, r, p.header[:])
 		return nil
@@ -124,16 +124,26 @@ type window struct {
 	route *route
 	size  int64
 	used  atomic.Int64
+
+	mu    sync.Mutex
 	grant wire.Frame // its Size is the room freed and not yet given back
 }
 
 var _ relay.Meter = (*window)(nil)
 
-func (w *window) Sent(dataBytes, wireBytes int) {
-	w.route.Sent(dataBytes, wireBytes)
-	if w.grant.Size += wire.Cost(int64(dataBytes)); w.grant.Size >= w.size/4 {
-		w.used.Add(-w.grant.Size)
-		w.conn.Send(&w.grant)
-		w.grant.Size = 0
+func (w *window) Sent(records, dataBytes, wireBytes int) {
+	w.route.Sent(records, dataBytes, wireBytes)
+	w.free(int64(records)*wire.Cost(0) + int64(dataBytes))
+}
+
+func (w *window) free(bytes int64) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.grant.Size += bytes
+	if w.grant.Size < w.size/4 || w.grant.Kind == wire.KindBodyRoom && w.route.paused.Load() {
+		return
 	}
+	w.used.Add(-w.grant.Size)
+	w.conn.Send(&w.grant)
+	w.grant.Size = 0
 }

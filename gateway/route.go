@@ -5,17 +5,14 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/farspan-hpc/farspan/internal/wire"
 	"github.com/farspan-hpc/farspan/relay"
 )
 
 const (
-	// maxBacklog is what may queue for one process before its links must wait for it,
-	// and backlogPatience is how long they do before the job is given up.
-	maxBacklog      = 64 << 20
-	backlogPatience = 30 * time.Second
+	// maxBacklog is what may queue for one process before the sites that send to it are paused.
+	maxBacklog = 32 << 20
 	// maxEarly is what a site may send before the job has formed here. Credit keeps it far lower.
 	maxEarly = 4 * defaultCreditPool
 )
@@ -46,6 +43,7 @@ type route struct {
 	credit  *credit
 
 	bytes, wireBytes atomic.Int64 // sent
+	paused, pausing  atomic.Bool  // by the other site, and by us
 
 	opened     atomic.Bool
 	mu         sync.Mutex // for what arrives earlier: the other site may hear from everyone first
@@ -64,7 +62,7 @@ func (r *route) open() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, e := range r.early {
-		if _, err := r.deliver(e.Flow, e.Header, e.Data); err != nil {
+		if err := r.deliver(e.Flow, e.Header, e.Data); err != nil {
 			return r.blame(err)
 		}
 	}
@@ -90,7 +88,7 @@ func (r *route) send(f *wire.Frame, kind flowKind, meter relay.Meter, scratch []
 }
 
 // Sent counts the job's traffic.
-func (r *route) Sent(dataBytes, wireBytes int) {
+func (r *route) Sent(_, dataBytes, wireBytes int) {
 	r.bytes.Add(int64(dataBytes))
 	r.wireBytes.Add(int64(wireBytes))
 }
@@ -110,11 +108,7 @@ func (r *route) pass(flow uint64, header, data []byte) error {
 			return r.blame(err)
 		}
 	}
-	p, err := r.deliver(flow, header, data)
-	if p != nil && !p.conn.WaitBelow(maxBacklog, backlogPatience) {
-		return fmt.Errorf("the process of %s has read nothing for %v", p.ranks(), backlogPatience)
-	}
-	return r.blame(err)
+	return r.blame(r.deliver(flow, header, data))
 }
 
 func (r *route) blame(err error) error {
@@ -138,26 +132,52 @@ func (r *route) keep(flow uint64, header, data []byte) (kept bool, err error) {
 	return true, nil
 }
 
-// deliver acts on a record, and returns the process that it went to, if any.
-func (r *route) deliver(flow uint64, header, data []byte) (*process, error) {
+func (r *route) deliver(flow uint64, header, data []byte) error {
 	var f wire.Frame
 	if err := f.Parse(header, data); err != nil {
-		return nil, err
+		return err
 	}
 	l, site := r.layout, r.member.index
 	pair := int(flow & (1<<pairBits - 1))
 	src, dst := pair/len(l.hosts), pair%len(l.hosts)
 	if src >= l.ranksAt(site) {
-		return nil, fmt.Errorf("%w: %v from a rank that the site does not have", wire.ErrMalformed, f.Kind)
+		return fmt.Errorf("%w: %v from a rank that the site does not have", wire.ErrMalformed, f.Kind)
 	}
 	f.Src, f.Dst = l.first[site]+src, l.first[l.site]+dst
 
 	switch f.Kind {
-	case wire.KindCredit:
-		return nil, r.credit.repay(f.Src, f.Size)
 	case wire.KindMessage, wire.KindEager, wire.KindDeferred, wire.KindPull, wire.KindBody, wire.KindLateBody:
-		l.hosts[dst].conn.Send(&f)
-		return l.hosts[dst], nil
+		if conn := l.hosts[dst].conn; conn.Send(&f) > maxBacklog {
+			r.pauseFor(conn)
+		}
+	case wire.KindCredit:
+		return r.credit.repay(f.Src, f.Size)
+	case wire.KindPause:
+		r.paused.Store(true)
+	case wire.KindResume:
+		r.paused.Store(false)
+		for _, p := range l.processes {
+			p.windows[site].body.free(0)
+		}
+	default:
+		return outOfTurn(&f)
 	}
-	return nil, outOfTurn(&f)
+	return nil
+}
+
+// pauseFor stops the other site's bodies until a process has caught up. Credit does not
+// bound pulled bodies, and to wait here for a stopped process would stall the link's other jobs.
+func (r *route) pauseFor(conn *wire.Conn) {
+	if r.pausing.Swap(true) {
+		return
+	}
+	tell := func(kind wire.Kind) {
+		r.send(&wire.Frame{Kind: kind, Src: r.layout.first[r.layout.site], Dst: r.layout.first[r.member.index]}, answers, r, nil)
+	}
+	tell(wire.KindPause)
+	r.job.g.running.Go(func() {
+		conn.WaitBelow(maxBacklog / 2)
+		tell(wire.KindResume)
+		r.pausing.Store(false)
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/farspan-hpc/farspan/relay"
@@ -26,7 +27,28 @@ type end struct {
 	ended chan error // gets Run's result
 
 	mu    sync.Mutex
-	lanes []relay.Lane // that it dialled
+	lanes []*deafLane // that it dialled
+}
+
+// A deafLane can be made to swallow what it carries, as a dying lane does.
+type deafLane struct {
+	relay.Lane
+	deaf atomic.Bool
+}
+
+func (l *deafLane) Write(b []byte) (int, error) {
+	if l.deaf.Load() {
+		return len(b), nil
+	}
+	return l.Lane.Write(b)
+}
+
+func (l *deafLane) Read(b []byte) (int, error) {
+	for {
+		if n, err := l.Lane.Read(b); err != nil || !l.deaf.Load() {
+			return n, err
+		}
+	}
 }
 
 // A bed is a link over an emulated path. Only a dials.
@@ -60,7 +82,8 @@ func newBed(t *testing.T, shape emulate.Shape, cfg relay.Config) *bed {
 				if err == nil {
 					e.mu.Lock()
 					defer e.mu.Unlock()
-					e.lanes = append(e.lanes, lane)
+					lane = &deafLane{Lane: lane}
+					e.lanes = append(e.lanes, lane.(*deafLane))
 				}
 				return lane, err
 			}

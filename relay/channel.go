@@ -1,7 +1,6 @@
 package relay
 
 import (
-	"sync"
 	"sync/atomic"
 
 	"github.com/farspan-hpc/farspan/relay/codec"
@@ -23,8 +22,8 @@ type Record struct {
 // A Meter learns when records have left the link's queue, which is how a caller
 // bounds that queue. Sent runs on the link's goroutine and must not block.
 type Meter interface {
-	// Sent reports one record's bytes of data, and all that it takes on a lane.
-	Sent(dataBytes, wireBytes int)
+	// Sent reports some records, their bytes of data, and all that they take on a lane.
+	Sent(records, dataBytes, wireBytes int)
 }
 
 // A Handler takes the records of one channel. A link calls one handler at a time,
@@ -59,42 +58,28 @@ func (c *Channel) Send(r Record) {
 	if len(r.Header) > MaxHeader || len(r.Data) > MaxData {
 		panic("relay: record too large")
 	}
-	q := queuedRecords.Get().(*queuedRecord)
-	q.channel, q.flow, q.elem, q.hint, q.meter = c, r.Flow, r.Elem, r.Hint, r.Meter
-	q.headerSize = copy(q.header[:], r.Header)
-	q.data, q.dataBytes = copyToBuffer(r.Data), len(r.Data)
-	c.link.inbox.post(func(m *mail) { m.records = append(m.records, q) })
+	p := posted{channel: c, flow: r.Flow, meter: r.Meter, headerSize: len(r.Header), dataSize: len(r.Data)}
+	inline := r.Data
+	if len(r.Data) >= codec.MinBlock {
+		p.large, p.elem, p.hint, inline = copyToBuffer(r.Data), r.Elem, r.Hint, nil
+	}
+	c.link.inbox.post(func(m *mail) {
+		m.records = append(m.records, p)
+		m.bytes = append(append(m.bytes, r.Header...), inline...)
+	})
 }
 
 // Close drops the records that have not yet left, and any sent later.
 func (c *Channel) Close() { c.closed.Store(true) }
 
-// A queuedRecord is a record on its way into pieces.
-type queuedRecord struct {
-	channel    *Channel
-	flow       uint64
-	elem       int
-	hint       uint32
-	meter      Meter
-	header     [MaxHeader]byte
-	headerSize int
-	data       *buffer
-	next       *queuedRecord // in its flow
-
-	encoded              bool
-	taken                int // bytes of data already in pieces
-	dataBytes, wireBytes int
-}
-
-var queuedRecords = sync.Pool{New: func() any { return new(queuedRecord) }}
-
-func (q *queuedRecord) release() {
-	q.data.release()
-	*q = queuedRecord{}
-	queuedRecords.Put(q)
-}
-
-// left is the most that the rest of q takes in a piece.
-func (q *queuedRecord) left() int {
-	return maxFragmentOverhead + q.headerSize + len(q.data.bytes) - q.taken
+// A posted is a record in the mail. Its header is in the mail's bytes, and so is
+// its data unless that is large.
+type posted struct {
+	channel              *Channel
+	flow                 uint64
+	meter                Meter
+	headerSize, dataSize int
+	large                *buffer
+	elem                 int
+	hint                 uint32
 }

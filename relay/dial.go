@@ -58,9 +58,7 @@ func (l *Link) dialLoop() {
 			resume = nil
 		case o := <-outcomes:
 			dialling[o.express]--
-			l.mu.Lock()
-			l.dialErr = o.err
-			l.mu.Unlock()
+			l.cannotDial.Store(o.err != nil)
 			switch {
 			case o.err == nil:
 				backoff = minRedial
@@ -69,6 +67,9 @@ func (l *Link) dialLoop() {
 			case resume == nil:
 				resume = time.After(backoff)
 				backoff = min(2*backoff, maxRedial)
+				if l.cfg.DialFailed != nil && l.Lanes() == 0 && l.alive.Err() == nil {
+					l.cfg.DialFailed(o.err)
+				}
 			}
 		}
 	}
@@ -83,13 +84,6 @@ func (l *Link) dial(express bool) (*lane, error) {
 		ln.express = express
 		return l.offerHello(ln)
 	})
-}
-
-// DialError returns why the latest attempt to open a lane failed, or nil if it did not.
-func (l *Link) DialError() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.dialErr
 }
 
 // wantBulkLanes has the dialler open lanes until there are n.

@@ -22,7 +22,7 @@
 // the link (lanes.go).
 //
 // Records are compressed (package codec), then cut or bundled into numbered
-// pieces (queue.go), which are kept until acknowledged (sender.go). A piece may
+// pieces (queue.go, flow.go), which are kept until acknowledged (sender.go). A piece may
 // travel on any lane and any number of times, since the receiver drops duplicates
 // (receiver.go). That one mechanism stripes bulk over the lanes, resumes after an
 // outage, and sends a small bundle on two express lanes, which carry no bulk, so

@@ -18,12 +18,10 @@ func piecesOf(records []Record, limit int) (pieces [][]byte) {
 	for _, r := range records {
 		channel.Send(r)
 	}
-	q := queue{compress: true}
-	for _, r := range l.inbox.mail.records {
-		q.add(r, 1)
-	}
+	var q queue
+	q.add(l.inbox.mail.records, l.inbox.mail.bytes, 1)
 	for !q.empty() {
-		frame := q.cut(pieceSpec{number: uint64(len(pieces) + 1), floor: 1, limit: limit, fresh: q.fresh.size > 0})
+		frame := q.cut(pieceSpec{number: uint64(len(pieces) + 1), floor: 1, limit: limit, fresh: q.fresh.size > 0, compress: true})
 		pieces = append(pieces, frame.bytes[frameHeader:])
 	}
 	return pieces

@@ -28,15 +28,17 @@ const (
 // and while such a queue persists moves as a TCP flow would: up slowly, down on loss.
 type governor struct {
 	maxRate float64
-	rtt     time.Duration // the least seen
+	rtt     time.Duration // with no queue
 	jitter  time.Duration // smoothed
 	queue   time.Duration // that stood throughout the last reading
 	calmAt  time.Duration // when a piece last met no more than the tolerable queue
 
 	capacity  float64 // bytes a second
 	floor     float64
-	starting  bool // the capacity is still a guess, which doubles until a queue shows
-	congested bool // the last reading called for a drain
+	starting  bool          // the capacity is a generous guess, until a long transfer or a loss corrects it
+	peak      float64       // the best throughput meanwhile, fading
+	resumedAt time.Duration // when the current transfer began
+	congested bool          // the last reading called for a drain
 
 	step       float64
 	pulseBytes int           // still to send in the current pulse
@@ -102,10 +104,20 @@ func (g *governor) react(now time.Duration, r reading) {
 	g.jitter += (min(r.jitter, maxJitter) - g.jitter) / 8
 	g.sentBytes, g.lostBytes = 0.75*g.sentBytes+float64(r.bytes), 0.75*g.lostBytes+float64(r.lost)
 	g.lostLately = g.lostLately || r.lost > 0
+	if r.resumes {
+		g.resumedAt, g.calmAt = r.began, r.began
+	}
 	if r.standing <= g.tolerance() {
 		g.calmAt = r.ended
 	}
-	g.doubt(r)
+	if g.starting {
+		g.peak = max((g.peak+r.throughput())/2, r.throughput())
+	}
+	// A burst ends before its queue can matter, and to slow the next one would cost it dear.
+	sustained := r.ended-g.resumedAt >= 2*g.round() || r.final > 4*g.round()
+	if sustained {
+		g.doubt(r)
+	}
 	if r.began < g.drainUntil {
 		g.lostBytes = 0
 		return
@@ -117,25 +129,33 @@ func (g *governor) react(now time.Duration, r reading) {
 		// A full queue delays every piece alike, so the delays hide what it drops.
 		g.lower(r.throughput() * max(1-loss, 0.5))
 		g.drain(now, r.final)
-	case g.starting && r.final > 2*tolerance && r.delivered < 0.9*r.sent:
-		g.lower(max(r.throughput(), 2*g.floor))
+	case g.starting && sustained && r.final > 2*tolerance:
+		g.lower(g.peak)
 		g.drain(now, r.final)
-		g.step = maxStep // one reading may have been a hiccup
-	case r.standing > tolerance:
-		if r.ended-g.calmAt < g.round() {
-			break // it may yet pass by itself
-		}
-		if g.congested {
-			g.compete(r)
-		}
-		g.drain(now, min(r.standing, g.queue))
-	default:
+	case g.starting:
+		g.guess(r)
+	case r.standing <= tolerance:
 		g.congested, g.lostLately = false, false
 		if r.final <= tolerance {
 			g.speedUp(r)
 		}
+	case r.ended-g.calmAt >= g.round(): // a younger queue may yet pass by itself
+		if g.congested {
+			g.compete(r)
+		}
+		g.drain(now, min(r.standing, g.queue))
 	}
 	g.capacity, g.queue = g.bounded(g.capacity), r.standing
+}
+
+// guess doubles the rate while the path keeps up, and otherwise stays a little above the best seen.
+func (g *governor) guess(r reading) {
+	switch rate := r.throughput(); {
+	case rate < 0.85*r.sent:
+		g.capacity = 1.25 * g.peak
+	case r.sent > 0.85*r.pace:
+		g.capacity = max(g.capacity, 2*min(rate, 2*r.pace))
+	}
 }
 
 // doubt lowers the capacity if reading after reading shows the path falling behind.
@@ -155,8 +175,8 @@ func (g *governor) doubt(r reading) {
 }
 
 func (g *governor) lower(capacity float64) {
-	if capacity < backOff*g.floor || g.starting {
-		g.floor = min(g.floor, capacity/2) // the path itself has shrunk
+	if g.starting || capacity < backOff*g.floor { // the path itself has shrunk
+		g.floor = capacity / 2
 	}
 	g.capacity = g.bounded(min(g.capacity, capacity))
 	g.starting, g.step, g.pulseBytes = false, minStep, 0
@@ -185,10 +205,6 @@ func (g *governor) speedUp(r reading) {
 	g.floor = max(g.floor, min(rate, g.capacity)/2)
 	switch {
 	case r.sent < 0.85*r.pace: // the pacer was not what held the link back
-	case g.starting && rate < 0.8*r.sent:
-		g.capacity = 1.25 * max(rate, 2*g.floor) // the path spread out a burst too short to leave a queue
-	case g.starting:
-		g.capacity = max(g.capacity, 2*min(rate, 2*r.pace))
 	case r.pace > g.capacity:
 		if r.pace-rate < (r.pace-g.capacity)/4 {
 			g.step = min(2*g.step, maxStep)

@@ -8,7 +8,8 @@ import (
 // mail is all that other goroutines have for the sender, which alone touches
 // the state of sending.
 type mail struct {
-	records      []*queuedRecord
+	records      []posted
+	bytes        []byte
 	opened, lost []*lane
 	acked        ack // what the other end has received
 	received     ack // what this end has, and is yet to acknowledge
@@ -19,6 +20,7 @@ func (m *mail) reset() {
 	clear(m.records)
 	*m = mail{
 		records:  m.records[:0],
+		bytes:    m.bytes[:0],
 		acked:    ack{arrivals: m.acked.arrivals[:0]},
 		received: ack{arrivals: m.received.arrivals[:0]},
 	}

@@ -43,6 +43,11 @@ func (e *ClosedError) Error() string { return "it closed the link: " + e.Reason 
 type Config struct {
 	// Dial opens a lane. It is nil if the other end cannot be dialled.
 	Dial func(context.Context) (Lane, error)
+	// Connected, if set, is called when the first lane opens, before any record arrives.
+	Connected func()
+	// DialFailed, if set, hears why a link without lanes could not open one.
+	DialFailed func(error)
+
 	// Patience is how long the link outlives its last lane; the default is DefaultPatience.
 	// A link waits for its first lane for ever.
 	Patience time.Duration
@@ -66,6 +71,8 @@ type Link struct {
 	attached context.Context
 	detach   context.CancelFunc
 
+	connected    sync.Once
+	cannotDial   atomic.Bool   // so the other end must
 	lanesChanged chan struct{} // wakes the dialler
 	bulkWanted   atomic.Int64
 	wantsLane    atomic.Bool // the sender waits for a lane to finish writing
@@ -73,7 +80,6 @@ type Link struct {
 
 	mu         sync.Mutex
 	peerID     uint64
-	dialErr    error
 	express    int // lanes in service
 	bulk       int
 	goroutines sync.WaitGroup
@@ -99,6 +105,7 @@ func New(cfg Config) *Link {
 	l.alive, l.fail = context.WithCancelCause(context.Background())
 	l.attached, l.detach = context.WithCancel(context.Background())
 	l.bulkWanted.Store(minBulkLanes)
+	l.cannotDial.Store(cfg.Dial == nil)
 	l.stats.Store(new(Stats))
 	return l
 }
@@ -243,6 +250,9 @@ func (l *Link) countLane(ln *lane, change int) int {
 
 // serve reads and writes a greeted lane until it breaks.
 func (l *Link) serve(ln *lane) {
+	if l.cfg.Connected != nil {
+		l.connected.Do(l.cfg.Connected)
+	}
 	ctx, cancel := context.WithCancel(l.attached)
 	var helpers sync.WaitGroup
 	helpers.Go(func() {

@@ -137,7 +137,7 @@ func TestMalformedFrameEndsBothEnds(t *testing.T) {
 		w.a.mu.Lock()
 		lane := w.a.lanes[len(w.a.lanes)-1]
 		w.a.mu.Unlock()
-		if _, err := lane.Write([]byte{2, 0xff, 0xff, 0xff, 0xff}); err != nil {
+		if _, err := lane.Write([]byte{2, 0xff, 0xff, 0xff}); err != nil {
 			t.Fatal(err)
 		}
 		if err := <-w.b.ended; !errors.Is(err, relay.ErrMalformed) {
@@ -164,5 +164,20 @@ func TestClosedChannelDoesNotHoldUpOthers(t *testing.T) {
 		if took := time.Since(start); took > time.Second {
 			t.Errorf("flushing took %v", took)
 		}
+	})
+}
+
+func TestLinkSurvivesTheLossOfItsAcks(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newBed(t, wide, relay.Config{})
+		time.Sleep(time.Second)
+		w.a.mu.Lock()
+		express := w.a.lanes[:2] // they are dialled first
+		w.a.mu.Unlock()
+		for _, lane := range express {
+			lane.deaf.Store(true)
+			time.AfterFunc(5*time.Second, func() { _ = lane.Close() })
+		}
+		tellStory(t, w.a, w.b, 20, func(int) {})
 	})
 }

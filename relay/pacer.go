@@ -9,6 +9,8 @@ const (
 	initialRate   = 12.5e6 // bytes a second
 	initialWindow = 32 << 10
 
+	minRTT = 50 * time.Microsecond
+
 	// burstTime is how much unused time may be made up for at once. Timers are no finer.
 	burstTime = 3 * time.Millisecond
 )
@@ -33,18 +35,17 @@ func newPacer(maxRate float64) pacer {
 		maxRate = math.Inf(1)
 	}
 	return pacer{
-		governor:   governor{maxRate: maxRate, capacity: min(initialRate, maxRate), starting: true},
-		base:       baseDelay{current: never, previous: never},
-		returnBase: baseDelay{current: never, previous: never},
-		slowStart:  initialWindow, heldSince: never,
+		governor:  governor{maxRate: maxRate, capacity: min(initialRate, maxRate), starting: true},
+		slowStart: initialWindow, heldSince: never,
 	}
 }
 
 func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
 
+// noteRTT takes a lane's word for the round trip, until the pacer has measured it.
 func (p *pacer) noteRTT(rtt time.Duration) {
-	if rtt = max(rtt, 50*time.Microsecond); p.rtt == 0 || rtt < p.rtt {
-		p.rtt = rtt
+	if p.rtt == 0 {
+		p.rtt = max(rtt, minRTT)
 	}
 }
 
@@ -131,6 +132,9 @@ func (p *pacer) arrived(m mark, size int, at time.Duration) {
 func (p *pacer) returned(now, delay time.Duration) {
 	p.returnBase.note(now, delay)
 	p.returnQueue += (min(delay-p.returnBase.value(), 2*p.loop()) - p.returnQueue) / 8
+	if p.base.known() && p.returnBase.known() {
+		p.rtt = max(p.base.value()+p.returnBase.value(), minRTT) // the clocks' offset cancels
+	}
 }
 
 // review gives the governor the readings that are complete, and reports whether there were any.

@@ -17,7 +17,7 @@ import (
 // A tap is a meter that lets a sender keep a bounded queue.
 type tap chan struct{}
 
-func (t tap) Sent(int, int) { <-t }
+func (t tap) Sent(int, int, int) { <-t } // large records are reported one by one
 
 // flood keeps a link busy until the test ends, and counts the bytes that arrive.
 func flood(t *testing.T, from, to *end, recordSize int) *atomic.Int64 {

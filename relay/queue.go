@@ -3,22 +3,10 @@ package relay
 import (
 	"encoding/binary"
 	"maps"
-
-	"github.com/farspan-hpc/farspan/relay/codec"
 )
 
-const (
-	// smallRecord is the most that a record may take and still count as small.
-	smallRecord = 1150
-	// minFragment is the least data that is worth cutting off to fill a piece.
-	minFragment = 256
-)
-
-// A flow is the sender's state for one flow.
-type flow struct {
-	head, tail *queuedRecord
-	lastPiece  uint64 // holds its latest fragment; pieces are numbered from 1
-}
+// smallRecord is the most that a record may take and still count as small.
+const smallRecord = 1150
 
 // A queue holds the records that wait for the path, and makes pieces of them.
 //
@@ -27,41 +15,47 @@ type flow struct {
 // one piece sends it to the back of the backlog, where flows take turns piece by piece.
 type queue struct {
 	fresh, backlog deque[*flow]
-	compress       bool
-	piece          *buffer // being cut
 }
 
 func (q *queue) empty() bool { return q.fresh.size == 0 && q.backlog.size == 0 }
 
-// add queues r. Every piece below floor has been acknowledged.
-func (q *queue) add(r *queuedRecord, floor uint64) {
-	c := r.channel
-	f := c.flows[r.flow]
+// add queues the records of the mail. Every piece below floor has been acknowledged.
+func (q *queue) add(records []posted, bytes []byte, floor uint64) {
+	var f *flow
+	for i := range records {
+		r := &records[i]
+		if i == 0 || r.flow != records[i-1].flow || r.channel != records[i-1].channel {
+			f = r.channel.flowFor(r.flow, floor)
+		}
+		if f.head == nil && maxFragmentOverhead+r.headerSize+r.dataSize <= smallRecord {
+			q.fresh.push(f)
+		} else if f.head == nil {
+			q.backlog.push(f)
+		}
+		bytes = f.append(r, bytes)
+	}
+}
+
+// flowFor returns a flow's state, and now and then forgets the flows that need none.
+func (c *Channel) flowFor(id, floor uint64) *flow {
+	f := c.flows[id]
 	if f == nil {
 		if len(c.flows) >= c.sweepAt {
 			maps.DeleteFunc(c.flows, func(_ uint64, f *flow) bool { return f.head == nil && f.lastPiece < floor })
 			c.sweepAt = 2*len(c.flows) + 1<<14
 		}
-		f = new(flow)
-		c.flows[r.flow] = f
+		f = &flow{channel: c, id: id}
+		c.flows[id] = f
 	}
-	if f.head != nil {
-		f.tail.next, f.tail = r, r
-		return
-	}
-	f.head, f.tail = r, r
-	if r.left() <= smallRecord {
-		q.fresh.push(f)
-	} else {
-		q.backlog.push(f)
-	}
+	return f
 }
 
 // A pieceSpec says what piece to make.
 type pieceSpec struct {
 	number, floor uint64
-	limit         int     // bytes; at least minPiece
-	fresh         bool    // which line to serve
+	limit         int  // bytes; at least minPiece
+	fresh         bool // which line to serve
+	compress      bool
 	linkRate      float64 // for the codec
 }
 
@@ -71,14 +65,14 @@ func (q *queue) cut(spec pieceSpec) *buffer {
 	if spec.fresh {
 		line = &q.fresh
 	}
-	q.piece = beginFrame(spec.limit - frameHeader)
-	q.piece.bytes = binary.AppendUvarint(q.piece.bytes, spec.number)
-	start := len(q.piece.bytes)
+	piece := beginFrame(spec.limit - frameHeader)
+	piece.bytes = binary.AppendUvarint(piece.bytes, spec.number)
+	start := len(piece.bytes)
 	var coder fragmentCoder
 	for line.size > 0 {
 		f := *line.at(0)
 		progress := false
-		for f.head != nil && q.cutFragment(f, &coder, spec) {
+		for f.head != nil && f.cut(piece, &coder, spec) {
 			progress = true
 		}
 		if f.head != nil && !progress {
@@ -88,67 +82,9 @@ func (q *queue) cut(spec pieceSpec) *buffer {
 			q.backlog.push(f)
 		}
 	}
-	if len(q.piece.bytes) == start {
-		q.piece.release()
+	if len(piece.bytes) == start {
+		piece.release()
 		return nil
 	}
-	return endFrame(q.piece, framePiece)
-}
-
-// cutFragment moves what fits of f's first record into the piece, and reports whether anything did.
-func (q *queue) cutFragment(f *flow, coder *fragmentCoder, spec pieceSpec) bool {
-	r := f.head
-	if r.channel.closed.Load() {
-		f.head = r.next
-		r.release()
-		return true
-	}
-	room := spec.limit - len(q.piece.bytes)
-	if r.left() > room && (spec.fresh || room < maxFragmentOverhead+MaxHeader+minFragment) {
-		return false
-	}
-	if r.taken == 0 && q.compress && r.dataBytes >= codec.MinBlock {
-		r.compress(spec.linkRate)
-	}
-
-	frag := fragment{
-		channel: r.channel.id, flow: r.flow, encoded: r.encoded,
-		header: r.header[:r.headerSize], data: r.data.bytes[r.taken:],
-	}
-	if f.lastPiece >= spec.floor {
-		frag.after = spec.number - f.lastPiece
-	}
-	if over := r.left() - room; over > 0 {
-		frag.more, frag.header, frag.data = true, nil, frag.data[:len(frag.data)-over]
-	}
-	before := len(q.piece.bytes)
-	q.piece.bytes = coder.append(q.piece.bytes, &frag)
-	f.lastPiece = spec.number
-	r.taken += len(frag.data)
-	r.wireBytes += len(q.piece.bytes) - before
-
-	if !frag.more {
-		if r.meter != nil {
-			r.meter.Sent(r.dataBytes, r.wireBytes)
-		}
-		f.head = r.next
-		r.release()
-	}
-	return true
-}
-
-// compress replaces q's data by its encoding, if the codec finds that worthwhile.
-// Doing so only as the record leaves keeps the work in step with the link.
-func (q *queuedRecord) compress(linkRate float64) {
-	c := q.channel
-	if c.encoder == nil {
-		c.encoder = codec.NewEncoder()
-	}
-	scratch := newBuffer(2 * MaxData)
-	defer scratch.release()
-	block := codec.Block{Flow: q.flow, Hint: q.hint, Elem: q.elem, Data: q.data.bytes}
-	if encoded, ok := c.encoder.Encode(scratch.bytes, block, linkRate); ok {
-		q.data.release()
-		q.data, q.encoded = copyToBuffer(encoded), true
-	}
+	return endFrame(piece, framePiece)
 }

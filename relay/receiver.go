@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/farspan-hpc/farspan/relay/codec"
 )
@@ -20,10 +21,11 @@ const (
 
 // A receiver turns pieces, in any order and with repeats, into each flow's records in order.
 type receiver struct {
-	channelsMu sync.RWMutex // apart from mu, so that a handler may call handle
+	channelsMu sync.Mutex // apart from mu, so that a handler may call handle
 	channels   map[uint32]*inlet
 
 	mu          sync.Mutex
+	recent      *inlet              // of the last fragment
 	floor       uint64              // every piece below it has arrived
 	above       map[uint64]struct{} // the later ones that have
 	parked      map[flowKey][]parkedRun
@@ -33,6 +35,8 @@ type receiver struct {
 
 // An inlet is the receiving end of a channel. The receiver's mu guards it.
 type inlet struct {
+	channel    uint32
+	replaced   atomic.Bool
 	handler    Handler
 	decoder    *codec.Decoder
 	unfinished map[uint64]*buffer // by flow: the fragments of a record so far
@@ -64,11 +68,14 @@ func newReceiver() *receiver {
 func (r *receiver) handle(channel uint32, h Handler) {
 	r.channelsMu.Lock()
 	defer r.channelsMu.Unlock()
+	if old := r.channels[channel]; old != nil {
+		old.replaced.Store(true)
+	}
 	if h == nil {
 		delete(r.channels, channel)
 		return
 	}
-	r.channels[channel] = &inlet{handler: h, unfinished: map[uint64]*buffer{}}
+	r.channels[channel] = &inlet{channel: channel, handler: h, unfinished: map[uint64]*buffer{}}
 }
 
 // take delivers what it can of a piece and parks the rest.
@@ -183,9 +190,13 @@ func (r *receiver) drain(key flowKey) error {
 
 // deliver takes the next fragment of a flow, and hands over the record that it completes.
 func (r *receiver) deliver(f *fragment) error {
-	r.channelsMu.RLock()
-	in := r.channels[f.channel]
-	r.channelsMu.RUnlock()
+	in := r.recent
+	if in == nil || in.channel != f.channel || in.replaced.Load() {
+		r.channelsMu.Lock()
+		in = r.channels[f.channel]
+		r.channelsMu.Unlock()
+		r.recent = in
+	}
 	if in == nil {
 		return nil
 	}

@@ -24,6 +24,7 @@ type reading struct {
 	began, ended          time.Duration // when its pieces left
 	bytes, lost           int
 	pressed               bool    // the window held some of it back
+	resumes               bool    // it follows a pause
 	pace, sent, delivered float64 // bytes a second
 
 	standing time.Duration // the queue that every piece met
@@ -114,7 +115,7 @@ func (l *probeLog) read(n int, base time.Duration) (reading, bool) {
 	start, end, sending := l.probes.at(0), l.probes.at(n-1), last.sentAt-first.sentAt
 	delays := l.sorted(n-n/3, n, func(p *probe) time.Duration { return p.delay })
 	r := reading{
-		began: start.sentAt, ended: end.sentAt, bytes: int(end.through - start.through),
+		resumes: start.resumes, began: start.sentAt, ended: end.sentAt, bytes: int(end.through - start.through),
 		pace: start.pace, sent: rate(sending), delivered: rate(sending + last.delay - first.delay),
 		standing: l.quickest(0, n).delay - base, final: last.delay - base, jitter: delays[len(delays)/2] - last.delay,
 	}
@@ -158,8 +159,11 @@ func (l *probeLog) quickest(from, to int) (best *probe) {
 }
 
 // A baseDelay is the least one-way delay of late: that of the path with no queue.
-// It forgets, because routes change and the two clocks drift apart.
+// It forgets, because routes change and the two clocks drift apart. It takes the
+// median of every three delays, so that one packet that came early cannot mislead it.
 type baseDelay struct {
+	last              [3]time.Duration
+	count             int
 	current, previous time.Duration
 	since             time.Duration
 }
@@ -167,12 +171,24 @@ type baseDelay struct {
 const baseDelayMemory = 10 * time.Second
 
 func (b *baseDelay) note(now, delay time.Duration) {
-	if age := now - b.since; age > 2*baseDelayMemory {
+	if b.count == 0 || now-b.since > 2*baseDelayMemory {
 		*b = baseDelay{current: never, previous: never, since: now}
-	} else if age > baseDelayMemory {
-		*b = baseDelay{current: never, previous: b.current, since: now}
+	} else if now-b.since > baseDelayMemory {
+		b.current, b.previous, b.since = never, b.current, now
 	}
-	b.current = min(b.current, delay)
+	b.last[b.count%3] = delay
+	if b.count++; b.count >= 3 {
+		x, y, z := b.last[0], b.last[1], b.last[2]
+		b.current = min(b.current, max(min(x, y), min(max(x, y), z)))
+	}
 }
 
-func (b *baseDelay) value() time.Duration { return min(b.current, b.previous) }
+func (b *baseDelay) known() bool { return b.count >= 3 }
+
+// value is the first delay until there are three.
+func (b *baseDelay) value() time.Duration {
+	if !b.known() {
+		return b.last[0]
+	}
+	return min(b.current, b.previous)
+}

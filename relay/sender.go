@@ -52,7 +52,7 @@ type sender struct {
 
 func newSender(l *Link) *sender {
 	return &sender{
-		link: l, queue: queue{compress: !l.cfg.NoCompression}, pacer: newPacer(l.cfg.MaxRate),
+		link: l, pacer: newPacer(l.cfg.MaxRate),
 		floor: 1, ackDue: never, giveUpAt: never,
 	}
 }
@@ -134,9 +134,7 @@ func (s *sender) readMail() error {
 		s.owedBytes += m.receivedSize
 		s.ackDue = min(s.ackDue, s.now()+s.pacer.ackDelay())
 	}
-	for _, r := range m.records {
-		s.queue.add(r, s.floor)
-	}
+	s.queue.add(m.records, m.bytes, s.floor)
 	return s.takeAck(&m.acked)
 }
 

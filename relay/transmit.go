@@ -19,7 +19,7 @@ func (s *sender) transmit() (wakeAt time.Duration) {
 }
 
 func (s *sender) sendAck(ln *lane) {
-	if s.owed.lanesWanted = 0; s.link.cfg.Dial == nil || s.link.DialError() != nil {
+	if s.owed.lanesWanted = 0; s.link.cannotDial.Load() {
 		s.owed.lanesWanted = int(s.link.bulkWanted.Load())
 	}
 	rest := s.owed.arrivals
@@ -103,7 +103,10 @@ func (s *sender) cut(fresh bool, limit int) *piece {
 	if s.spanIsFull() {
 		return nil
 	}
-	frame := s.queue.cut(pieceSpec{number: s.next(), floor: s.floor, limit: limit, fresh: fresh, linkRate: s.pacer.capacity})
+	frame := s.queue.cut(pieceSpec{
+		number: s.next(), floor: s.floor, limit: limit, fresh: fresh,
+		compress: !s.link.cfg.NoCompression, linkRate: s.pacer.capacity,
+	})
 	if frame == nil {
 		return nil
 	}

@@ -7,14 +7,19 @@ package bench
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/farspan-hpc/farspan/globalcomm"
 )
 
 const (
-	clockPings = 8
+	clockPings = 9
 	clockTag   = 1
+	// sameClock is the least offset that round trips can tell from an uneven path.
+	sameClock = time.Millisecond
 )
 
 var errOneRank = errors.New("this benchmark needs at least two ranks")
@@ -24,12 +29,13 @@ var errOneRank = errors.New("this benchmark needs at least two ranks")
 type clock struct {
 	offset    time.Duration // to add to this site's clock
 	roundTrip time.Duration // the longest from the first site to another
+	site      *globalcomm.Comm
 }
 
 func (c clock) now() time.Duration { return time.Duration(time.Now().UnixNano()) + c.offset }
 
 // synchronise sets every site's clock by the first site's, as NTP does: the
-// quickest of a few round trips is taken to have been as long there as back.
+// median of a few round trips is taken to have been as long there as back.
 func synchronise(ctx context.Context, world *globalcomm.Comm) (clock, error) {
 	sites := world.Sites()
 	mine := make([]time.Duration, len(sites)+1) // each site's offset, then the round trip
@@ -48,7 +54,24 @@ func synchronise(ctx context.Context, world *globalcomm.Comm) (clock, error) {
 		return clock{}, err
 	}
 	roundTrip, err := latest(ctx, world, mine[len(sites)])
-	return clock{offset: mine[site], roundTrip: roundTrip}, err
+	if err != nil {
+		return clock{}, err
+	}
+	neighbours, err := world.SplitBySite(ctx)
+	return clock{offset: mine[site], roundTrip: roundTrip, site: neighbours}, err
+}
+
+// await returns at the time t on all the ranks of a site. Go's timers may be a
+// millisecond late, so one rank sleeps the last stretch in the kernel and wakes the rest.
+func (c clock) await(ctx context.Context, t time.Duration) error {
+	if c.site.Rank() == 0 {
+		time.Sleep(t - c.now() - 2*time.Millisecond)
+		for c.now() < t {
+			left := unix.NsecToTimeval(int64(t - c.now()))
+			_, _ = unix.Select(0, nil, nil, nil, &left) // a signal only ends it early
+		}
+	}
+	return c.site.Barrier(ctx)
 }
 
 func tellTime(ctx context.Context, world *globalcomm.Comm, questions int) error {
@@ -66,7 +89,8 @@ func tellTime(ctx context.Context, world *globalcomm.Comm, questions int) error 
 
 func askTime(ctx context.Context, world *globalcomm.Comm, keeper int) (offset, roundTrip time.Duration, err error) {
 	theirs := make([]time.Duration, 1)
-	for i := range clockPings {
+	offsets := make([]time.Duration, clockPings)
+	for i := range offsets {
 		asked := clock{}.now()
 		if err := globalcomm.Send[byte](ctx, world, nil, keeper, clockTag); err != nil {
 			return 0, 0, err
@@ -74,9 +98,12 @@ func askTime(ctx context.Context, world *globalcomm.Comm, keeper int) (offset, r
 		if _, err := globalcomm.Recv(ctx, world, theirs, keeper, clockTag); err != nil {
 			return 0, 0, err
 		}
-		if took := (clock{}).now() - asked; i == 0 || took < roundTrip {
-			offset, roundTrip = theirs[0]-asked-took/2, took
-		}
+		roundTrip = clock{}.now() - asked
+		offsets[i] = theirs[0] - asked - roundTrip/2
+	}
+	slices.Sort(offsets)
+	if offset = offsets[clockPings/2]; offset.Abs() < sameClock {
+		offset = 0
 	}
 	return offset, roundTrip, nil
 }

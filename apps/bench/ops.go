@@ -168,7 +168,9 @@ func (op operation) median(ctx context.Context, world *globalcomm.Comm, clock cl
 		if err != nil {
 			return 0, err
 		}
-		time.Sleep(start - clock.now())
+		if err := clock.await(ctx, start); err != nil {
+			return 0, err
+		}
 		if err := op.run(ctx, t); err != nil {
 			return 0, err
 		}

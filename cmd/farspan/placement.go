@@ -137,11 +137,14 @@ func (p *placement) run(cmd *cobra.Command, job launch.Job, program launch.Progr
 	if err != nil {
 		return err
 	}
-	job.Waiting = func(awaited []string) {
-		if len(awaited) == 0 {
+	job.Waiting = func(awaited wire.Waiting) {
+		if len(awaited.Sites) == 0 {
 			fmt.Fprintf(cmd.ErrOrStderr(), "job %q: every site has arrived\n", job.Name)
 		} else {
-			fmt.Fprintf(cmd.ErrOrStderr(), "job %q: waiting for %s\n", job.Name, strings.Join(awaited, ", "))
+			fmt.Fprintf(cmd.ErrOrStderr(), "job %q: waiting for %s\n", job.Name, strings.Join(awaited.Sites, ", "))
+		}
+		for _, trouble := range awaited.Trouble {
+			fmt.Fprintf(cmd.ErrOrStderr(), "  %s\n", trouble)
 		}
 	}
 	part, err := launch.Open(cmd.Context(), job, p.site, []string{self, "gateway", "--detached", "--sites=" + p.path, "--site=" + p.site})

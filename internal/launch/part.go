@@ -35,8 +35,8 @@ type Job struct {
 	Ranks int           // at each site started here; 0 is the site file's figure
 	Wait  time.Duration // how long the job may take to form; 0 is for ever
 
-	// Waiting, if set, is told whenever the sites still awaited change. They are none once the job has formed.
-	Waiting func(awaited []string)
+	// Waiting, if set, is told whenever the sites still awaited change. They are none once all have arrived.
+	Waiting func(wire.Waiting)
 }
 
 // shape returns the job as gateways speak of it.
@@ -173,7 +173,7 @@ func (p *Part) follow() ([]wire.Traffic, error) {
 			}
 			p.awaiting.Store(len(waiting.Sites) > 0)
 			if p.job.Waiting != nil {
-				p.job.Waiting(waiting.Sites)
+				p.job.Waiting(waiting)
 			}
 		case wire.KindEnd:
 			return wire.Decode[[]wire.Traffic](&f)

@@ -17,7 +17,9 @@ const (
 	// closeGrace is how long Close waits for the other end to take what is queued.
 	closeGrace = 2 * time.Second
 	// keptBufferSize is the largest send buffer that is kept for reuse.
-	keptBufferSize = 8 << 20
+	keptBufferSize = 16 << 20
+	// maxQueued is far more than credit and room allow.
+	maxQueued = 2 << 30
 )
 
 // A Conn carries frames. One goroutine may call Next while any number call Send.
@@ -100,42 +102,30 @@ func (c *Conn) readError(err error, midFrame bool) error {
 // Send queues a copy of f and returns at once. Whatever is queued by the time the
 // connection can take it leaves in one write. Once the connection is broken or
 // closed, frames are dropped: the reader learns of that from Next.
-func (c *Conn) Send(f *Frame) {
+// Send returns the bytes queued.
+func (c *Conn) Send(f *Frame) int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if len(c.queued) > maxQueued {
+		c.fail(fmt.Errorf("over %d MiB were left unread", maxQueued>>20))
+	}
 	if c.closing {
-		return
+		return 0
 	}
 	if len(c.queued) == 0 {
 		c.changed.Broadcast()
 	}
 	c.queued = f.Append(c.queued)
+	return len(c.queued)
 }
 
-// WaitBelow blocks while limit bytes or more are queued, for at most patience.
-// It reports whether the queue is now shorter.
-func (c *Conn) WaitBelow(limit int, patience time.Duration) bool {
+// WaitBelow blocks while limit bytes or more are queued. Close ends the wait.
+func (c *Conn) WaitBelow(limit int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.queued) < limit {
-		return true
-	}
-	return c.waitBelow(limit, patience)
-}
-
-func (c *Conn) waitBelow(limit int, patience time.Duration) bool {
-	expired := false
-	timer := time.AfterFunc(patience, func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		expired = true
-		c.changed.Broadcast()
-	})
-	defer timer.Stop()
-	for len(c.queued) >= limit && !expired {
+	for len(c.queued) >= limit && !c.closing {
 		c.changed.Wait()
 	}
-	return len(c.queued) < limit
 }
 
 func (c *Conn) writeLoop() {
@@ -154,6 +144,8 @@ func (c *Conn) writeLoop() {
 		}
 		if _, err := c.conn.Write(batch); err != nil {
 			// The reader keeps going: the other end's last frame may say why it left.
+			c.mu.Lock()
+			defer c.mu.Unlock()
 			c.stopSending()
 			return
 		}
@@ -163,18 +155,15 @@ func (c *Conn) writeLoop() {
 	}
 }
 
+// stopSending drops what is queued. The caller holds mu.
 func (c *Conn) stopSending() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	c.closing, c.queued = true, nil
 	c.changed.Broadcast()
 }
 
-// fail breaks the connection, and has Next return err.
+// fail breaks the connection, and has Next return err. The caller holds mu.
 func (c *Conn) fail(err error) {
-	c.mu.Lock()
 	c.failure = err
-	c.mu.Unlock()
 	c.stopSending()
 	_ = c.conn.Close()
 }

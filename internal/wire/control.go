@@ -35,9 +35,11 @@ type Open struct {
 	Wait time.Duration `json:"wait_ns"` // how long the job may take to form; 0 is for ever
 }
 
-// Waiting names the sites that a job still waits for. It is empty once the job has formed.
+// Waiting names the other sites that a job still waits for.
 type Waiting struct {
 	Sites []string `json:"sites"`
+	// Trouble says, for each site that the gateway cannot reach, why not.
+	Trouble []string `json:"trouble,omitempty"`
 }
 
 // Join says that a process hosts Count of its site's SiteRanks ranks, from the site's First on.
@@ -92,6 +94,8 @@ func Decode[T Control](f *Frame) (T, error) {
 func SendControl[T Control](c *Conn, kind Kind, v T) {
 	payload, err := json.Marshal(v)
 	if err != nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
 		c.fail(fmt.Errorf("encoding %v frame: %w", kind, err))
 		return
 	}

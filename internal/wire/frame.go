@@ -48,6 +48,10 @@ const (
 	KindSmallRoom                 // Size; Src is any rank of the site whose window grows
 	KindBodyRoom                  // Size; Src as for KindSmallRoom
 
+	// These pass between gateways alone. While a job is paused, its bodies earn no room.
+	KindPause
+	KindResume
+
 	// Control frames have no ranks. A payload is the JSON of the type named.
 	KindOpen    // Open
 	KindOpened  // Ticket
@@ -81,6 +85,8 @@ var kinds = [kindLimit]struct {
 	KindFull:      {name: "full"},
 	KindSmallRoom: {name: "small room", size: true},
 	KindBodyRoom:  {name: "body room", size: true},
+	KindPause:     {name: "pause"},
+	KindResume:    {name: "resume"},
 	KindOpen:      {name: "open", maxPayload: MaxControl},
 	KindOpened:    {name: "opened", maxPayload: MaxControl},
 	KindWaiting:   {name: "waiting", maxPayload: MaxControl},

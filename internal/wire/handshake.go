@@ -27,7 +27,7 @@ const (
 )
 
 // ErrRefused means that the two ends of a connection do not hold the same secret.
-var ErrRefused = errors.New("the gateway and this process do not share a secret")
+var ErrRefused = errors.New("the secret is wrong, or its job is over")
 
 // A Ticket says where a gateway is and what to prove to it.
 type Ticket struct {

@@ -129,12 +129,10 @@ func TestWaitBelowWaitsForTheReader(t *testing.T) {
 			c.Send(&Frame{Kind: KindBody, Payload: make([]byte, 1000)})
 			synctest.Wait()
 		}
-		if c.WaitBelow(1000, time.Second) {
-			t.Error("the queue shrank with nobody reading")
-		}
-		go func() { _, _ = io.Copy(io.Discard, far) }()
-		if !c.WaitBelow(1000, time.Second) {
-			t.Error("the queue did not shrink")
+		start := time.Now()
+		time.AfterFunc(time.Second, func() { _, _ = io.Copy(io.Discard, far) })
+		if c.WaitBelow(1000); time.Since(start) != time.Second {
+			t.Errorf("it waited %v for a reader that came after a second", time.Since(start))
 		}
 	})
 }

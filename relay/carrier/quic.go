@@ -101,6 +101,9 @@ func (q *QUIC) Dial(ctx context.Context, address string, key ed25519.PublicKey) 
 	if errors.Is(err, errUntrusted) {
 		return nil, &relay.RefusalError{Reason: fmt.Sprintf("the gateway at %s holds another key than the site file here gives it", address)}
 	}
+	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
+		return nil, fmt.Errorf("no answer from %s: its gateway is not up yet, or UDP does not reach it", address)
+	}
 	if err != nil {
 		return nil, explain(err)
 	}

@@ -10,12 +10,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"sort"
 	"sync"
 
 	"github.com/farspan-hpc/farspan/globalcomm/internal/message"
 	"github.com/farspan-hpc/farspan/internal/wire"
 )
+
+// yieldEvery is how many frames the reader takes before it lets the ranks that they
+// woke run. Messages that are received while still in the cache cost half as much.
+const yieldEvery = 512
 
 // A Link is the connection of a process to its gateway, once the job has formed.
 type Link struct {
@@ -121,7 +126,10 @@ func (l *Link) Serve() error {
 	defer pump.Wait()
 	defer l.out.stop()
 	var f wire.Frame
-	for {
+	for frames := 1; ; frames++ {
+		if frames%yieldEvery == 0 {
+			runtime.Gosched()
+		}
 		if err := l.next(&f); err != nil {
 			return err
 		}

@@ -2,7 +2,6 @@ package widearea
 
 import (
 	"sync"
-	"time"
 
 	"github.com/farspan-hpc/farspan/globalcomm/internal/message"
 	"github.com/farspan-hpc/farspan/internal/wire"
@@ -10,11 +9,7 @@ import (
 
 // The pump lets only this much gather ahead of the socket, so that a small
 // message, or the first chunk for another site, never waits behind a long body.
-// If the gateway is slower than patience, the windows still bound the queue.
-const (
-	pumpBacklog  = 2 * wire.MaxChunk
-	pumpPatience = time.Second
-)
+const pumpBacklog = 2 * wire.MaxChunk
 
 // An outbox holds a process's sends to other sites.
 type outbox struct {
@@ -189,7 +184,7 @@ func (o *outbox) startBody(f *wire.Frame, site *siteQueue) error {
 // pump sends bodies until the outbox stops.
 func (o *outbox) pump() {
 	for stopped := false; !stopped; {
-		o.link.conn.WaitBelow(pumpBacklog, pumpPatience)
+		o.link.conn.WaitBelow(pumpBacklog)
 		o.mu.Lock()
 		for !o.stopped && !o.serveNextSite() {
 			o.pumpable.Wait()

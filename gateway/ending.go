@@ -1,0 +1,84 @@
+package gateway
+
+import (
+	"strings"
+
+	"github.com/farspan-hpc/farspan/internal/wire"
+)
+
+func (j *job) clients() []*wire.Conn {
+	conns := []*wire.Conn{j.launcher}
+	for _, p := range j.processes {
+		conns = append(conns, p.conn)
+	}
+	return conns
+}
+
+func (j *job) traffic() []wire.Traffic {
+	traffic := make([]wire.Traffic, len(j.members))
+	for i, m := range j.members {
+		traffic[i] = wire.Traffic{To: m.site.Name, Bytes: m.route.bytes.Load(), WireBytes: m.route.wireBytes.Load()}
+	}
+	return traffic
+}
+
+// fail aborts the job for a cause that arose at this site.
+func (j *job) fail(err error) { j.abort(wire.Abort{Site: j.g.cfg.Site, Cause: err.Error()}) }
+
+// abort ends the job everywhere, unless it has ended. Every site passes the
+// cause on, since the site where it arose may not be able to reach them all.
+func (j *job) abort(cause wire.Abort) {
+	if j.ended() {
+		return
+	}
+	cause.Cause = strings.ToValidUTF8(cause.Cause[:min(len(cause.Cause), maxCause)], "")
+	j.cause = &cause
+	j.g.log.Warn("job failed", "job", j.offer.Name, "cause", cause.Error())
+	j.tell(notice{Abort: &cause})
+	for _, conn := range j.clients() {
+		wire.SendControl(conn, wire.KindAbort, cause)
+	}
+	j.end()
+	if !lingers(&cause, j.g.cfg.Site) {
+		delete(j.g.jobs, j.offer.Name)
+	}
+	j.after(lingerTime, j.forget)
+}
+
+// lingers reports whether a site's failed part is kept for sites that arrive late.
+// Only the part where the cause arose is: were the parts that it fails kept too,
+// they would fail the next run, and that run's parts the one after.
+func lingers(cause *wire.Abort, site string) bool { return !cause.Withdrawn && cause.Site == site }
+
+// ended may be called without mu.
+func (j *job) ended() bool {
+	select {
+	case <-j.over:
+		return true
+	default:
+		return false
+	}
+}
+
+func (j *job) end() {
+	close(j.over)
+	j.stopTimer()
+	j.g.countJob(-1)
+	for _, m := range j.members {
+		m.peer.link.Handle(j.number, nil)
+		m.route.close()
+		if m.part != nil {
+			delete(m.peer.parts, m.part.number)
+		}
+	}
+}
+
+func (j *job) forget() {
+	delete(j.g.numbered, j.number)
+	if j.g.jobs[j.offer.Name] == j {
+		delete(j.g.jobs, j.offer.Name)
+	}
+	for _, m := range j.members {
+		m.peer.closeIfUnwanted()
+	}
+}
