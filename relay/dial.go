@@ -9,7 +9,7 @@ const (
 	minRedial = 50 * time.Millisecond
 	maxRedial = 2 * time.Second
 	// maxDials is how many handshakes may be under way at once.
-	maxDials = 24
+	maxDials = 48
 )
 
 // dialLoop keeps open as many lanes as the link wants. Both ends may run it:

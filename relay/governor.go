@@ -7,6 +7,7 @@ const (
 	minStep, maxStep = 1.0 / 12, 1.0 / 3 // by which a pulse exceeds the capacity
 	backOff          = 0.85              // of the rate, in giving way to another flow
 	heavyLoss        = 0.05              // more than a path loses by chance
+	minTolerance     = 2500 * time.Microsecond
 	maxJitter        = 3 * time.Millisecond
 	// evidence is how many readings in a row must end in a queue before the capacity is doubted.
 	evidence = 3
@@ -64,7 +65,7 @@ func (g *governor) round() time.Duration {
 
 // tolerance is the longest queue that does not count as one.
 func (g *governor) tolerance() time.Duration {
-	return min(max(g.rtt/16, 2500*time.Microsecond), 8*time.Millisecond) + seconds(2*packetSize/g.capacity) + 2*g.jitter
+	return minTolerance + seconds(2*packetSize/g.capacity) + 2*g.jitter
 }
 
 // pulseTime is such that a failed pulse of the least step leaves half the tolerable queue.
@@ -127,7 +128,7 @@ func (g *governor) react(now time.Duration, r reading) {
 	switch {
 	case loss > heavyLoss:
 		// A full queue delays every piece alike, so the delays hide what it drops.
-		g.lower(r.throughput() * max(1-loss, 0.5))
+		g.lower(max(r.throughput()*(1-loss), min(g.capacity, r.sent)/2))
 		g.drain(now, r.final)
 	case g.starting && sustained && r.final > 2*tolerance:
 		g.lower(g.peak)
@@ -135,10 +136,8 @@ func (g *governor) react(now time.Duration, r reading) {
 	case g.starting:
 		g.guess(r)
 	case r.standing <= tolerance:
+		g.speedUp(now, r)
 		g.congested, g.lostLately = false, false
-		if r.final <= tolerance {
-			g.speedUp(r)
-		}
 	case r.ended-g.calmAt >= g.round(): // a younger queue may yet pass by itself
 		if g.congested {
 			g.compete(r)
@@ -200,21 +199,26 @@ func (g *governor) drain(now, queue time.Duration) {
 	g.step, g.pulseBytes = minStep, 0
 }
 
-func (g *governor) speedUp(r reading) {
-	rate := r.throughput()
-	g.floor = max(g.floor, min(rate, g.capacity)/2)
+// speedUp judges a pulse, or starts the next.
+func (g *governor) speedUp(now time.Duration, r reading) {
+	rate, calm := r.throughput(), r.final <= g.tolerance()
+	if calm {
+		g.floor = max(g.floor, min(rate, g.capacity)/2)
+	}
 	switch {
 	case r.sent < 0.85*r.pace: // the pacer was not what held the link back
-	case r.pace > g.capacity:
-		if r.pace-rate < (r.pace-g.capacity)/4 {
-			g.step = min(2*g.step, maxStep)
-		} else {
-			g.step = minStep
+	case r.pace <= g.capacity:
+		if r.final <= g.tolerance()/2 && r.began > g.pulsedAt && g.pulseBytes <= 0 {
+			g.pulse()
 		}
-		g.capacity = max(g.capacity, min(rate, r.pace))
+	case calm && r.pace-rate < (r.pace-g.capacity)/4:
+		g.capacity, g.step = min(rate, r.pace), min(2*g.step, maxStep)
 		g.pulse()
-	case r.began > g.pulsedAt && g.pulseBytes <= 0:
-		g.pulse()
+	default:
+		// The pulse was too much. Take back at once the queue that it built.
+		built := time.Duration(float64(r.ended-r.began) * (r.pace/g.capacity - 1))
+		g.capacity = max(g.capacity, 0.98*min(rate, r.pace))
+		g.drain(now, min(r.final, built))
 	}
 }
 

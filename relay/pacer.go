@@ -24,6 +24,7 @@ type pacer struct {
 	returnQueue      time.Duration // that acks meet, smoothed
 	pressed          bool          // the next piece has waited for the window
 
+	spaced     bool    // the first pieces have given a rough rate
 	tokens     float64 // bytes that may leave now
 	refilledAt time.Duration
 	heldSince  time.Duration // since when something other than the rate has held pieces back, or never
@@ -124,7 +125,12 @@ func (p *pacer) arrived(m mark, size int, at time.Duration) {
 	p.base.note(m.sentAt, at-m.sentAt)
 	if m.probe != 0 {
 		p.log.arrive(m.probe, at-m.sentAt)
-		p.slowStart = min(p.slowStart+2*size, maxSpanBytes)
+		if p.spaced {
+			p.slowStart = min(p.slowStart+2*size, maxSpanBytes)
+		} else if rate, ok := p.log.firstSpacing(); ok {
+			p.spaced, p.slowStart = true, p.slowStart+8*size
+			p.capacity = p.bounded(min(p.capacity, 2*rate))
+		}
 	}
 }
 
@@ -141,7 +147,7 @@ func (p *pacer) returned(now, delay time.Duration) {
 func (p *pacer) review(now time.Duration, newlyLost func() int) (reviewed bool) {
 	for {
 		span := max(p.round()/2, p.pulseTime()+burstTime)
-		r, ok := p.log.next(span, p.base.value(), p.paused(now))
+		r, ok := p.log.next(span, p.base.value(), p.loop()/2, p.paused(now))
 		if !ok {
 			return reviewed
 		}

@@ -67,13 +67,14 @@ func (l *probeLog) arrive(number uint64, delay time.Duration) {
 
 // next takes the next reading, if one is complete. A reading covers pieces sent over
 // about span, or up to a pause or a change of pace; it does not wait for those that were overtaken.
-func (l *probeLog) next(span, base time.Duration, paused bool) (reading, bool) {
+// A piece that is later than its neighbours by repair is taken to have been retransmitted.
+func (l *probeLog) next(span, base, repair time.Duration, paused bool) (reading, bool) {
 	for {
 		n := l.runLength(span, paused)
 		if n == 0 {
 			return reading{}, false
 		}
-		r, ok := l.read(n, base)
+		r, ok := l.read(n, base, repair)
 		for range n {
 			l.probes.pop()
 		}
@@ -95,16 +96,13 @@ func (l *probeLog) runLength(span time.Duration, paused bool) int {
 			return n
 		}
 	}
-	if l.taken == 0 && l.newest >= minSample {
-		return int(l.newest) // any first reading beats the guess that a link starts with
-	}
 	return 0
 }
 
 // read compares the quickest piece of a run's first third with that of its last.
 // A piece may be late for many reasons, such as a retransmission or a busy
 // processor, but what delays even the quickest is a queue on the path.
-func (l *probeLog) read(n int, base time.Duration) (reading, bool) {
+func (l *probeLog) read(n int, base, repair time.Duration) (reading, bool) {
 	first, last := l.quickest(0, n/3), l.quickest(n-n/3, n)
 	if n < minSample || first == nil || last == nil {
 		return reading{}, false
@@ -114,6 +112,9 @@ func (l *probeLog) read(n int, base time.Duration) (reading, bool) {
 	}
 	start, end, sending := l.probes.at(0), l.probes.at(n-1), last.sentAt-first.sentAt
 	delays := l.sorted(n-n/3, n, func(p *probe) time.Duration { return p.delay })
+	if repaired := slices.IndexFunc(delays, func(d time.Duration) bool { return d > last.delay+repair }); repaired > 0 {
+		delays = delays[:repaired]
+	}
 	r := reading{
 		resumes: start.resumes, began: start.sentAt, ended: end.sentAt, bytes: int(end.through - start.through),
 		pace: start.pace, sent: rate(sending), delivered: rate(sending + last.delay - first.delay),
@@ -128,13 +129,35 @@ func (l *probeLog) read(n int, base time.Duration) (reading, bool) {
 	return r, true
 }
 
-// spread returns the rate at which the first three quarters of a burst arrived.
+// spread returns the rate at which the first half of a burst arrived.
 // Pieces that are handed to their lanes all at once reach the path in any order.
 func (l *probeLog) spread(n int) float64 {
-	arrivals := l.sorted(0, n, func(p *probe) time.Duration { return p.sentAt + p.delay })
-	k := len(arrivals) * 3 / 4
-	size := float64(l.probes.at(n-1).through-l.probes.at(0).through) / float64(n-1)
-	return size * float64(k) / max(arrivals[k]-arrivals[0], time.Microsecond).Seconds()
+	arrivals := l.sorted(0, n, arrivalOf)
+	k := len(arrivals) / 2
+	return l.rateOf(k, arrivals[k]-arrivals[0])
+}
+
+// firstSpacing returns the rate at which a link's very first pieces are arriving, once
+// a few have. On a slow path most of them are lost, and a whole reading would come too late.
+func (l *probeLog) firstSpacing() (rate float64, ok bool) {
+	gaps := l.sorted(0, l.probes.size, arrivalOf)
+	if len(gaps) < 4 {
+		return 0, false
+	}
+	for i := range gaps[1:] {
+		gaps[i] = gaps[i+1] - gaps[i]
+	}
+	gaps = gaps[:len(gaps)-1]
+	slices.Sort(gaps)
+	return l.rateOf(1, gaps[len(gaps)/2]), true
+}
+
+func arrivalOf(p *probe) time.Duration { return p.sentAt + p.delay }
+
+// rateOf returns the rate of some pieces of the log's mean size in a time.
+func (l *probeLog) rateOf(pieces int, d time.Duration) float64 {
+	size := float64(l.bytes-l.probes.at(0).through) / float64(l.probes.size-1)
+	return size * float64(pieces) / max(d, time.Microsecond).Seconds()
 }
 
 // sorted returns a time for each probe in a range that has arrived. It is good until the next call.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/farspan-hpc/farspan/gateway"
 	"github.com/farspan-hpc/farspan/internal/home"
+	"github.com/farspan-hpc/farspan/relay/carrier"
 	"github.com/farspan-hpc/farspan/sites"
 )
 
@@ -144,7 +145,7 @@ func listenWideArea(site sites.Site, listen string) (net.PacketConn, error) {
 			listen = site.Address
 		}
 	}
-	return net.ListenPacket("udp", listen)
+	return carrier.ListenUDP(listen)
 }
 
 // listenInside opens the listener for this host, and then any for the site's other

@@ -11,9 +11,11 @@ import (
 	"fmt"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/quic-go/quic-go"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/farspan-hpc/farspan/relay"
 )
@@ -45,15 +47,16 @@ func quicConfig() *quic.Config {
 	}
 }
 
-// QUIC dials and accepts lanes on one UDP socket.
+// QUIC dials and accepts lanes on one UDP port.
 type QUIC struct {
-	own       tls.Certificate
-	transport *quic.Transport
-	listener  *quic.Listener
+	own        tls.Certificate
+	transports []*quic.Transport // one for each of the port's sockets
+	listeners  []*quic.Listener
+	dials      atomic.Uint32
 }
 
 // ListenQUIC starts to take connections on socket from the holders of trusted keys.
-// The caller closes socket, after Close.
+// The socket is best made by [ListenUDP]. The caller closes it, after Close.
 func ListenQUIC(socket net.PacketConn, key ed25519.PrivateKey, trusted func(ed25519.PublicKey) bool) (*QUIC, error) {
 	own, err := certificate(key)
 	if err != nil {
@@ -61,19 +64,32 @@ func ListenQUIC(socket net.PacketConn, key ed25519.PrivateKey, trusted func(ed25
 	}
 	// With the same key after a restart, we can tell the other end that its lanes are dead.
 	resetKey := quic.StatelessResetKey(sha256.Sum256(append([]byte("farspan stateless reset"), key.Seed()...)))
-	q := &QUIC{own: own, transport: &quic.Transport{Conn: socket, StatelessResetKey: &resetKey}}
-	if q.listener, err = q.transport.Listen(pinnedTLS(own, trusted), quicConfig()); err != nil {
-		return nil, err
+	q, sockets := &QUIC{own: own}, socketsOf(socket)
+	for i, socket := range sockets {
+		transport := &quic.Transport{Conn: socket, StatelessResetKey: &resetKey, ConnectionIDGenerator: steeredIDs{i, len(sockets)}}
+		listener, err := transport.Listen(pinnedTLS(own, trusted), quicConfig())
+		if err != nil {
+			return nil, errors.Join(err, q.Close())
+		}
+		q.transports, q.listeners = append(q.transports, transport), append(q.listeners, listener)
 	}
 	return q, nil
 }
 
 // Serve hands each incoming lane to accept, with the key that it proved, until ctx ends.
 func (q *QUIC) Serve(ctx context.Context, accept func(ed25519.PublicKey, relay.Lane)) error {
+	serving, ctx := errgroup.WithContext(ctx)
+	for _, listener := range q.listeners {
+		serving.Go(func() error { return serve(ctx, listener, accept) })
+	}
+	return serving.Wait()
+}
+
+func serve(ctx context.Context, listener *quic.Listener, accept func(ed25519.PublicKey, relay.Lane)) error {
 	var opening sync.WaitGroup
 	defer opening.Wait()
 	for {
-		conn, err := q.listener.Accept(ctx)
+		conn, err := listener.Accept(ctx)
 		if err != nil {
 			return err
 		}
@@ -97,7 +113,8 @@ func (q *QUIC) Dial(ctx context.Context, address string, key ed25519.PublicKey) 
 		return nil, err
 	}
 	isKey := func(shown ed25519.PublicKey) bool { return shown.Equal(key) }
-	conn, err := q.transport.Dial(ctx, addr, pinnedTLS(q.own, isKey), quicConfig())
+	transport := q.transports[q.dials.Add(1)%uint32(len(q.transports))]
+	conn, err := transport.Dial(ctx, addr, pinnedTLS(q.own, isKey), quicConfig())
 	if errors.Is(err, errUntrusted) {
 		return nil, &relay.RefusalError{Reason: fmt.Sprintf("the gateway at %s holds another key than the site file here gives it", address)}
 	}
@@ -116,7 +133,13 @@ func (q *QUIC) Dial(ctx context.Context, address string, key ed25519.PublicKey) 
 }
 
 // Close drops all lanes.
-func (q *QUIC) Close() error { return q.transport.Close() }
+func (q *QUIC) Close() error {
+	var errs []error
+	for _, transport := range q.transports {
+		errs = append(errs, transport.Close())
+	}
+	return errors.Join(errs...)
+}
 
 // explain turns the other end's refusal of our key into words. In TLS 1.3 a client
 // is done before the server has judged it, so any later call may be the one to hear.
