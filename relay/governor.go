@@ -6,6 +6,7 @@ const (
 	minRate          = 8e3               // bytes a second
 	minStep, maxStep = 1.0 / 12, 1.0 / 3 // by which a pulse exceeds the capacity
 	backOff          = 0.85              // of the rate, in giving way to another flow
+	trim             = 0.97              // of the capacity, for a queue that stands: pulses err on the high side
 	heavyLoss        = 0.05              // more than a path loses by chance
 	minTolerance     = 2500 * time.Microsecond
 	maxJitter        = 3 * time.Millisecond
@@ -112,10 +113,11 @@ func (g *governor) react(now time.Duration, r reading) {
 		g.calmAt = r.ended
 	}
 	if g.starting {
-		g.peak = max((g.peak+r.throughput())/2, r.throughput())
+		weight := min(max(float64(r.bytes)/(512<<10), 1.0/8), 1.0/2) // a short reading is mostly noise
+		g.peak = max(g.peak+weight*(r.throughput()-g.peak), r.throughput())
 	}
 	// A burst ends before its queue can matter, and to slow the next one would cost it dear.
-	sustained := r.ended-g.resumedAt >= 2*g.round() || r.final > 4*g.round()
+	sustained := r.ended-g.resumedAt >= 4*g.round() || r.final > 4*g.round()
 	if sustained {
 		g.doubt(r)
 	}
@@ -141,6 +143,9 @@ func (g *governor) react(now time.Duration, r reading) {
 	case r.ended-g.calmAt >= g.round(): // a younger queue may yet pass by itself
 		if g.congested {
 			g.compete(r)
+		}
+		if sustained {
+			g.capacity *= trim
 		}
 		g.drain(now, min(r.standing, g.queue))
 	}

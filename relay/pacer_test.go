@@ -75,7 +75,7 @@ func TestLinkFillsThePathAndKeepsItsQueueShort(t *testing.T) {
 	}{
 		"clean": {emulate.Shape{Delay: delay, BytesPerSecond: 20 * mbit}, 6 * time.Millisecond},
 		// One QUIC connection carries 4 Mbit/s of this path.
-		"lossy": {emulate.Shape{Delay: delay, BytesPerSecond: 20 * mbit, Loss: 0.01}, 6 * time.Millisecond},
+		"lossy": {emulate.Shape{Delay: delay, BytesPerSecond: 20 * mbit, Loss: 0.01}, 10 * time.Millisecond},
 		// One packet takes 6 ms here.
 		"slow": {emulate.Shape{Delay: delay, BytesPerSecond: 1.6 * mbit}, 30 * time.Millisecond},
 	} {
@@ -87,8 +87,8 @@ func TestLinkFillsThePathAndKeepsItsQueueShort(t *testing.T) {
 				if share := rateOver(arrived, 3*time.Second) / c.shape.BytesPerSecond; share < 0.8 {
 					t.Errorf("the link carries %.0f%% of the path", 100*share)
 				}
-				if took := crossings(w.b, w.a, 40, 31*time.Millisecond); took[20] > delay+c.maxQueue {
-					t.Errorf("a small record takes %v beside the bulk", took[20])
+				if took := crossings(w.b, w.a, 80, 31*time.Millisecond); took[40] > delay+c.maxQueue {
+					t.Errorf("a small record takes %v beside the bulk", took[40])
 				}
 			})
 		})
@@ -132,7 +132,7 @@ func TestLossDoesNotDelaySmallRecords(t *testing.T) {
 		const delay = 10 * time.Millisecond
 		w := newBed(t, emulate.Shape{Delay: delay, Loss: 0.01}, relay.Config{})
 		time.Sleep(2 * time.Second)
-		if took := crossings(w.a, w.b, 1000, 2*delay); took[989] > delay*11/10 {
+		if took := crossings(w.a, w.b, 1000, 2*delay); took[989] > delay*13/10 {
 			t.Errorf("the 99th percentile is %v", took[989])
 		}
 	})

@@ -20,8 +20,8 @@ const (
 type piece struct {
 	frame *buffer // nil once acknowledged
 	size  int
-	lanes [2]*lane // that carry it
-	mark  mark     // for the pacer; zero if its timing says nothing of the path
+	lane  *lane // that answers for it
+	mark  mark  // for the pacer; zero if its timing says nothing of the path
 }
 
 // A sender is the one goroutine that decides what leaves when, and on which lane.
@@ -39,8 +39,9 @@ type sender struct {
 	inFlight  int          // the sizes of the unacknowledged on bulk lanes
 	express   int          // and on express lanes
 	orphans   deque[uint64]
-	watched   uint64 // pieces below it need no rescue, or have had it
-	lastFresh bool   // the last paced piece served the fresh line
+	echoes    deque[uint64] // express pieces that are yet to be sent a second time
+	watched   uint64        // pieces below it need no rescue, or have had it
+	lastFresh bool          // the last paced piece served the fresh line
 
 	owed      ack // not yet sent
 	owedBytes int
@@ -166,7 +167,7 @@ func (s *sender) adoptOrphans() {
 	}
 	for i := range s.pieces.size {
 		p := s.pieces.at(i)
-		if lost[p.lanes[0]] || lost[p.lanes[1]] {
+		if lost[p.lane] {
 			s.orphan(s.floor+uint64(i), p)
 		}
 	}
@@ -184,7 +185,7 @@ func (s *sender) rescue(arrivedSentAt time.Duration) {
 		if p.mark.sentAt > arrivedSentAt-overdue {
 			return
 		}
-		p.lanes[0].restUntil = s.now() + 2*overdue
+		p.lane.restUntil = s.now() + 2*overdue
 		s.orphan(s.watched, p)
 	}
 }
@@ -208,7 +209,7 @@ func (s *sender) takeAck(a *ack) error {
 		}
 		if p := s.unacked(arrived.piece); p != nil {
 			latest = max(latest, p.mark.sentAt)
-			if ln := p.lanes[0]; ln != nil {
+			if ln := p.lane; ln != nil {
 				ln.window, ln.ackedAt = ln.Stats().Window, now
 			}
 			s.pacer.arrived(p.mark, p.size, arrived.at)
@@ -247,25 +248,25 @@ func (s *sender) release(p *piece) {
 	p.frame = nil
 }
 
-// launch puts p on one or two lanes, and land takes it off their books.
-func (s *sender) launch(p *piece, lanes [2]*lane) {
-	p.lanes = lanes
+// launch sends p on a lane and puts it on that lane's books, and land takes it off.
+func (s *sender) launch(p *piece, ln *lane) {
+	p.lane = ln
 	s.account(p, p.size)
-	for _, ln := range lanes {
-		if ln != nil {
-			ln.send(p.frame.share())
-			s.pacer.spend(p.size)
-		}
-	}
+	s.write(p, ln)
+}
+
+func (s *sender) write(p *piece, ln *lane) {
+	ln.send(p.frame.share())
+	s.pacer.spend(p.size)
 }
 
 func (s *sender) land(p *piece) {
 	s.account(p, -p.size)
-	p.lanes = [2]*lane{}
+	p.lane = nil
 }
 
 func (s *sender) account(p *piece, bytes int) {
-	switch ln := p.lanes[0]; {
+	switch ln := p.lane; {
 	case ln == nil:
 	case ln.express:
 		s.express += bytes

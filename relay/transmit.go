@@ -15,7 +15,7 @@ func (s *sender) transmit() (wakeAt time.Duration) {
 	if now >= s.ackDue || s.owedBytes >= ackAfterBytes || len(s.mail.opened) > 0 {
 		s.sendAck(s.lanes.takeExpress())
 	}
-	return s.sendPaced(now)
+	return min(s.sendEchoes(now), s.sendPaced(now))
 }
 
 func (s *sender) sendAck(ln *lane) {
@@ -33,25 +33,46 @@ func (s *sender) sendAck(ln *lane) {
 	s.owed.arrivals, s.owedBytes, s.ackDue = s.owed.arrivals[:0], 0, never
 }
 
-// sendExpress sends the fresh line ahead of the pacer, twice over, as long as that
+// sendExpress sends the fresh line ahead of the pacer, as long as that
 // is a small part of the traffic. A flood of small records is paced like any bulk.
 func (s *sender) sendExpress(now time.Duration) {
 	for s.queue.fresh.size > 0 && len(s.lanes.express) > 0 && s.express < s.pacer.expressWindow() {
-		first := s.lanes.takeExpress()
-		if s.express > first.Stats().Window/2 {
+		ln := s.lanes.takeExpress()
+		room := min(ln.Stats().Window/2, s.pacer.expressWindow()) - s.express
+		if room <= 0 {
 			return
 		}
-		p := s.cut(true, minPiece)
+		p := s.cut(true, min(max(room, minPiece), laneBurst))
 		if p == nil {
 			return
 		}
-		lanes := [2]*lane{first}
-		if second := s.lanes.takeExpress(); second != first {
-			lanes[1] = second
-		}
 		p.mark = mark{sentAt: now}
-		s.launch(p, lanes)
+		s.launch(p, ln)
+		s.echoes.push(s.next() - 1)
 	}
+}
+
+// sendEchoes sends each express piece a second time, on another lane, and returns
+// when the next is due. A moment's delay keeps the copy out of the original's way,
+// and out of the burst of loss that may have hit it.
+func (s *sender) sendEchoes(now time.Duration) (wakeAt time.Duration) {
+	for ; s.echoes.size > 0; s.echoes.pop() {
+		p := s.unacked(*s.echoes.at(0))
+		if p == nil || p.mark == (mark{}) {
+			continue // it has arrived, or is being sent again anyway
+		}
+		if due := p.mark.sentAt + s.pacer.ackDelay(); now < due {
+			return due
+		}
+		ln := s.lanes.takeExpress()
+		if ln == p.lane {
+			ln = s.lanes.takeExpress()
+		}
+		if ln != p.lane {
+			s.write(p, ln)
+		}
+	}
+	return never
 }
 
 // sendPaced sends pieces on bulk lanes while the pacer and the lanes allow.
@@ -75,7 +96,7 @@ func (s *sender) sendPaced(now time.Duration) (wakeAt time.Duration) {
 
 		if s.orphans.size > 0 {
 			if p := s.unacked(s.orphans.pop()); p != nil {
-				s.launch(p, [2]*lane{ln})
+				s.launch(p, ln)
 			}
 			continue
 		}
@@ -84,7 +105,7 @@ func (s *sender) sendPaced(now time.Duration) (wakeAt time.Duration) {
 		if p := s.cut(s.lastFresh, size); p != nil {
 			now = s.now() // compressing takes time
 			p.mark = s.pacer.markPaced(now, p.size)
-			s.launch(p, [2]*lane{ln})
+			s.launch(p, ln)
 		}
 		if len(s.link.inbox.wake) > 0 {
 			return never // the mail may hold something more urgent, and wakes us at once
