@@ -48,7 +48,9 @@ func (r *rank) work(ctx context.Context, s seat) error {
 		}
 		arrivals[slot] = globalcomm.Irecv(r.world, inbox[slot], root, globalcomm.AnyTag)
 
-		r.engine.Process(bins[:record.bins], data, record.blocks)
+		if err := r.engine.Process(ctx, bins[:record.bins], data, record.blocks); err != nil {
+			return err
+		}
 		if err := globalcomm.WaitAll(ctx, departure); err != nil {
 			return err
 		}
@@ -59,8 +61,10 @@ func (r *rank) work(ctx context.Context, s seat) error {
 
 // processHere de-disperses a record whose bins stay at this rank. It
 // sends them nowhere, so as to enter the communicator after each record as work
-// does: that is where a rank learns of an abort, and where an emulated one is slowed.
+// does: that is where an emulated rank is slowed.
 func (r *rank) processHere(ctx context.Context, bins []float32, data []byte, record record) error {
-	r.engine.Process(bins[:record.bins], data, record.blocks)
+	if err := r.engine.Process(ctx, bins[:record.bins], data, record.blocks); err != nil {
+		return err
+	}
 	return globalcomm.Send(ctx, r.world, bins, globalcomm.ProcNull, tagBins)
 }

@@ -111,6 +111,7 @@ func TestRefusals(t *testing.T) {
 		{"0.0625", "0.03125", "TSAMP 0.03125 contradicts"},
 		{"4096", "-1", "HDR_SIZE"},
 		{"4096", "8192", "inside its header"},
+		{plain, "HEADER DADA\nHDR_SIZE 8192\n", "inside its header"},
 		{plain, "\x89PNG", "not a PSRDADA recording"},
 	} {
 		_, err := ParseHeader(padded(strings.Replace(plain, c.from, c.to, 1), 4096))

@@ -60,7 +60,7 @@ func ParseHeader(start []byte) (Header, error) {
 		return Header{}, err
 	}
 	f := split(start[:min(size, len(start))])
-	if f.text("NBIT") == "" && f.text("FREQ") == "" {
+	if f.text("HDR_SIZE") == "" && f.text("NBIT") == "" && f.text("FREQ") == "" {
 		return Header{}, errors.New("not a PSRDADA recording: it does not start with a text header that gives FREQ and NBIT")
 	}
 	if len(start) < size {

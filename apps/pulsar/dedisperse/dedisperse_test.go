@@ -1,6 +1,8 @@
 package dedisperse
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/cmplx"
@@ -39,7 +41,7 @@ func series(e *Engine, recording []byte) []float32 {
 	offset, size := p.Span(0, n)
 	raw, out := make([]byte, size), make([]float32, p.Trials.Count*n*p.BlockBins)
 	copy(raw[-offset:], recording)
-	e.Process(out, raw, n)
+	_ = e.Process(context.Background(), out, raw, n) // only its context makes it fail
 	return out[(p.Trials.Count-1)*n*p.BlockBins:][:p.Bins]
 }
 
@@ -170,6 +172,17 @@ func TestTrialsFlag(t *testing.T) {
 	}
 }
 
+func TestAnAbortDoesNotWaitForTheBlock(t *testing.T) {
+	p := mustPlan(t, band, 1<<20, Trials{Step: 0.01, Count: 100}, 0)
+	_, size := p.Span(0, 1)
+	out, aborted := make([]float32, p.Trials.Count*p.BlockBins), errors.New("another site failed")
+	ctx, cancel := context.WithCancelCause(t.Context())
+	cancel(aborted)
+	if err := NewEngine(p).Process(ctx, out, noise(size), 1); !errors.Is(err, aborted) || slices.Max(out) > 0 {
+		t.Errorf("got %v, and bins of up to %g", err, slices.Max(out))
+	}
+}
+
 func BenchmarkProcess(b *testing.B) {
 	for _, dm := range []float64{4, 80, 1300} {
 		p := mustPlan(b, band, 1<<30, Trials{From: dm, Step: 0.01, Count: 16}, 0)
@@ -177,7 +190,9 @@ func BenchmarkProcess(b *testing.B) {
 			_, size := p.Span(0, 1)
 			e, raw, out := NewEngine(p), noise(size), make([]float32, p.Trials.Count*p.BlockBins)
 			for b.Loop() {
-				e.Process(out, raw, 1)
+				if err := e.Process(b.Context(), out, raw, 1); err != nil {
+					b.Fatal(err)
+				}
 			}
 			b.ReportMetric(float64(b.N*len(out)*p.BinSamples)/1e6/b.Elapsed().Seconds(), "Msample·DM/s")
 		})

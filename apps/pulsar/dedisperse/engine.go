@@ -1,6 +1,7 @@
 package dedisperse
 
 import (
+	"context"
 	"math"
 
 	"github.com/farspan-hpc/farspan/apps/pulsar/fft"
@@ -61,20 +62,25 @@ func (e *Engine) filter(dm float64, gain float32) []complex64 {
 
 // Process de-disperses n consecutive blocks, whose data as Plan.Span gives it is
 // raw. It fills dst with n·BlockBins bins for each trial in turn: the mean power
-// in the bin, summed over the polarisations. It allocates nothing.
-func (e *Engine) Process(dst []float32, raw []byte, n int) {
+// in the bin, summed over the polarisations. It allocates nothing. A long block
+// at many trials takes minutes, so it gives up between two trials if ctx has ended.
+func (e *Engine) Process(ctx context.Context, dst []float32, raw []byte, n int) error {
 	p := &e.plan
 	clear(dst)
 	for block := range n {
 		for pol := range p.Format.Polarisations {
 			spectrum, filter := e.transform(raw[block*p.Advance():], pol), e.first
 			for trial := range p.Trials.Count {
+				if ctx.Err() != nil {
+					return context.Cause(ctx)
+				}
 				e.inverse.Convolve(e.work, spectrum, filter)
 				detect(dst[(trial*n+block)*p.BlockBins:][:p.BlockBins], e.work[p.Guard:], p.BinSamples)
 				filter = e.step
 			}
 		}
 	}
+	return nil
 }
 
 // transform returns the spectrum of one polarisation of the block that starts raw.

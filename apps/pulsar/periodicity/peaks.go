@@ -9,10 +9,11 @@ import (
 const (
 	// MaxCandidates is the most pulsars reported, and the most peaks kept of one series.
 	MaxCandidates = 16
+	// MinBins is the length below which a series is not searched.
+	MinBins = 2 * minWindow
 
 	maxHarmonics = 16
 	minRotations = 8 // in a series, for a period to be searched
-	minBins      = 2 * minWindow
 
 	// falseAlarms is the number of candidates that noise should give in a whole search.
 	falseAlarms = 1e-4
@@ -60,7 +61,7 @@ func NewSearcher(g Grid) *Searcher {
 
 // Peaks returns the strongest unrelated peaks in the series of one trial.
 func (s *Searcher) Peaks(trial int, series []float32) []Peak {
-	if len(series) < minBins {
+	if len(series) < MinBins {
 		return nil
 	}
 	s.spectrum.compute(series)

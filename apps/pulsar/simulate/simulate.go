@@ -86,7 +86,7 @@ func (o Observation) Write(ctx context.Context, w io.Writer) error {
 	for left := o.Samples() * int64(o.Format.SampleBytes()); left > 0; left -= int64(len(raw)) {
 		var group errgroup.Group
 		for _, f := range feeds {
-			group.Go(func() error { f.next(); return ctx.Err() })
+			group.Go(func() error { f.next(); return context.Cause(ctx) })
 		}
 		if err := group.Wait(); err != nil {
 			return err
