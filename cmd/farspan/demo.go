@@ -11,6 +11,7 @@ import (
 
 	"github.com/farspan-hpc/farspan/apps/pulsar"
 	"github.com/farspan-hpc/farspan/apps/pulsar/dedisperse"
+	"github.com/farspan-hpc/farspan/apps/pulsar/simulate"
 	"github.com/farspan-hpc/farspan/apps/pulsar/voltage"
 	"github.com/farspan-hpc/farspan/sites"
 )
@@ -49,10 +50,22 @@ latency = "78ms"
 bandwidth = "16Mbit/s"
 `
 
-// demoCalibration is longer than so short a search would get, since these sites share noisy cores.
-const demoCalibration = 3 * time.Second
+// A demo is what "farspan demo" simulates and how it searches that.
+type demo struct {
+	observation simulate.Observation
+	trials      dedisperse.Trials
+	calibration time.Duration
+}
 
-func newDemoCommand() *cobra.Command {
+func fullDemo() demo {
+	return demo{
+		observation: defaultObservation(),
+		trials:      dedisperse.Trials{From: 6, Step: 1, Count: 25},
+		calibration: 3 * time.Second, // more than so short a search would get, since these sites share noisy cores
+	}
+}
+
+func newDemoCommand(d demo) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Find a simulated pulsar on three emulated sites",
@@ -71,12 +84,10 @@ the sites' speeds are emulated on this machine. Nothing needs to be set up.`,
 		if err != nil {
 			return err
 		}
-		if *picture != "" {
-			if err := checkWritable(*picture); err != nil {
-				return fmt.Errorf("--picture: %w", err)
-			}
+		if err := checkPicture(*picture); err != nil {
+			return err
 		}
-		o := defaultObservation()
+		o := d.observation
 		fmt.Fprintf(cmd.ErrOrStderr(), "Simulating %v of a pulsar in noise, recorded at manchester.\n", o.Duration)
 		data := bytes.NewBuffer(make([]byte, 0, o.Samples()*int64(o.Format.SampleBytes())))
 		if err := o.Write(cmd.Context(), data); err != nil {
@@ -86,8 +97,8 @@ the sites' speeds are emulated on this machine. Nothing needs to be set up.`,
 			fmt.Fprintln(cmd.ErrOrStderr(), "Measuring the sites' speeds, to share the work out.")
 			return pulsar.Request{
 				Recording:   voltage.Recording{Format: o.Format, Samples: o.Samples(), Data: bytes.NewReader(data.Bytes())},
-				Trials:      dedisperse.Trials{From: 6, Step: 1, Count: 25},
-				Calibration: demoCalibration,
+				Trials:      d.trials,
+				Calibration: d.calibration,
 			}, io.NopCloser(nil), nil
 		})
 		if err != nil {
@@ -95,7 +106,7 @@ the sites' speeds are emulated on this machine. Nothing needs to be set up.`,
 		}
 		report := newPulsarReport("simulation", result, true)
 		report.Injected = &o.Pulsar
-		return errors.Join(report.savePicture(*picture), report.deliver(cmd, *asJSON))
+		return errors.Join(report.savePicture(cmd.Context(), *picture), report.deliver(cmd, *asJSON))
 	}
 	return cmd
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"log/slog"
+	"os"
 	"os/signal"
 	"syscall"
 
@@ -22,8 +23,8 @@ func newGatewayCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "gateway --sites FILE --site NAME",
 		Short: "Serve a site's jobs and carry their traffic to other sites",
-		Long: `Run the site's gateway until SIGINT or SIGTERM. It serves any number of jobs,
-talks only to the keys in the site file, and logs to standard error.
+		Long: `Run the site's gateway until SIGINT, SIGTERM or SIGHUP. It serves any number of
+jobs, talks only to the keys in the site file, and logs to standard error.
 
 "farspan run" finds it through FARSPAN_HOME, which must be the same for both.`,
 		Example: `  farspan gateway --sites sites.toml --site stuttgart --max-rate 500Mbit/s`,
@@ -35,7 +36,11 @@ talks only to the keys in the site file, and logs to standard error.
 			daemon.MaxRate, daemon.NoCompression = float64(maxRate), !compress
 			daemon.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 			slog.SetDefault(daemon.Log) // for quic-go's advice on socket buffers
-			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM)
+			signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+			if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+				signals = append(signals, syscall.SIGHUP)
+			}
+			ctx, stop := signal.NotifyContext(cmd.Context(), signals...)
 			defer stop()
 			return launch.Serve(ctx, daemon)
 		},

@@ -38,7 +38,29 @@ Keys and sockets live under FARSPAN_HOME, by default in your usual folders.`,
 		newGatewayCommand(),
 		newRunCommand(),
 		newPulsarCommand(),
-		newDemoCommand(),
+		newDemoCommand(fullDemo()),
 	)
+	explainArgs(root)
 	return root
+}
+
+// explainArgs has each command below parent answer the wrong arguments with what it expects.
+func explainArgs(parent *cobra.Command) {
+	for _, cmd := range parent.Commands() {
+		explainArgs(cmd)
+		if accepts := cmd.Args; accepts != nil {
+			cmd.Args = func(cmd *cobra.Command, args []string) error {
+				switch {
+				case accepts(cmd, args) == nil:
+					return nil
+				case len(args) == 0:
+					return fmt.Errorf("an argument is missing; usage: %s", cmd.UseLine())
+				}
+				return fmt.Errorf("unexpected argument %q; usage: %s", args[len(args)-1], cmd.UseLine())
+			}
+		} else if cmd.HasSubCommands() { // left alone, cobra answers a typo with help and status 0
+			cmd.Args = cobra.NoArgs
+			cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+		}
+	}
 }

@@ -5,9 +5,11 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strconv"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -36,10 +38,13 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Condition: func(name string) (bool, error) {
-			if name != "testdata" {
-				return false, fmt.Errorf("unknown condition %q", name)
+			switch name {
+			case "testdata":
+				return os.Getenv(testdataVariable) != "", nil
+			case "hangups":
+				return !signal.Ignored(syscall.SIGHUP), nil
 			}
-			return os.Getenv(testdataVariable) != "", nil
+			return false, fmt.Errorf("unknown condition %q", name)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"await":        await,

@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -137,22 +139,31 @@ func (p *placement) run(cmd *cobra.Command, job launch.Job, program launch.Progr
 	if err != nil {
 		return err
 	}
-	job.Waiting = func(awaited wire.Waiting) {
-		if len(awaited.Sites) == 0 {
-			fmt.Fprintf(cmd.ErrOrStderr(), "job %q: every site has arrived\n", job.Name)
-		} else {
-			fmt.Fprintf(cmd.ErrOrStderr(), "job %q: waiting for %s\n", job.Name, strings.Join(awaited.Sites, ", "))
-		}
-		for _, trouble := range awaited.Trouble {
-			fmt.Fprintf(cmd.ErrOrStderr(), "  %s\n", trouble)
-		}
-	}
+	job.Waiting = reportWaiting(cmd.ErrOrStderr(), job.Name)
 	part, err := launch.Open(cmd.Context(), job, p.site, []string{self, "gateway", "--detached", "--sites=" + p.path, "--site=" + p.site})
 	if err != nil {
 		return err
 	}
 	_, err = part.Run(cmd.Context(), program)
 	return err
+}
+
+// reportWaiting returns a function that prints what is new in a job's wait.
+func reportWaiting(w io.Writer, job string) func(wire.Waiting) {
+	var last wire.Waiting
+	return func(now wire.Waiting) {
+		if len(now.Sites) == 0 {
+			fmt.Fprintf(w, "job %q: every site has arrived\n", job)
+		} else if !slices.Equal(now.Sites, last.Sites) {
+			fmt.Fprintf(w, "job %q: waiting for %s\n", job, strings.Join(now.Sites, ", "))
+		}
+		for _, trouble := range now.Trouble {
+			if !slices.Contains(last.Trouble, trouble) {
+				fmt.Fprintf(w, "  %s\n", trouble)
+			}
+		}
+		last = now
+	}
 }
 
 func (p *placement) emulate(cmd *cobra.Command, job launch.Job, program launch.Program) error {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -24,8 +25,6 @@ func newPulsarCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "pulsar",
 		Short: "Search radio telescope recordings for pulsars",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(newPulsarSearchCommand(), newPulsarSimulateCommand())
 	return cmd
@@ -74,7 +73,7 @@ and prints the result.`,
 		}
 		// Whatever fails from here on, the rest of the result is still delivered.
 		report := newPulsarReport(s.path, result, place.emulated())
-		return errors.Join(err, report.saveSeries(s, result.Series), report.savePicture(s.picture), report.deliver(cmd, *asJSON))
+		return errors.Join(err, report.saveSeries(cmd.Context(), s, result.Series), report.savePicture(cmd.Context(), s.picture), report.deliver(cmd, *asJSON))
 	}
 	return cmd
 }
@@ -114,7 +113,7 @@ func (s *pulsarSearch) open() (pulsar.Request, io.Closer, error) {
 	if s.path == "" || s.trials.Count == 0 {
 		return request, nil, errors.New("a search needs FILE and --dm FROM:TO:STEP, at its first site (see farspan pulsar search --help)")
 	}
-	file, err := os.Open(s.path)
+	file, err := os.OpenFile(s.path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a named pipe is refused, not waited for
 	if err != nil {
 		return request, nil, err
 	}
@@ -132,6 +131,9 @@ func (s *pulsarSearch) checkOutputs(input *os.File) error {
 	if err != nil {
 		return err
 	}
+	if err := checkPicture(s.picture); err != nil {
+		return err
+	}
 	var paths []string
 	if s.seriesDir != "" {
 		if err := os.MkdirAll(s.seriesDir, 0o777); err != nil {
@@ -139,17 +141,14 @@ func (s *pulsarSearch) checkOutputs(input *os.File) error {
 		}
 		for trial := range s.trials.Count {
 			paths = append(paths, s.seriesPath(trial))
+			if err := checkWritable(paths[trial]); err != nil {
+				return err
+			}
 		}
 	}
-	if s.picture != "" {
-		paths = append(paths, s.picture)
-	}
-	for _, path := range paths {
+	for _, path := range append(paths, s.picture) {
 		if output, err := os.Stat(path); err == nil && os.SameFile(output, recording) {
 			return fmt.Errorf("%s is the recording itself; choose another name for the output", path)
-		}
-		if err := checkWritable(path); err != nil {
-			return err
 		}
 	}
 	return nil
@@ -160,13 +159,13 @@ func (s *pulsarSearch) seriesPath(trial int) string {
 	return filepath.Join(s.seriesDir, fmt.Sprintf("%s_DM%v.dat", base, s.trials.DM(trial)))
 }
 
-func (r *pulsarReport) saveSeries(s pulsarSearch, series pulsar.Series) error {
+func (r *pulsarReport) saveSeries(ctx context.Context, s pulsarSearch, series pulsar.Series) error {
 	if s.seriesDir == "" {
 		return nil
 	}
 	for trial := range series {
 		path := s.seriesPath(trial)
-		if err := writeWhole(path, func(w io.Writer) error { return series.Write(w, trial) }); err != nil {
+		if err := writeWhole(ctx, path, func(_ context.Context, w io.Writer) error { return series.Write(w, trial) }); err != nil {
 			return err
 		}
 		r.Series.Files = append(r.Series.Files, path)
@@ -175,11 +174,12 @@ func (r *pulsarReport) saveSeries(s pulsarSearch, series pulsar.Series) error {
 }
 
 // savePicture draws the best candidate, if there is one and a path to draw it to.
-func (r *pulsarReport) savePicture(path string) error {
+func (r *pulsarReport) savePicture(ctx context.Context, path string) error {
 	if path == "" || len(r.Candidates) == 0 {
+		r.undrawn = path
 		return nil
 	}
-	err := writeWhole(path, func(w io.Writer) error {
+	err := writeWhole(ctx, path, func(_ context.Context, w io.Writer) error {
 		return picture.WritePNG(w, filepath.Base(r.Recording.Name), r.plan, r.Candidates[0])
 	})
 	if err == nil {

@@ -28,7 +28,8 @@ type pulsarReport struct {
 	Sites      []pulsar.SiteReport     `json:"sites"`
 	Picture    string                  `json:"picture,omitempty"`
 
-	plan dedisperse.Plan
+	plan    dedisperse.Plan
+	undrawn string // the picture asked for, if there was nothing to draw
 }
 
 type recordingReport struct {
@@ -90,7 +91,9 @@ func (r *pulsarReport) deliver(cmd *cobra.Command, asJSON bool) error {
 	for _, c := range r.Candidates {
 		fmt.Fprintf(w, "found\t%g\t%.6f\t%.1f\n", c.DM, c.Period*1e3, c.SNR)
 	}
-	if len(r.Candidates) == 0 {
+	if r.Series.Bins < periodicity.MinBins {
+		fmt.Fprintf(w, "Periods were not searched for: that takes a series of %d bins or more.\n", periodicity.MinBins)
+	} else if len(r.Candidates) == 0 {
 		fmt.Fprintln(w, "No periodic signal stands out of the noise.")
 	}
 	if len(r.Series.Files) > 0 {
@@ -98,6 +101,8 @@ func (r *pulsarReport) deliver(cmd *cobra.Command, asJSON bool) error {
 	}
 	if r.Picture != "" {
 		fmt.Fprintf(w, "\nDrew the best candidate in %s.\n", r.Picture)
+	} else if r.undrawn != "" {
+		fmt.Fprintf(w, "\nWith no candidate to draw, %s was not written.\n", r.undrawn)
 	}
 	return w.Flush()
 }

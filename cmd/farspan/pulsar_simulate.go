@@ -1,11 +1,10 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -62,9 +61,7 @@ is a fair test of any de-dispersion code. The same flags give the same file.`,
 		if _, err := os.Lstat(path); err == nil && !*force {
 			return fmt.Errorf("%s exists; choose another name, or replace it with --force", path)
 		}
-		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM) // so that no draft is left
-		defer stop()
-		err := writeWhole(path, func(w io.Writer) error {
+		err := writeWhole(cmd.Context(), path, func(ctx context.Context, w io.Writer) error {
 			if _, err := w.Write(dada.AppendHeader(nil, o.Format)); err != nil {
 				return err
 			}

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -17,7 +19,7 @@ func TestAFailedWriteLeavesTheOldFile(t *testing.T) {
 	if err := os.WriteFile(path, []byte("old"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	err := writeWhole(path, func(w io.Writer) error {
+	err := writeWhole(t.Context(), path, func(_ context.Context, w io.Writer) error {
 		_, err := io.WriteString(w, "half of the new")
 		return errors.Join(err, full)
 	})
@@ -25,6 +27,20 @@ func TestAFailedWriteLeavesTheOldFile(t *testing.T) {
 	files, _ := os.ReadDir(dir)
 	if !errors.Is(err, full) || string(text) != "old" || len(files) != 1 {
 		t.Errorf("got %v, with %q in the file and %v in its folder", err, text, files)
+	}
+}
+
+func TestASignalLeavesNoDraft(t *testing.T) {
+	dir := t.TempDir()
+	err := writeWhole(t.Context(), filepath.Join(dir, "series.dat"), func(ctx context.Context, _ io.Writer) error {
+		err := syscall.Kill(os.Getpid(), syscall.SIGTERM)
+		if err == nil {
+			<-ctx.Done()
+		}
+		return err
+	})
+	if files, _ := os.ReadDir(dir); err == nil || !strings.Contains(err.Error(), "terminated") || len(files) > 0 {
+		t.Errorf("got %v, with %v in the folder", err, files)
 	}
 }
 
