@@ -92,7 +92,7 @@ func TestDifferingSiteFilesStopEverySite(t *testing.T) {
 		"wrong key": {func(cfg *gateway.Config) { cfg.Sites.Sites[2].Key = stranger }, "key"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inWorld(t, func(t *testing.T, w *world) {
+			inWorld(t, func(_ *testing.T, w *world) {
 				for i, s := range []*site{w.start("a"), w.start("b", c.editB), w.start("c")} {
 					launcher := s.launch("job", "abc", 0)
 					launcher.expect(wire.KindOpened)

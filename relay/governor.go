@@ -1,17 +1,20 @@
 package relay
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 const (
 	minRate          = 8e3               // bytes a second
 	minStep, maxStep = 1.0 / 12, 1.0 / 3 // by which a pulse exceeds the capacity
-	backOff          = 0.85              // of the rate, in giving way to another flow
+	backOff          = 0.85              // of the floor, on a loss while competing
 	trim             = 0.97              // of the capacity, for a queue that stands: pulses err on the high side
 	heavyLoss        = 0.05              // more than a path loses by chance
-	minTolerance     = 2500 * time.Microsecond
-	maxJitter        = 3 * time.Millisecond
-	// evidence is how many readings in a row must end in a queue before the capacity is doubted.
-	evidence = 3
+	evidence         = 3                 // readings in a row that must end in a queue to lower the capacity
+
+	minTolerance = 2500 * time.Microsecond
+	maxJitter    = 3 * time.Millisecond // or the tolerance would let a shallow queue overflow
 )
 
 // A governor chooses the one rate at which all of a link's lanes together send.
@@ -52,6 +55,8 @@ type governor struct {
 	drainRate  float64
 	drainUntil time.Duration // readings from before this show a queue already dealt with
 
+	goodput              float64 // bytes a second that have been arriving
+	arrivedAt            time.Duration
 	sentBytes, lostBytes float64 // fading, for the loss rate
 	lostLately           bool    // since the last drain
 }
@@ -84,25 +89,19 @@ func (g *governor) rate(now time.Duration) float64 {
 	return g.capacity
 }
 
-func (g *governor) sent(now time.Duration, size int) {
+func (g *governor) noteSent(now time.Duration, size int) {
 	if g.pulseBytes > 0 {
 		g.pulseBytes, g.pulsedAt = g.pulseBytes-size, now
 	}
 }
 
-var Pin bool
-var Debug func(time.Duration, string, ...any)
+func (g *governor) noteArrived(at time.Duration, size int) {
+	memory := (g.loop() + 100*time.Millisecond).Seconds()
+	g.goodput = g.goodput*math.Exp(-max(at-g.arrivedAt, 0).Seconds()/memory) + float64(size)/memory
+	g.arrivedAt = max(g.arrivedAt, at)
+}
 
 func (g *governor) react(now time.Duration, r reading) {
-	if Debug != nil {
-		defer func() {
-			Debug(now, "pace %.1f sent %.1f deliv %.1f q %.1f/%.1f tol %.1f lost %d n %d -> cap %.1f floor %.1f %v", r.pace/125e3, r.sent/125e3, r.delivered/125e3, r.standing.Seconds()*1e3, r.final.Seconds()*1e3, g.tolerance().Seconds()*1e3, r.lost, r.bytes, g.capacity/125e3, g.floor/125e3, now < g.drainUntil)
-		}()
-	}
-	if Pin {
-		g.capacity, g.starting = g.maxRate, false
-		return
-	}
 	g.jitter += (min(r.jitter, maxJitter) - g.jitter) / 8
 	g.sentBytes, g.lostBytes = 0.75*g.sentBytes+float64(r.bytes), 0.75*g.lostBytes+float64(r.lost)
 	g.lostLately = g.lostLately || r.lost > 0
@@ -112,12 +111,12 @@ func (g *governor) react(now time.Duration, r reading) {
 	if r.standing <= g.tolerance() {
 		g.calmAt = r.ended
 	}
-	if g.starting {
+	if g.starting && (r.throughput() < g.peak || r.standing <= g.tolerance()) { // after a stall, pieces arrive in a rush
 		weight := min(max(float64(r.bytes)/(512<<10), 1.0/8), 1.0/2) // a short reading is mostly noise
 		g.peak = max(g.peak+weight*(r.throughput()-g.peak), r.throughput())
 	}
 	// A burst ends before its queue can matter, and to slow the next one would cost it dear.
-	sustained := r.ended-g.resumedAt >= 4*g.round() || r.final > 4*g.round()
+	sustained := r.ended-g.resumedAt >= 4*g.round() || r.standing > 2*g.round()
 	if sustained {
 		g.doubt(r)
 	}
@@ -130,10 +129,8 @@ func (g *governor) react(now time.Duration, r reading) {
 	switch {
 	case loss > heavyLoss:
 		// A full queue delays every piece alike, so the delays hide what it drops.
-		g.lower(max(r.throughput()*(1-loss), min(g.capacity, r.sent)/2))
-		g.drain(now, r.final)
-	case g.starting && sustained && r.final > 2*tolerance:
-		g.lower(g.peak)
+		// Nor may the repairs of an old overflow push the rate below what is arriving.
+		g.lower(max(r.throughput()*(1-loss), min(g.capacity, r.sent)/2, g.goodput))
 		g.drain(now, r.final)
 	case g.starting:
 		g.guess(r)
@@ -152,13 +149,13 @@ func (g *governor) react(now time.Duration, r reading) {
 	g.capacity, g.queue = g.bounded(g.capacity), r.standing
 }
 
-// guess doubles the rate while the path keeps up, and otherwise stays a little above the best seen.
+// guess raises the rate by half while the path keeps up, and otherwise stays a little above the best seen.
 func (g *governor) guess(r reading) {
 	switch rate := r.throughput(); {
 	case rate < 0.85*r.sent:
-		g.capacity = 1.25 * g.peak
-	case r.sent > 0.85*r.pace:
-		g.capacity = max(g.capacity, 2*min(rate, 2*r.pace))
+		g.capacity = 1.25 * max(g.peak, rate)
+	case r.sent > 0.85*r.pace && r.final <= g.tolerance():
+		g.capacity = max(g.capacity, 1.5*min(rate, r.pace))
 	}
 }
 
@@ -180,7 +177,7 @@ func (g *governor) doubt(r reading) {
 
 func (g *governor) lower(capacity float64) {
 	if g.starting || capacity < backOff*g.floor { // the path itself has shrunk
-		g.floor = capacity / 2
+		g.floor = min(capacity, g.capacity) / 2
 	}
 	g.capacity = g.bounded(min(g.capacity, capacity))
 	g.starting, g.step, g.pulseBytes = false, minStep, 0
@@ -217,7 +214,12 @@ func (g *governor) speedUp(now time.Duration, r reading) {
 			g.pulse()
 		}
 	case calm && r.pace-rate < (r.pace-g.capacity)/4:
-		g.capacity, g.step = min(rate, r.pace), min(2*g.step, maxStep)
+		g.capacity = min(rate, r.pace)
+		if g.starting = g.step == maxStep; g.starting {
+			g.peak = g.capacity // the path has far more to give than we knew
+			return
+		}
+		g.step = min(2*g.step, maxStep)
 		g.pulse()
 	default:
 		// The pulse was too much. Take back at once the queue that it built.

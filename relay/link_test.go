@@ -160,9 +160,8 @@ func TestClosedChannelDoesNotHoldUpOthers(t *testing.T) {
 		doomed.Close()
 		start := time.Now()
 		w.a.stop(errTestOver)
-		<-w.a.ended
-		if took := time.Since(start); took > time.Second {
-			t.Errorf("flushing took %v", took)
+		if err := <-w.a.ended; time.Since(start) > time.Second || !errors.Is(err, errTestOver) {
+			t.Errorf("flushing took %v: %v", time.Since(start), err)
 		}
 	})
 }

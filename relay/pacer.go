@@ -113,12 +113,13 @@ func (p *pacer) paused(now time.Duration) bool {
 func (p *pacer) markPaced(now time.Duration, size int) mark {
 	m := mark{sentAt: now, probe: p.log.add(probe{sentAt: now, pace: p.rate(now), resumes: p.paused(now), pressed: p.pressed}, size)}
 	p.heldSince, p.pressed = never, false
-	p.governor.sent(now, size)
+	p.noteSent(now, size)
 	return m
 }
 
 // arrived notes that a piece reached the other end at a time by that end's clock.
 func (p *pacer) arrived(m mark, size int, at time.Duration) {
+	p.noteArrived(at, size)
 	if m == (mark{}) {
 		return
 	}

@@ -168,7 +168,7 @@ func (r *receiver) takeFragment(piece uint64, f *fragment) error {
 func (r *receiver) drain(key flowKey) error {
 	waiting := r.parked[key]
 	for ; len(waiting) > 0 && r.due(waiting[0].piece, waiting[0].after); waiting = waiting[1:] {
-		coder := fragmentCoder{key.channel, key.flow}
+		coder := fragmentCoder(key)
 		var f fragment
 		for c := (cursor{rest: waiting[0].fragments.bytes}); len(c.rest) > 0; {
 			_ = coder.read(&c, &f) // we wrote it

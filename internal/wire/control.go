@@ -64,7 +64,7 @@ type Traffic struct {
 }
 
 // Abort is the first cause of a job's failure.
-type Abort struct {
+type Abort struct { //nolint:errname // named after its frame, like the other payloads
 	Site  string `json:"site"` // where it arose; set by that site's gateway
 	Cause string `json:"cause"`
 
