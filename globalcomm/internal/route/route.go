@@ -10,8 +10,9 @@ package route
 
 import "time"
 
-// What is assumed of a link whose figures are unknown. The rate is on the high
-// side, since a detour that was not needed costs a whole latency.
+// What is assumed of a link whose figures are unknown. The rate is that of a site's
+// uplink, which its links share. It is on the high side, since a detour that was not
+// needed costs a whole latency.
 const (
 	typicalLatency        = 20 * time.Millisecond
 	typicalBytesPerSecond = 1e9 / 8
@@ -36,11 +37,11 @@ func (l Link) latency() time.Duration {
 	return min(l.Latency, longest)
 }
 
-// occupancy returns how long size bytes keep the link busy.
-func (l Link) occupancy(size int) time.Duration {
+// occupancy returns how long size bytes keep a link busy.
+func (n Network) occupancy(l Link, size int) time.Duration {
 	rate := l.BytesPerSecond
 	if rate <= 0 {
-		rate = typicalBytesPerSecond
+		rate = typicalBytesPerSecond / float64(max(len(n)-1, 1))
 	}
 	return time.Duration(min(float64(size)/rate*float64(time.Second), float64(longest)))
 }
@@ -61,7 +62,7 @@ func (n Network) simulate(segmentSize int) *simulation {
 	for from, row := range n {
 		s.links[from] = make([]simulatedLink, len(n))
 		for to, l := range row {
-			s.links[from][to] = simulatedLink{latency: l.latency(), occupancy: l.occupancy(segmentSize)}
+			s.links[from][to] = simulatedLink{latency: l.latency(), occupancy: n.occupancy(l, segmentSize)}
 		}
 	}
 	return s
@@ -86,7 +87,7 @@ func (n Network) directFinish(from, segments, segmentSize int) time.Duration {
 	var finish time.Duration
 	for to, l := range n[from] {
 		if to != from {
-			finish = max(finish, l.latency()+time.Duration(segments)*l.occupancy(segmentSize))
+			finish = max(finish, l.latency()+time.Duration(segments)*n.occupancy(l, segmentSize))
 		}
 	}
 	return finish
