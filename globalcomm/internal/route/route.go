@@ -11,11 +11,11 @@ package route
 import "time"
 
 // What is assumed of a link whose figures are unknown. The rate is that of a site's
-// uplink, which its links share. It is on the high side, since a detour that was not
-// needed costs a whole latency.
+// uplink, which its links share. It is on the low side: a needless detour costs one
+// latency, while a missed one can multiply the time by half the number of sites.
 const (
 	typicalLatency        = 20 * time.Millisecond
-	typicalBytesPerSecond = 1e9 / 8
+	typicalBytesPerSecond = 300e6 / 8
 )
 
 // longest caps the time of one segment, so that sums cannot overflow.

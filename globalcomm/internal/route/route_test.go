@@ -13,6 +13,15 @@ func equalLinks(sites int, l Link) Network {
 	return slices.Repeat(Network{slices.Repeat([]Link{l}, sites)}, sites)
 }
 
+func TestUnknownLinksShareAnUplink(t *testing.T) {
+	for _, sites := range []int{3, 4, 8} {
+		n := equalLinks(sites, Link{})
+		if n.Bcast(0, 16, segment) == nil || n.Allreduce(16, segment) == nil {
+			t.Errorf("on %d sites, a megabyte takes the direct route", sites)
+		}
+	}
+}
+
 func TestPlans(t *testing.T) {
 	link := func(ms int, mbit float64) Link { return Link{time.Duration(ms) * time.Millisecond, mbit * 1e6 / 8} }
 	// The links of Pickles et al., "Metacomputing across intercontinental networks", Table 1.
@@ -27,7 +36,7 @@ func TestPlans(t *testing.T) {
 	}{
 		{"two sites have no choice", equalLinks(2, link(1, 1)), 100, "[]", "[]"},
 		{"latency dominates", equalLinks(3, link(20, 200)), 4, "[]", "[]"},
-		{"unknown links", equalLinks(3, Link{}), 16, "[]", "[]"},
+		{"unknown links, little data", equalLinks(3, Link{}), 4, "[]", "[]"},
 		{"equal links share the load", equalLinks(3, link(1, 10)), 6,
 			"[[2 1 1] [1 1 0] [2 1 1] [1 1 0] [1 1 1] [1 1 1]]", "[0 1 2 0 1 2]"},
 		{"a slow link is relieved", sc99, 4, "[[1 1 0] [1 1 1] [1 1 0] [1 1 0]]", "[0 0 1 0]"},
