@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	maxRanks   = 1 << 24
+	maxRanks   = 1 << 20
 	minSpeed   = 1e-9
 	maxSpeed   = 1e18
 	maxWatts   = 1e10
