@@ -85,7 +85,11 @@ func (p *pacer) refill(now time.Duration) {
 	p.refilledAt = now
 }
 
-func (p *pacer) spend(bytes int) { p.tokens -= float64(bytes) }
+// spend forgives any debt beyond what can be on its way. Express pieces do not wait for
+// tokens, and where the rate is too low a guess they would otherwise stall the next bulk for seconds.
+func (p *pacer) spend(bytes int) {
+	p.tokens = max(p.tokens-float64(bytes), -float64(bytes+p.pieceSize()+2*p.expressWindow()))
+}
 
 // delay returns how long the next piece must wait.
 func (p *pacer) delay(now time.Duration) time.Duration {

@@ -137,3 +137,15 @@ func TestLossDoesNotDelaySmallRecords(t *testing.T) {
 		}
 	})
 }
+
+// On a short path, small records can pass far faster than the pacer's rate.
+func TestSmallRecordsLeaveNoDebtForBulkToPay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const limit = 16e3
+		w := newBed(t, emulate.Shape{Delay: 50 * time.Microsecond}, relay.Config{NoCompression: true, MaxRate: limit})
+		crossings(w.a, w.b, 3000, 500*time.Microsecond)
+		if rate := rateOver(flood(t, w.a, w.b, 8<<10), 2*time.Second); rate < limit/2 {
+			t.Errorf("got %.0f bytes a second", rate)
+		}
+	})
+}
