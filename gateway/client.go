@@ -129,9 +129,13 @@ func (g *gateway) serveProcess(conn *wire.Conn, j *job, first *wire.Frame, readE
 		}
 		return p.forward(f)
 	}, func(err error) {
-		if errors.Is(err, wire.ErrMalformed) {
+		switch {
+		case errors.Is(err, wire.ErrMalformed):
 			j.fail(fmt.Errorf("from the process of %s: %w", p.ranks(), err))
-		} else if !p.done {
+		case p.done:
+		case p.join.Count < p.join.SiteRanks: // how the site's command ends would not say which
+			j.fail(fmt.Errorf("the process of %s died or exited early", p.ranks()))
+		default:
 			j.failSoon(fmt.Errorf("the process of %s died", p.ranks()))
 		}
 	})

@@ -136,7 +136,7 @@ func (j *job) invite(m *member) {
 func (j *job) announce(p *peer) {
 	p.tell(notice{Job: j.number, Offer: &j.offer})
 	if j.allJoined() {
-		p.tell(notice{Job: j.number, Ranks: j.joined})
+		p.tell(notice{Job: j.number, Ranks: j.joined, Traits: j.traits()})
 	}
 	if j.cause != nil {
 		p.tell(notice{Job: j.number, Abort: j.cause})
@@ -168,6 +168,9 @@ func (j *job) join(conn *wire.Conn, join wire.Join) (*process, error) {
 	if join.First < 0 || join.Count < 1 || join.SiteRanks > wire.MaxRanks || join.Count > join.SiteRanks-join.First {
 		return nil, fmt.Errorf("a process claims %d ranks from %d on, of %d", join.Count, join.First, join.SiteRanks)
 	}
+	if len(join.Traits) > wire.MaxTraits {
+		return nil, fmt.Errorf("a process has traits of over %d bytes", wire.MaxTraits)
+	}
 	if j.hosts == nil {
 		j.hosts = make([]*process, join.SiteRanks)
 	}
@@ -177,19 +180,22 @@ func (j *job) join(conn *wire.Conn, join wire.Join) (*process, error) {
 	p := &process{conn: conn, join: join, ready: make(chan struct{})}
 	for rank := join.First; rank < join.First+join.Count; rank++ {
 		if j.hosts[rank] != nil {
-			return nil, fmt.Errorf("two processes joined as the site's rank %d: was the program started twice?", rank)
+			return nil, fmt.Errorf("two processes joined as the site's rank %d: was the program started twice, or by a launcher that does not match its MPI?", rank)
 		}
 		j.hosts[rank] = p
 	}
 	j.processes = append(j.processes, p)
 	if j.joined += join.Count; j.allJoined() {
-		j.tell(notice{Ranks: j.joined})
+		j.tell(notice{Ranks: j.joined, Traits: j.traits()})
 		j.advance()
 	}
 	return p, nil
 }
 
 func (j *job) allJoined() bool { return j.joined > 0 && j.joined == len(j.hosts) }
+
+// traits may be called once all have joined.
+func (j *job) traits() string { return j.hosts[0].join.Traits }
 
 // finish notes that a process's ranks have all returned.
 func (j *job) finish(p *process) {
@@ -266,9 +272,9 @@ func (j *job) form() error {
 		agreed = j.members[0].part.offer
 	}
 	agreed.Sites = slices.Clone(agreed.Sites)
-	agreed.Sites[j.site].Ranks = j.joined
+	agreed.Sites[j.site].Ranks, agreed.Sites[j.site].Traits = j.joined, j.traits()
 	for _, m := range j.members {
-		agreed.Sites[m.index].Ranks = m.part.ranks
+		agreed.Sites[m.index].Ranks, agreed.Sites[m.index].Traits = m.part.ranks, m.part.traits
 	}
 	l := newLayout(agreed.Sites, j.site, j.hosts, j.processes)
 	if l.size() > wire.MaxRanks {

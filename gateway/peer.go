@@ -26,11 +26,12 @@ const (
 // It travels as JSON on the control channel, cut into records. The last of them
 // has a header, and the others have none.
 type notice struct {
-	Job   uint32      `json:"job"`             // the sender's number for it
-	Offer *wire.Job   `json:"offer,omitempty"` // the job, as the sender's site file has it
-	Ranks int         `json:"ranks,omitempty"` // all the sender's ranks have joined
-	Done  bool        `json:"done,omitempty"`  // and all have returned
-	Abort *wire.Abort `json:"abort,omitempty"`
+	Job    uint32      `json:"job"`              // the sender's number for it
+	Offer  *wire.Job   `json:"offer,omitempty"`  // the job, as the sender's site file has it
+	Ranks  int         `json:"ranks,omitempty"`  // all the sender's ranks have joined
+	Traits string      `json:"traits,omitempty"` // with Ranks
+	Done   bool        `json:"done,omitempty"`   // and all have returned
+	Abort  *wire.Abort `json:"abort,omitempty"`
 }
 
 // A peer is another gateway, for as long as one link to it lives.
@@ -55,6 +56,7 @@ type part struct {
 	number  uint32
 	offer   wire.Job
 	ranks   int
+	traits  string
 	done    bool
 	abort   *wire.Abort
 	expires time.Time // if aborted
@@ -206,8 +208,8 @@ func (p *peer) take(n notice) error {
 		}
 	case n.Done && pt.ranks > 0:
 		pt.done = true
-	case n.Ranks > 0 && n.Ranks <= wire.MaxRanks && pt.ranks == 0:
-		pt.ranks = n.Ranks
+	case n.Ranks > 0 && n.Ranks <= wire.MaxRanks && len(n.Traits) <= wire.MaxTraits && pt.ranks == 0:
+		pt.ranks, pt.traits = n.Ranks, n.Traits
 	default:
 		return errors.New("out of turn")
 	}

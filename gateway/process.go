@@ -105,7 +105,10 @@ func (p *process) forward(f *wire.Frame) error {
 		w = &p.windows[site].body
 	case wire.KindLateBody:
 		w, stream = &p.windows[site].body, late
-	case wire.KindPull, wire.KindCredit:
+	case wire.KindRecall:
+		r.send(f, ordered, r, p.header[:])
+		return nil
+	case wire.KindPull, wire.KindRecalled, wire.KindCredit:
 		r.send(f, answers, r, p.header[:])
 		return nil
 	default:

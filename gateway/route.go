@@ -146,7 +146,8 @@ func (r *route) deliver(flow uint64, header, data []byte) error {
 	f.Src, f.Dst = l.first[site]+src, l.first[l.site]+dst
 
 	switch f.Kind {
-	case wire.KindMessage, wire.KindEager, wire.KindDeferred, wire.KindPull, wire.KindBody, wire.KindLateBody:
+	case wire.KindMessage, wire.KindEager, wire.KindDeferred, wire.KindPull, wire.KindBody, wire.KindLateBody,
+		wire.KindRecall, wire.KindRecalled:
 		if conn := l.hosts[dst].conn; conn.Send(&f) > maxBacklog {
 			r.pauseFor(conn)
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/farspan-hpc/farspan/globalcomm/internal/core"
+	"github.com/farspan-hpc/farspan/globalcomm/internal/grid"
 	"github.com/farspan-hpc/farspan/internal/wire"
 )
 
@@ -13,8 +14,7 @@ import (
 // last coordinate varies fastest. The world's sites thus divide the first dimension.
 type Cart struct {
 	*Comm
-	dims     []int
-	periodic []bool
+	grid grid.Grid
 }
 
 // Cart is a collective that returns a grid of exactly c's ranks, in their order, on a
@@ -26,126 +26,66 @@ func (c *Comm) Cart(ctx context.Context, dims []int, periodic []bool) (*Cart, er
 	if len(periodic) != len(dims) {
 		return nil, fmt.Errorf("cart: %w", core.Invalid("%d dimensions, but %d entries in periodic", len(dims), len(periodic)))
 	}
-	if rest, ok := divideOut(c.Size(), dims); !ok || rest != 1 || slices.Contains(dims, 0) {
+	if cells, ok := grid.Cells(dims, c.Size()); !ok || cells != c.Size() {
 		return nil, fmt.Errorf("cart: %w", core.Invalid("a grid of %v does not have %d ranks", dims, c.Size()))
 	}
 	twin, err := c.Dup(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return &Cart{twin, slices.Clone(dims), slices.Clone(periodic)}, nil
+	return &Cart{twin, grid.Grid{Dims: slices.Clone(dims), Periodic: slices.Clone(periodic)}}, nil
 }
 
 // Dims returns the extent of each dimension.
-func (g *Cart) Dims() []int { return slices.Clone(g.dims) }
+func (g *Cart) Dims() []int { return slices.Clone(g.grid.Dims) }
 
 // Coords returns the coordinates of a rank. It panics if the grid has no such rank.
 func (g *Cart) Coords(rank int) []int {
 	if rank < 0 || rank >= g.Size() {
-		panic(fmt.Sprintf("globalcomm: no rank %d in a grid of %v", rank, g.dims))
+		panic(fmt.Sprintf("globalcomm: no rank %d in a grid of %v", rank, g.grid.Dims))
 	}
-	coords := make([]int, len(g.dims))
-	for d, extent := range slices.Backward(g.dims) {
-		coords[d], rank = rank%extent, rank/extent
-	}
-	return coords
+	return g.grid.Coords(rank)
 }
 
 // RankAt returns the rank at some coordinates, or [ProcNull] beyond an edge that does
 // not wrap. It panics unless there is one coordinate for each dimension.
 func (g *Cart) RankAt(coords ...int) int {
-	if len(coords) != len(g.dims) {
-		panic(fmt.Sprintf("globalcomm: %d coordinates for a grid of %v", len(coords), g.dims))
+	if len(coords) != len(g.grid.Dims) {
+		panic(fmt.Sprintf("globalcomm: %d coordinates for a grid of %v", len(coords), g.grid.Dims))
 	}
-	rank := 0
-	for d, extent := range g.dims {
-		wrapped := (coords[d]%extent + extent) % extent
-		if wrapped != coords[d] && !g.periodic[d] {
-			return ProcNull
-		}
-		rank = rank*extent + wrapped
+	if rank, inside := g.grid.RankAt(coords); inside {
+		return rank
 	}
-	return rank
+	return ProcNull
 }
 
 // Shift returns the caller's partners in a [Sendrecv] that moves data by some
 // steps along a dimension. Either may be [ProcNull]. It panics if there is no such dimension.
 func (g *Cart) Shift(dim, steps int) (src, dst int) {
-	coords := g.Coords(g.Rank())
-	coords[dim] -= steps
-	src = g.RankAt(coords...)
-	coords[dim] += 2 * steps
-	return src, g.RankAt(coords...)
+	return g.grid.Step(g.Rank(), dim, -steps, ProcNull), g.grid.Step(g.Rank(), dim, steps, ProcNull)
 }
 
 // Sub is a collective that returns the caller's slice of the grid along the
 // dimensions to keep, such as its row, on a new communicator.
 func (g *Cart) Sub(ctx context.Context, keep ...bool) (*Cart, error) {
-	if len(keep) != len(g.dims) {
-		return nil, fmt.Errorf("sub: %w", core.Invalid("%d dimensions, but %d entries in keep", len(g.dims), len(keep)))
+	if len(keep) != len(g.grid.Dims) {
+		return nil, fmt.Errorf("sub: %w", core.Invalid("%d dimensions, but %d entries in keep", len(g.grid.Dims), len(keep)))
 	}
-	var sub Cart
-	corner := g.Coords(g.Rank())
-	for d, kept := range keep {
-		if kept {
-			sub.dims, sub.periodic, corner[d] = append(sub.dims, g.dims[d]), append(sub.periodic, g.periodic[d]), 0
-		}
-	}
-	var err error
-	if sub.Comm, err = g.Split(ctx, g.RankAt(corner...), 0); err != nil {
+	sub, corner := g.grid.Sub(g.Rank(), keep)
+	slice, err := g.Split(ctx, corner, 0)
+	if err != nil {
 		return nil, err
 	}
-	return &sub, nil
+	return &Cart{slice, sub}, nil
 }
 
 // Dims returns extents for a grid of some ranks. It keeps the positive entries of
 // fixed, and replaces the zeroes by descending extents that are as equal as can be.
 func Dims(ranks int, fixed ...int) ([]int, error) {
-	free := 0
-	for _, extent := range fixed {
-		if extent == 0 {
-			free++
+	if ranks <= wire.MaxRanks {
+		if dims, ok := grid.Dims(ranks, fixed); ok {
+			return dims, nil
 		}
 	}
-	var factors []int
-	rest, ok := divideOut(ranks, fixed)
-	if ok = ok && ranks > 0 && ranks <= wire.MaxRanks; ok {
-		factors, ok = evenFactors(rest, free, rest)
-	}
-	if !ok {
-		return nil, fmt.Errorf("dims: %w", core.Invalid("no grid of the form %v has %d ranks", fixed, ranks))
-	}
-	dims := slices.Clone(fixed)
-	for d := range dims {
-		if dims[d] == 0 {
-			dims[d], factors = factors[0], factors[1:]
-		}
-	}
-	return dims, nil
-}
-
-// divideOut divides n by each extent but the zeroes, and reports whether they all go into it.
-func divideOut(n int, extents []int) (rest int, ok bool) {
-	for _, extent := range extents {
-		if extent < 0 || extent > 0 && n%extent != 0 {
-			return 0, false
-		}
-		n /= max(extent, 1)
-	}
-	return n, true
-}
-
-// evenFactors writes n as count descending factors up to limit, the larger ones as small as possible.
-func evenFactors(n, count, limit int) ([]int, bool) {
-	if n == 1 || count == 0 {
-		return slices.Repeat([]int{1}, count), n == 1
-	}
-	for first := 2; first <= min(n, limit); first++ {
-		if n%first == 0 {
-			if others, ok := evenFactors(n/first, count-1, first); ok {
-				return append([]int{first}, others...), true
-			}
-		}
-	}
-	return nil, false
+	return nil, fmt.Errorf("dims: %w", core.Invalid("no grid of the form %v has %d ranks", fixed, ranks))
 }

@@ -103,7 +103,8 @@ func (cfg Config) join(ctx context.Context) (process *core.Process, slowdownFact
 	if err != nil {
 		return nil, 0, fmt.Errorf("reaching the gateway at %s: %w", seat.Ticket.Address, err)
 	}
-	process, err = core.Join(ctx, conn, seat.Ranks, func(first int) insite.Transport { return insite.NewMemory(first, seat.Ranks) })
+	join := wire.Join{Count: seat.Ranks, SiteRanks: seat.Ranks}
+	process, err = core.Join(ctx, conn, join, func(first int) insite.Transport { return insite.NewMemory(first, seat.Ranks) })
 	return process, seat.Slowdown, err
 }
 

@@ -25,6 +25,7 @@ type opsCase struct {
 	layout       layout
 	repetitions  int
 	chartEach    bool // the chart shows each operation, and not just their mean
+	layered      bool // farspan runs the peer's MPI program, and not its own in Go
 }
 
 func opsCases() []benchCase {
@@ -66,9 +67,16 @@ func (c opsCase) measure(ctx context.Context, l *lab) ([]report.Row, error) {
 	if l.short {
 		repetitions = "1"
 	}
+	program := []string{l.mpiFile("ops"), repetitions, l.operation}
+	measureOurs := func(flags ...string) (opsResult, error) {
+		if c.layered {
+			return decode[opsResult](runLayered(ctx, l, c.layout, flags, program...))
+		}
+		return measureFarspan[opsResult](ctx, l, c.layout, flags, "ops", "--reps", repetitions, "--only", l.operation)
+	}
 	var ours, peers []opsRun
 	for _, s := range []struct{ name, flag string }{{"farspan", "--compress=true"}, {"farspan, no compression", "--compress=false"}} {
-		result, err := measureFarspan[opsResult](ctx, l, c.layout, []string{s.flag}, "ops", "--reps", repetitions, "--only", l.operation)
+		result, err := measureOurs(s.flag)
 		if err != nil {
 			return nil, err
 		}
@@ -77,7 +85,7 @@ func (c opsCase) measure(ctx context.Context, l *lab) ([]report.Row, error) {
 	}
 	if l.peer {
 		for _, t := range slices.Concat([]tuning{{name: "as shipped"}}, tunings()) {
-			result, err := measureMPI(ctx, l, c.layout, t, repetitions)
+			result, err := decode[opsResult](runFlat(ctx, l, c.layout, t, program...))
 			if err != nil {
 				return nil, fmt.Errorf("the peer, %s: %w", t.name, err)
 			}

@@ -45,7 +45,7 @@ func TestMissingToolNamesItsPackage(t *testing.T) {
 func TestFailuresCarryTheCommandsWords(t *testing.T) {
 	_, err := startDaemon(exec.Command("sh", "-c", "echo port in use >&2"), "listening")
 	wantError(t, err, "port in use")
-	_, err = outputJSON[streamResult](exec.Command("echo", "not JSON"))
+	_, err = decode[streamResult](output(exec.Command("echo", "not JSON")))
 	wantError(t, err, "not JSON")
 }
 
@@ -143,11 +143,10 @@ func TestOpenMPIRunsEveryOperationAcrossSites(t *testing.T) {
 		t.Skip(err)
 	}
 	l := &lab{dir: t.TempDir()}
-	var err error
-	if l.mpiOps, err = buildMPIOps(t.Context(), l.dir); err != nil {
+	if err := l.buildMPIPrograms(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	result, err := measureMPI(t.Context(), l, uniform(emulate.Shape{Delay: 5e6}, 1, 2), tuning{}, "1")
+	result, err := decode[opsResult](runFlat(t.Context(), l, uniform(emulate.Shape{Delay: 5e6}, 1, 2), tuning{}, l.mpiFile("ops"), "1", ""))
 	if errors.Is(err, os.ErrPermission) || errors.Is(err, os.ErrNotExist) {
 		t.Skipf("needs root and tun devices: %v", err)
 	}

@@ -8,5 +8,5 @@
 // network namespace, and each measurement gets a new network and new gateways.
 //
 // It runs on Linux only, as root, and needs the Debian packages openmpi-bin,
-// libopenmpi-dev and iperf3. It changes no setting of the machine.
+// libopenmpi-dev, lammps and iperf3. It changes no setting of the machine.
 package main

@@ -76,27 +76,34 @@ func (b *bed) startGateways(ctx context.Context, flags ...string) error {
 	return nil
 }
 
-// runBench runs "farspan bench" at every site, and returns what the first prints.
-func runBench[T any](ctx context.Context, b *bed, args ...string) (result T, err error) {
-	args = slices.Concat([]string{"bench"}, args, []string{"--job", "compare", "--wait", "1m", "--json"})
+// partAt returns the words of a command that runs one site's part of a job.
+func (b *bed) partAt(site int, args ...string) []string {
+	return append(b.farspanAt(site, args...), "--job", "compare", "--wait", "1m")
+}
+
+// runJob runs a command at every site, and returns what the first prints.
+func (b *bed) runJob(ctx context.Context, words func(site int) []string) ([]byte, error) {
+	printed := make([][]byte, len(b.ranks))
 	parts, ctx := errgroup.WithContext(ctx)
 	for site := range b.ranks {
-		cmd := b.command(ctx, site, b.farspanAt(site, args...)...)
 		parts.Go(func() (err error) {
-			if site == 0 {
-				result, err = outputJSON[T](cmd)
-			} else {
-				_, err = output(cmd)
-			}
+			printed[site], err = output(b.command(ctx, site, words(site)...))
 			return err
 		})
 	}
-	if err = parts.Wait(); err != nil {
+	err := parts.Wait()
+	if err != nil {
 		for _, d := range b.daemons {
 			err = errors.Join(err, errors.New(d.log()))
 		}
 	}
-	return result, err
+	return printed[0], err
+}
+
+// runBench runs "farspan bench" at every site, and returns the result.
+func runBench[T any](ctx context.Context, b *bed, args ...string) (T, error) {
+	args = slices.Concat([]string{"bench"}, args, []string{"--json"})
+	return decode[T](b.runJob(ctx, func(site int) []string { return b.partAt(site, args...) }))
 }
 
 // measureFarspan runs one benchmark through new gateways on a new network.

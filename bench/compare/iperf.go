@@ -49,9 +49,9 @@ func (b *bed) serveTCP(ctx context.Context) error {
 func (b *bed) runTCP(ctx context.Context, algorithm string, duration time.Duration) (float64, error) {
 	// iperf3 counts whole blocks, and its usual one would blur a slow link's rate.
 	block := min(128<<10, int(b.shape(0, 1).BytesPerSecond/100))
-	report, err := outputJSON[iperfReport](b.command(ctx, 1, iperf3.program, "--client", b.host(0).Address.String(),
+	report, err := decode[iperfReport](output(b.command(ctx, 1, iperf3.program, "--client", b.host(0).Address.String(),
 		"--reverse", "--congestion", algorithm, "--length", strconv.Itoa(block),
-		"--time", fmt.Sprintf("%.0f", duration.Seconds()), "--json"))
+		"--time", fmt.Sprintf("%.0f", duration.Seconds()), "--json")))
 	if err != nil {
 		return 0, err
 	}

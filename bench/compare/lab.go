@@ -27,6 +27,7 @@ var (
 	// These names are Open MPI's even where another MPI is the default.
 	mpirun = tool{"mpirun.openmpi", "openmpi-bin"}
 	mpicc  = tool{"mpicc.openmpi", "libopenmpi-dev"}
+	lammps = tool{"lmp", "lammps"}
 )
 
 func findTools(tools []tool) error {
@@ -43,8 +44,8 @@ type lab struct {
 	peer, short bool
 	operation   string
 
-	dir                   string // scratch
-	farspan, self, mpiOps string // programs
+	dir           string // scratch
+	farspan, self string // programs
 }
 
 // open checks for tools and builds what is needed. Call close even if it fails.
@@ -62,7 +63,7 @@ func (l *lab) open(ctx context.Context, tools []tool) (err error) {
 		return err
 	}
 	if slices.Contains(tools, mpicc) {
-		if l.mpiOps, err = buildMPIOps(ctx, l.dir); err != nil {
+		if err := l.buildMPIPrograms(ctx); err != nil {
 			return err
 		}
 	}

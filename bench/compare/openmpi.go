@@ -4,28 +4,38 @@ package main
 
 import (
 	"context"
-	_ "embed"
+	"embed"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/farspan-hpc/farspan/internal/mpilayer"
 	"github.com/farspan-hpc/farspan/internal/netns"
 )
 
-//go:embed mpi/ops.c
-var mpiOpsSource string
+//go:embed mpi
+var mpiFiles embed.FS
 
-func buildMPIOps(ctx context.Context, dir string) (string, error) {
-	program := filepath.Join(dir, "mpi-ops")
-	cmd := exec.CommandContext(ctx, mpicc.program, "-O2", "-o", program, "-x", "c", "-")
-	cmd.Stdin = strings.NewReader(mpiOpsSource)
-	if _, err := output(cmd); err != nil {
-		return "", fmt.Errorf("building the MPI program, which needs the Debian packages %s and gcc: %w", mpicc.debian, err)
+func (l *lab) mpiFile(name string) string { return filepath.Join(l.dir, "mpi", name) }
+
+func (l *lab) buildMPIPrograms(ctx context.Context) error {
+	if err := os.CopyFS(l.dir, mpiFiles); err != nil {
+		return err
 	}
-	return program, nil
+	for _, name := range []string{"ops", "pingpong"} {
+		if _, err := output(exec.CommandContext(ctx, mpicc.program, "-O2", "-o", l.mpiFile(name), l.mpiFile(name+".c"))); err != nil {
+			return fmt.Errorf("building the MPI programs, which needs the Debian packages %s and gcc: %w", mpicc.debian, err)
+		}
+	}
+	return nil
+}
+
+func openMPIAsRoot() []string {
+	return []string{"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1"}
 }
 
 // A tuning is a set of Open MPI's parameters, each as name=value.
@@ -63,7 +73,7 @@ func (b *bed) prepareMPI(t tuning) ([]string, error) {
 	if err := os.WriteFile(agent, []byte("#!/bin/sh\nhost=$1; shift\nexec \"$(dirname \"$0\")/on\" \"$host\" sh -c \"$*\"\n"), 0o755); err != nil {
 		return nil, err
 	}
-	env := []string{"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1"}
+	env := openMPIAsRoot()
 	for _, parameter := range slices.Concat([]string{
 		"orte_default_hostfile=" + hostFile, "plm_rsh_agent=" + agent, "plm_rsh_no_tree_spawn=1",
 		"pml=ob1", "btl=self,vader,tcp", "btl_tcp_if_include=" + netns.Device, "oob_tcp_if_include=" + netns.Device,
@@ -76,15 +86,28 @@ func (b *bed) prepareMPI(t tuning) ([]string, error) {
 	return env, b.writeOn()
 }
 
-// measureMPI times the operations of one Open MPI job on a new network.
-func measureMPI(ctx context.Context, l *lab, lay layout, t tuning, repetitions string) (opsResult, error) {
-	return onBed(l, lay, func(b *bed) (opsResult, error) {
+// runFlat runs a program as one Open MPI job on a new network, and returns what it prints.
+func runFlat(ctx context.Context, l *lab, lay layout, t tuning, program ...string) ([]byte, error) {
+	return onBed(l, lay, func(b *bed) ([]byte, error) {
 		env, err := b.prepareMPI(t)
 		if err != nil {
-			return opsResult{}, err
+			return nil, err
 		}
-		cmd := b.command(ctx, 0, mpirun.program, l.mpiOps, repetitions, l.operation)
+		cmd := b.command(ctx, 0, append([]string{mpirun.program}, program...)...)
 		cmd.Env = append(cmd.Env, env...)
-		return outputJSON[opsResult](cmd)
+		return output(cmd)
+	})
+}
+
+// runLayered is runFlat through farspan, with a launch at each site.
+func runLayered(ctx context.Context, l *lab, lay layout, gatewayFlags []string, program ...string) ([]byte, error) {
+	return onBed(l, lay, func(b *bed) ([]byte, error) {
+		b.env = slices.Concat(b.env, openMPIAsRoot(), mpilayer.SharedMachineEnv(b.dir), []string{"OMPI_MCA_btl_vader_backing_directory=" + b.dir})
+		if err := b.startGateways(ctx, gatewayFlags...); err != nil {
+			return nil, err
+		}
+		return b.runJob(ctx, func(site int) []string {
+			return slices.Concat(b.partAt(site, "run"), []string{mpirun.program, "-np", strconv.Itoa(b.ranks[site])}, program)
+		})
 	})
 }

@@ -26,14 +26,14 @@ func output(cmd *exec.Cmd) ([]byte, error) {
 	return stdout.Bytes(), nil
 }
 
-// outputJSON runs a command that prints one JSON value.
-func outputJSON[T any](cmd *exec.Cmd) (result T, err error) {
-	text, err := output(cmd)
+// decode is given the outcome of a command that prints one JSON value.
+func decode[T any](printed []byte, err error) (T, error) {
+	var result T
 	if err != nil {
 		return result, err
 	}
-	if err := json.Unmarshal(text, &result); err != nil {
-		return result, failure(cmd, err, string(text))
+	if err := json.Unmarshal(printed, &result); err != nil {
+		return result, fmt.Errorf("%w, in\n%s", err, printed)
 	}
 	return result, nil
 }

@@ -30,7 +30,7 @@ func measureQUIC[T any](ctx context.Context, l *lab, lay layout, flags ...string
 		if _, err := b.serve(ctx, 0, "listening", words...); err != nil {
 			return result, err
 		}
-		return outputJSON[T](b.command(ctx, 1, slices.Concat(words, flags)...))
+		return decode[T](output(b.command(ctx, 1, slices.Concat(words, flags)...)))
 	})
 }
 

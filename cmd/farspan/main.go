@@ -37,6 +37,7 @@ Keys and sockets live under FARSPAN_HOME, by default in your usual folders.`,
 		newBenchCommand(),
 		newGatewayCommand(),
 		newRunCommand(),
+		newMPICommand(),
 		newPulsarCommand(),
 		newDemoCommand(fullDemo()),
 	)

@@ -7,6 +7,8 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"syscall"
@@ -23,9 +25,11 @@ func TestMain(m *testing.M) {
 }
 
 // TestScripts runs the transcripts in testdata/script, which use the command as people type it.
-func TestScripts(t *testing.T) {
-	testscript.Run(t, testscript.Params{
-		Dir: filepath.Join("testdata", "script"),
+func TestScripts(t *testing.T) { testscript.Run(t, scriptsIn(filepath.Join("testdata", "script"))) }
+
+func scriptsIn(dir string) testscript.Params {
+	return testscript.Params{
+		Dir: dir,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("FARSPAN_HOME", filepath.Join(env.WorkDir, "home"))
 			env.Setenv(testdataVariable, os.Getenv(testdataVariable))
@@ -41,6 +45,11 @@ func TestScripts(t *testing.T) {
 			switch name {
 			case "testdata":
 				return os.Getenv(testdataVariable) != "", nil
+			case "race":
+				build, _ := debug.ReadBuildInfo()
+				return slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}), nil
+			case "mpi4py":
+				return exists("/usr/lib/python3/dist-packages/mpi4py"), nil
 			case "hangups":
 				return !signal.Ignored(syscall.SIGHUP), nil
 			}
@@ -50,16 +59,16 @@ func TestScripts(t *testing.T) {
 			"await":        await,
 			"awaitexit":    awaitExit,
 			"buildexample": buildExample,
-			"freeports":    freePorts(),
+			"freeports":    freePorts,
 			"stopgateways": stopGateways,
 		},
-	})
+	}
 }
 
-// freePorts returns a command that sets each variable named to a loopback port that
+// freePorts is a command that sets each variable named to a loopback port that
 // is free for UDP and TCP. No two scripts get the same port, and all are below the
 // range from which the system hands out ports, so that they stay free.
-func freePorts() func(*testscript.TestScript, bool, []string) {
+var freePorts = func() func(*testscript.TestScript, bool, []string) {
 	const lowest, count = 20000, 12000
 	var next atomic.Uint32
 	next.Store(rand.Uint32N(count)) // apart from other runs of the tests
@@ -78,7 +87,7 @@ func freePorts() func(*testscript.TestScript, bool, []string) {
 			ts.Setenv(name, port)
 		}
 	}
-}
+}()
 
 func isFree(address string) bool {
 	udp, err := net.ListenPacket("udp", address)

@@ -1,14 +1,20 @@
 package main
 
 import (
-	"cmp"
 	"errors"
+	"fmt"
+	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/farspan-hpc/farspan/internal/launch"
+	"github.com/farspan-hpc/farspan/internal/mpilayer"
 )
+
+// commandSeparator stands between the sites' commands. A launcher's own is a single colon.
+const commandSeparator = ":::"
 
 func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -17,18 +23,25 @@ func newRunCommand() *cobra.Command {
 		Long: `Run COMMAND as this site's part of a job. Start it at each site, in any order,
 with the same job name. A failure at one site ends the job at all of them.
 
+COMMAND is a Go program that uses globalcomm, or whatever starts your MPI program
+today. The ranks of all sites then form one MPI_COMM_WORLD.
+
 It uses the site's gateway if one is up. If not, on the gateway's host it starts
 one, which exits when it has been idle for a minute.
 
 With --local, COMMAND runs once for each site on this machine, over links that
-are emulated from the site file's figures. That needs no keys and no addresses.`,
-		Example: `  farspan run --sites sites.toml --site stuttgart --job heat -- ./heat
-  farspan run --sites sites.toml --local -- ./heat`,
+are emulated from the site file's figures. That needs no keys and no addresses.
+To give each site a command of its own, put ::: between them.`,
+		Example: `  farspan run --sites sites.toml --site stuttgart --job melt -- mpirun -np 64 lmp -in in.melt
+  farspan run --sites sites.toml --local -- ./heat
+  farspan run --sites sites.toml --local -- mpirun -np 2 ./ocean ::: mpirun -np 4 ./air`,
 	}
 	cmd.Flags().SetInterspersed(false) // flags after the command's name are its own
 	p := addPlacementFlags(cmd)
+	compilers := cmd.Flags().StringSlice("mpicc", nil, "the MPI's compiler `wrapper`, where the command hides its MPI; with --local, may be one for each site")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 {
+		commands := splitCommands(args)
+		if slices.ContainsFunc(commands, func(args []string) bool { return len(args) == 0 }) {
 			return errors.New("no command to run: put it after --")
 		}
 		if p.alone() {
@@ -41,8 +54,69 @@ are emulated from the site file's figures. That needs no keys and no addresses.`
 		if err != nil {
 			return err
 		}
-		command := &launch.Command{Args: args, InputSite: cmp.Or(p.site, job.Sites.Sites[0].Name)}
+		names := []string{p.site}
+		if p.local {
+			names = job.Sites.Names()
+		}
+		if err := errors.Join(oneOrEach("commands", len(commands), names), oneOrEach("wrappers in --mpicc", len(*compilers), names)); err != nil {
+			return err
+		}
+		command := &launch.Command{Sites: map[string]launch.Invocation{}, InputSite: names[0]}
+		for i, name := range names {
+			invocation := launch.Invocation{Args: nth(commands, i)}
+			if invocation.Env, err = mpiEnv(cmd, invocation.Args, nth(*compilers, i)); err != nil {
+				return err
+			}
+			if invocation.Env != nil && p.local {
+				dir, err := os.MkdirTemp("", "farspan-")
+				if err != nil {
+					return err
+				}
+				defer func() { _ = os.RemoveAll(dir) }()
+				invocation.Env = append(invocation.Env, mpilayer.SharedMachineEnv(dir)...)
+			}
+			command.Sites[name] = invocation
+		}
 		return p.run(cmd, job, command.Run)
 	}
 	return cmd
+}
+
+func splitCommands(args []string) [][]string {
+	if i := slices.Index(args, commandSeparator); i >= 0 {
+		return append([][]string{args[:i]}, splitCommands(args[i+1:])...)
+	}
+	return [][]string{args}
+}
+
+func oneOrEach(what string, given int, sites []string) error {
+	if given > 1 && given != len(sites) {
+		return fmt.Errorf("there are %d %s, but %d sites start here: give one for all or, with --local, one for each", given, what, len(sites))
+	}
+	return nil
+}
+
+// nth returns a site's own value, the one for all sites, or none.
+func nth[T any](values []T, site int) (value T) {
+	if len(values) > 0 {
+		value = values[site%len(values)]
+	}
+	return value
+}
+
+// mpiEnv returns the variables that put the layer under a command, or nil if it uses no MPI.
+func mpiEnv(cmd *cobra.Command, args []string, compiler string) ([]string, error) {
+	var m mpilayer.MPI
+	var err error
+	found := compiler != ""
+	if found {
+		m, err = mpilayer.OfCompiler(cmd.Context(), compiler)
+	} else {
+		m, found, err = mpilayer.OfCommand(cmd.Context(), args)
+	}
+	if err != nil || !found {
+		return nil, err
+	}
+	layer, err := mpilayer.Build(cmd.Context(), m, cmd.ErrOrStderr())
+	return layer.Env(), err
 }

@@ -1,4 +1,4 @@
-// Package home says where farspan keeps a user's keys and sockets: under
+// Package home says where farspan keeps a user's keys, sockets and caches: under
 // FARSPAN_HOME if that is set, and otherwise in the user's usual folders.
 package home
 
@@ -37,6 +37,9 @@ func RunDir() (string, error) {
 	}
 	return dir, nil
 }
+
+// MPIDir returns the absolute path of the folder for builds of the MPI layer, which need not exist.
+func MPIDir() (string, error) { return locate(os.UserCacheDir, "mpi") }
 
 func locate(usual func() (string, error), names ...string) (string, error) {
 	root := os.Getenv(Variable)

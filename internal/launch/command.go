@@ -17,8 +17,8 @@ import (
 // When its job fails, a command has exitGrace to leave by itself, and after
 // SIGTERM it has termGrace before SIGKILL.
 const (
-	exitGrace = 500 * time.Millisecond
-	termGrace = 2 * time.Second
+	exitGrace = 2500 * time.Millisecond // Open MPI's launcher takes 2 s, and crashes if it is hurried
+	termGrace = 1500 * time.Millisecond
 	// pollInterval is for the few things that the system cannot tell a process that waits.
 	pollInterval = 10 * time.Millisecond
 )
@@ -26,12 +26,15 @@ const (
 // A Command is a program in a process of its own. It shares this process's
 // standard output and error, and gets the signals that this process gets.
 type Command struct {
-	Args []string
+	Sites map[string]Invocation // for each site that it runs for here
 	// InputSite is the site whose process reads standard input. Any other's reads nothing.
 	InputSite string
 
 	groups sync.Map // the processGroup of each site that runs the command here, as a set
 }
+
+// An Invocation is one site's command line, and the variables to add to its environment.
+type Invocation struct{ Args, Env []string }
 
 // Run is a [Program]. If the job fails, it ends the command's whole process group.
 func (c *Command) Run(ctx context.Context, part *Part) error {
@@ -57,8 +60,9 @@ func (c *Command) prepare(part *Part) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.Command(c.Args[0], c.Args[1:]...)
-	cmd.Env = append(os.Environ(), wire.SeatVariable+"="+seat, "FARSPAN_SITE="+part.Site, "FARSPAN_JOB="+part.job.Name)
+	invocation := c.Sites[part.Site]
+	cmd := exec.Command(invocation.Args[0], invocation.Args[1:]...)
+	cmd.Env = append(append(os.Environ(), invocation.Env...), wire.SeatVariable+"="+seat, "FARSPAN_SITE="+part.Site, "FARSPAN_JOB="+part.job.Name)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	if part.Site == c.InputSite {
 		cmd.Stdin = os.Stdin
@@ -137,7 +141,7 @@ func describeExit(cmd *exec.Cmd) string {
 	case status.ExitStatus() != 0:
 		return fmt.Sprintf("%s exited with status %d", cmd.Args[0], status.ExitStatus())
 	}
-	return cmd.Args[0] + " exited without joining the job, or before its ranks had returned"
+	return cmd.Args[0] + " exited without joining the job, or before its ranks had returned (if it hides an MPI program, give --mpicc; a static one cannot join)"
 }
 
 // A processGroup is a command and the processes that it has started.

@@ -12,6 +12,8 @@ type Site struct {
 	Key   string  `json:"key,omitempty"` // fingerprint
 	Ranks int     `json:"ranks"`         // set once the site's processes have joined
 	Speed float64 `json:"speed"`         // of one rank, relative to other sites
+
+	Traits string `json:"traits,omitempty"` // as the process of its first rank gave them
 }
 
 // A Link gives the site file's figures for a pair of sites. Zero means unknown.
@@ -47,6 +49,9 @@ type Join struct {
 	First     int `json:"first"`
 	Count     int `json:"count"`
 	SiteRanks int `json:"site_ranks"`
+
+	// Traits are what the other sites' programs should know of this one. Gateways do not read them.
+	Traits string `json:"traits,omitempty"`
 }
 
 // Welcome tells a process that its job has formed.

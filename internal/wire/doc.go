@@ -43,6 +43,9 @@
 // sent in order, in at least one frame of at most [MaxChunk] bytes. Frames of
 // other messages may come between them.
 //
+// A sender that awaits a Pull may ask for its message back with a Recall, which
+// travels in order with the envelopes. The answer is Recalled, or the Pull after all.
+//
 // # Credit
 //
 // Credit bounds what a rank must hold for receives that it has not yet posted.

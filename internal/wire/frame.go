@@ -16,6 +16,7 @@ const (
 	MaxChunk    = 64 << 10  // payload of a Body or LateBody frame
 	MaxControl  = 4 << 20   // payload of any other frame
 	MaxSize     = 1 << 48   // bytes in one message
+	MaxTraits   = 4 << 10   // bytes in a site's Traits
 	MaxRanks    = 1 << 20   // ranks in one job
 	MinWindow   = 256 << 10 // least Welcome.Window
 	CreditBatch = 16 << 10  // least Size of a Credit frame
@@ -47,6 +48,8 @@ const (
 	KindFull                      // Src is the rank that is out of credit
 	KindSmallRoom                 // Size; Src is any rank of the site whose window grows
 	KindBodyRoom                  // Size; Src as for KindSmallRoom
+	KindRecall                    // ID
+	KindRecalled                  // ID
 
 	// These pass between gateways alone. While a job is paused, its bodies earn no room.
 	KindPause
@@ -85,6 +88,8 @@ var kinds = [kindLimit]struct {
 	KindFull:      {name: "full"},
 	KindSmallRoom: {name: "small room", size: true},
 	KindBodyRoom:  {name: "body room", size: true},
+	KindRecall:    {name: "recall", id: true},
+	KindRecalled:  {name: "recalled", id: true},
 	KindPause:     {name: "pause"},
 	KindResume:    {name: "resume"},
 	KindOpen:      {name: "open", maxPayload: MaxControl},

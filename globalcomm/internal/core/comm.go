@@ -27,6 +27,18 @@ func (c *Comm) Rank() int { return c.me }
 // Size returns the number of ranks in c.
 func (c *Comm) Size() int { return len(c.group.globals) }
 
+// Members returns the global rank of each of c's ranks.
+func (c *Comm) Members() []int {
+	members := make([]int, c.Size())
+	for rank, global := range c.group.globals {
+		members[rank] = int(global)
+	}
+	return members
+}
+
+// Context returns the number that keeps c's messages apart from those of the owner's other communicators.
+func (c *Comm) Context() uint64 { return c.context }
+
 // Sites returns the sites at which c has ranks, in the job's order.
 func (c *Comm) Sites() []Site { return slices.Clone(c.group.public()) }
 

@@ -159,65 +159,6 @@ func (c *Comm) Sendrecv(ctx context.Context, data Buffer, dst, sendTag int, buf 
 	return recv.Complete(ctx)
 }
 
-// Probe waits for a message that a receive would match, and describes it in elements of elem bytes.
-func (c *Comm) Probe(ctx context.Context, src, tag, elem int) (Status, error) {
-	p := c.newProbe(src, tag, elem)
-	if err := c.rank.Await(ctx, p.look); err != nil {
-		return NoMessage(), err
-	}
-	return p.result()
-}
-
-// Iprobe is Probe without the waiting.
-func (c *Comm) Iprobe(src, tag, elem int) (Status, bool, error) {
-	p := c.newProbe(src, tag, elem)
-	if found, err := c.rank.Test(p.look); !found {
-		return NoMessage(), false, err
-	}
-	status, err := p.result()
-	return status, p.err == nil, err
-}
-
-type probe struct {
-	comm    *Comm
-	pattern message.Key
-	elem    int
-	null    bool  // for ProcNull
-	err     error // in the arguments
-	found   message.Envelope
-}
-
-func (c *Comm) newProbe(src, tag, elem int) probe {
-	pattern, err := c.pattern(src, tag)
-	return probe{comm: c, pattern: pattern, elem: elem, null: src == ProcNull, err: err}
-}
-
-// look reports whether there is a result. It looks in the same order as a receive does.
-func (p *probe) look() (ok bool) {
-	if p.null || p.err != nil {
-		return true
-	}
-	near, far := p.comm.sides(p.pattern.Source)
-	if far {
-		p.found, ok = p.comm.rank.inbox.Probe(p.pattern)
-	}
-	if near && !ok {
-		p.found, ok = p.comm.rank.near.Probe(p.pattern)
-	}
-	return ok
-}
-
-func (p *probe) result() (Status, error) {
-	status, err := NoMessage(), p.err
-	if err == nil && !p.null {
-		status, err = p.comm.status(p.found, p.elem)
-	}
-	if err != nil {
-		err = fmt.Errorf("probe: %w", err)
-	}
-	return status, err
-}
-
 // overlap reports whether a and b share memory.
 func overlap(a, b []byte) bool {
 	if len(a) == 0 || len(b) == 0 {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"runtime"
 	"sync"
 	"testing"
 
@@ -21,9 +22,14 @@ import (
 // only in its own rank's Poll. The race detector sees any entry from elsewhere.
 type polled struct{ insite.Transport }
 
-func (p polled) Attach(rank int32, _ func()) insite.Endpoint {
-	return &polledEndpoint{Endpoint: p.Transport.Attach(rank, func() {}), finished: make(chan message.Owner, 100)}
+func (p polled) Attach(rank int32) (insite.Endpoint, insite.Bell) {
+	endpoint, bell := p.Transport.Attach(rank)
+	return &polledEndpoint{Endpoint: endpoint, finished: make(chan message.Owner, 100)}, sleepless{bell}
 }
+
+type sleepless struct{ insite.Bell }
+
+func (sleepless) Sleep(uint64, int, <-chan struct{}) { runtime.Gosched() }
 
 type polledEndpoint struct {
 	insite.Endpoint
@@ -57,12 +63,11 @@ func (e *polledEndpoint) Cancel(t *message.Transfer) bool {
 	return cancelled
 }
 
-func (e *polledEndpoint) Poll() bool {
+func (e *polledEndpoint) Poll() {
 	e.entries++
 	for len(e.finished) > 0 {
 		(<-e.finished).Finished()
 	}
-	return true
 }
 
 func TestPolledTransport(t *testing.T) {
@@ -85,7 +90,7 @@ func runPolled(ctx context.Context, socket net.Conn, seat wire.Seat) error {
 	if err != nil {
 		return err
 	}
-	process, err := core.Join(ctx, conn, seat.Ranks, func(first int) insite.Transport { return polled{insite.NewMemory(first, seat.Ranks)} })
+	process, err := core.Join(ctx, conn, wire.Join{Count: seat.Ranks, SiteRanks: seat.Ranks}, func(first int) insite.Transport { return polled{insite.NewMemory(first, seat.Ranks)} })
 	if err != nil {
 		return err
 	}

@@ -31,11 +31,11 @@ const (
 	maxCause = 16 << 10
 )
 
-// A Process hosts all the ranks of one site.
+// A Process hosts some or all of the ranks of one site.
 type Process struct {
 	job    wire.Job
 	site   int
-	first  int // global rank of ranks[0]
+	home   team // the site's global ranks
 	ranks  []Rank
 	near   insite.Transport
 	far    *widearea.Link // nil when the program runs alone
@@ -51,19 +51,19 @@ type Process struct {
 // Alone returns a process that is a whole job, at a site named "local".
 func Alone(ranks int, near insite.Transport) *Process {
 	job := wire.Job{Sites: []wire.Site{{Name: "local", Ranks: ranks, Speed: 1}}}
-	return newProcess(job, 0, nil, func(int) insite.Transport { return near })
+	return newProcess(job, 0, wire.Join{Count: ranks}, nil, func(int) insite.Transport { return near })
 }
 
 // Join enters a job through its gateway, and waits until the job has formed. It
 // takes over conn. transport is given the global rank of the site's first rank.
-func Join(ctx context.Context, conn *wire.Conn, ranks int, transport func(first int) insite.Transport) (*Process, error) {
-	far, err := widearea.Join(ctx, conn, ranks)
+func Join(ctx context.Context, conn *wire.Conn, join wire.Join, transport func(first int) insite.Transport) (*Process, error) {
+	far, err := widearea.Join(ctx, conn, join)
 	if abort := relayed(err); abort != nil {
 		return nil, abort
 	} else if err != nil {
 		return nil, err
 	}
-	p := newProcess(far.Welcome.Job, far.Welcome.Site, far, transport)
+	p := newProcess(far.Welcome.Job, far.Welcome.Site, join, far, transport)
 	p.served = make(chan error, 1)
 	go p.serve()
 	return p, nil
@@ -77,14 +77,14 @@ func relayed(err error) *AbortError {
 	return nil
 }
 
-func newProcess(job wire.Job, site int, far *widearea.Link, transport func(first int) insite.Transport) *Process {
+func newProcess(job wire.Job, site int, join wire.Join, far *widearea.Link, transport func(first int) insite.Transport) *Process {
 	p := &Process{job: job, site: site, far: far, failed: make(chan struct{})}
 	world := worldGroup(&p.job)
-	p.first = world.sites[site].ranks[0]
-	p.near = transport(p.first)
-	p.ranks = make([]Rank, job.Sites[site].Ranks)
+	p.home = world.sites[site]
+	p.near = transport(p.home.head())
+	p.ranks = make([]Rank, join.Count)
 	for i := range p.ranks {
-		p.ranks[i].init(p, world, p.first+i)
+		p.ranks[i].init(p, world, p.home.head()+join.First+i)
 	}
 	return p
 }
@@ -104,7 +104,14 @@ func (p *Process) serve() {
 // Ranks returns the ranks that p hosts.
 func (p *Process) Ranks() []Rank { return p.ranks }
 
-func (p *Process) hosts(global int32) bool { return uint(int(global)-p.first) < uint(len(p.ranks)) }
+// Job returns the job, which is shared and must not be changed, and the index in it of p's site.
+func (p *Process) Job() (job *wire.Job, site int) { return &p.job, p.site }
+
+func (p *Process) atSite(global int32) bool {
+	return uint(int(global)-p.home.head()) < uint(len(p.home.ranks))
+}
+
+func (p *Process) hostsSite() bool { return len(p.ranks) == len(p.home.ranks) }
 
 // Abort ends the job at every site, unless it has failed already, and returns the first cause.
 func (p *Process) Abort(cause error) error {
@@ -129,7 +136,7 @@ func (p *Process) fail(e *AbortError) {
 		p.failure.Store(e)
 		close(p.failed)
 		for i := range p.ranks {
-			p.ranks[i].bell.ring()
+			p.ranks[i].bell.Ring()
 		}
 	})
 }

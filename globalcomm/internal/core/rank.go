@@ -21,7 +21,7 @@ type Rank struct {
 	global  int32
 	world   Comm
 	inbox   *widearea.Inbox // nil when the program runs alone
-	bell    bell
+	bell    insite.Bell
 
 	contexts    atomic.Uint64 // how many this rank has issued
 	sending     atomic.Int64  // unfinished sends of the user's
@@ -38,9 +38,9 @@ type Rank struct {
 func (r *Rank) init(p *Process, world *group, global int) {
 	r.process, r.global = p, int32(global)
 	r.world = Comm{rank: r, group: world, me: global}
-	r.near = p.near.Attach(r.global, r.bell.ring)
+	r.near, r.bell = p.near.Attach(r.global)
 	if p.far != nil {
-		r.inbox = p.far.Attach(r.global, r.bell.ring)
+		r.inbox = p.far.Attach(r.global, r.bell.Ring)
 	}
 }
 
@@ -61,7 +61,7 @@ func (r *Rank) newContext() uint64 {
 func (r *Rank) startSend(q *Request) bool {
 	t := &q.transfer
 	t.Owner, t.Source, t.Size = q, r.global, len(t.Data)
-	if !r.process.hosts(t.To) {
+	if !r.process.atSite(t.To) {
 		r.process.far.Send(t)
 	} else if err := r.near.Send(t); err != nil {
 		_ = r.process.Abort(err)
@@ -85,16 +85,16 @@ func (c *Comm) sides(source int32) (near, far bool) {
 	if source == message.Any {
 		return true, len(c.group.sites) > 1
 	}
-	near = c.rank.process.hosts(source)
+	near = c.rank.process.atSite(source)
 	return near, !near
 }
 
-// Test advances the rank's work, and then asks ready, which must not block or
-// call the rank. The error is the job's failure, if that keeps ready from coming true.
+// Test advances the rank's work, and then asks ready, which must not block.
+// The error is the job's failure, if that keeps ready from coming true.
 func (r *Rank) Test(ready func() bool) (bool, error) {
 	r.Brake.Enter()
 	defer r.Brake.Leave()
-	ok, _, err := r.test(ready)
+	ok, err := r.test(ready)
 	if !ok {
 		// A caller that polls must not starve the goroutines that it waits for.
 		runtime.Gosched()
@@ -106,37 +106,42 @@ func (r *Rank) Test(ready func() bool) (bool, error) {
 func (r *Rank) Await(ctx context.Context, ready func() bool) error {
 	r.Brake.Enter()
 	defer r.Brake.Leave()
-	for {
-		heard := r.bell.rings.Load()
+	for naps := 0; ; naps++ {
+		heard := r.bell.Rings()
 		cancelled := ctx.Err() != nil
-		ok, polled, err := r.test(ready)
-		switch {
-		case ok || err != nil:
+		if ok, err := r.test(ready); ok || err != nil {
 			return err
-		case cancelled:
+		}
+		if cancelled {
 			return context.Cause(ctx)
-		case polled:
-			runtime.Gosched()
-		default:
-			r.bell.sleep(heard, ctx.Done())
+		}
+		if r.bell.Sleep(heard, naps, ctx.Done()); r.bell.Rings() != heard {
+			naps = -1
 		}
 	}
 }
 
-func (r *Rank) test(ready func() bool) (ok, polled bool, err error) {
+func (r *Rank) test(ready func() bool) (bool, error) {
+	err := r.Advance()
+	if ready() {
+		return true, nil
+	}
+	return false, err
+}
+
+// Advance does the work that only the rank's own callers may do, unless the job has failed.
+func (r *Rank) Advance() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if err = r.process.Err(); err == nil {
-		polled = r.near.Poll()
+	err := r.process.Err()
+	if err == nil {
+		r.near.Poll()
 		if r.inbox != nil {
 			r.inbox.Settle(r.near)
 		}
 		r.advanceSchedules()
 	}
-	if ready() {
-		return true, polled, nil
-	}
-	return false, polled, err
+	return err
 }
 
 func (r *Rank) advanceSchedules() {

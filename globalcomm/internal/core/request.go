@@ -85,7 +85,7 @@ func (q *Request) Finished() {
 	} else if kind == sending {
 		r.sending.Add(-1)
 	}
-	r.bell.ring()
+	r.bell.Ring()
 }
 
 // Rank returns the rank that started q.
@@ -158,6 +158,16 @@ func (q *Request) Cancel() bool {
 	q.Finished()
 	return true
 }
+
+// Recall asks for a send to another site back. Unless a receive has matched it, it then finishes without one.
+func (q *Request) Recall() {
+	if p := q.Rank().process; q.kind == sending && !p.atSite(q.transfer.To) {
+		p.far.Recall(&q.transfer)
+	}
+}
+
+// Withdrawn reports whether a finished request was cancelled or recalled.
+func (q *Request) Withdrawn() bool { return q.withdrawn.Load() || q.transfer.Recalled }
 
 // Complete is Wait for a blocking call, which must leave its buffers alone once
 // it returns. If ctx ends, a receive is withdrawn or, if already matched, goes

@@ -122,7 +122,7 @@ func (s *schedule) space(size int) []byte {
 	if size == 0 {
 		return nil
 	}
-	b := message.NewBlock(size)
+	b := s.comm.rank.process.near.NewBlock(size)
 	b.Next, s.scratch = s.scratch, b
 	return b.Data
 }

@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -40,11 +41,39 @@ func (c *Comm) proposal(issuer int) []byte {
 
 // Dup returns a communicator with the same ranks and a new context, which rank 0 issues.
 func (c *Comm) Dup(ctx context.Context) (*Comm, error) {
-	context := c.proposal(0)
-	if err := c.derive(ctx, "dup", func(s *schedule) { s.bcast(Buffer{context, contextSize}, 0) }); err != nil {
+	if err := c.Interrupted(ctx); err != nil {
 		return nil, err
 	}
-	return c.over(c.group, binary.LittleEndian.Uint64(context)), nil
+	q, twin := c.Idup()
+	if _, err := q.Complete(ctx); err != nil {
+		return nil, err
+	}
+	return twin(), nil
+}
+
+// Idup starts a Dup. Once the request has finished, twin gives the result.
+func (c *Comm) Idup() (q *Request, twin func() *Comm) {
+	context := c.proposal(0)
+	s := c.newSchedule("dup", contextSize)
+	s.bcast(Buffer{context, contextSize}, 0)
+	return s.launch(), func() *Comm { return c.over(c.group, binary.LittleEndian.Uint64(context)) }
+}
+
+// Offshoot returns a communicator without asking any rank. Its members are some global
+// ranks, the owner among them, or c's if nil. Each must give the same members and the same
+// key, which must differ from that of any other offshoot of c that they have in use.
+func (c *Comm) Offshoot(members []int, key ...int) *Comm {
+	facts := binary.LittleEndian.AppendUint64(nil, c.context)
+	for _, fact := range slices.Concat([]int{len(key)}, key, members) {
+		facts = binary.LittleEndian.AppendUint64(facts, uint64(fact))
+	}
+	g := c.group
+	if members != nil {
+		g = c.rank.world.group.subgroup(members)
+	}
+	// The top bit keeps it apart from the contexts that ranks issue.
+	digest := sha256.Sum256(facts)
+	return c.over(g, binary.LittleEndian.Uint64(digest[:])&^1|1<<63)
 }
 
 // SplitBySite returns a communicator of c's ranks at this site. Nothing crosses the wide area.
@@ -68,9 +97,9 @@ func (e splitEntry) key() int   { return int(binary.LittleEndian.Uint64(e[contex
 
 // Split returns the communicator of the ranks that give the same color, or nil for Undefined.
 //
-// Only the head of each site learns all the colors and keys. It builds each group
-// once and leaves it in the process for the others, so the work is linear in the
-// ranks. The new communicators are disjoint, and share the context that rank 0 issues.
+// Where a site is one process, only its head learns all the colors and keys. It builds
+// each group once and leaves it in the process for the others, so the work is linear
+// in the ranks. The new communicators are disjoint, and share the context that rank 0 issues.
 func (c *Comm) Split(ctx context.Context, color, key int) (*Comm, error) {
 	if color < Undefined {
 		return nil, fmt.Errorf("split: %w", Invalid("color %d is negative and not Undefined", color))
@@ -80,18 +109,26 @@ func (c *Comm) Split(ctx context.Context, color, key int) (*Comm, error) {
 	entry = binary.LittleEndian.AppendUint64(entry, uint64(key))
 	context := make([]byte, contextSize)
 	err := c.derive(ctx, "split", func(s *schedule) {
+		together := home // the ranks that share the groups
+		if !c.rank.process.hostsSite() {
+			together.ranks = []int{c.me}
+		}
 		var table []byte
-		if c.me == home.head() {
+		if c.me == together.head() {
 			table = s.space(c.Size() * splitEntrySize)
 		}
-		built := s.gatherAtSiteHeads(layout{each: splitEntrySize}, given(entry), table).ready
-		if c.me == home.head() {
+		gathered := s.gatherAtSiteHeads(layout{each: splitEntrySize}, given(entry), table)
+		if !c.rank.process.hostsSite() {
+			gathered = s.spread(treeOf(home, home.head(), c.me), gathered)
+		}
+		var built stepID
+		if c.me == together.head() {
 			built = s.then(func() {
 				copy(context, table)
-				splits.put(binary.LittleEndian.Uint64(context), c.group.split(table, home), len(home.ranks))
-			}, built)
+				splits.put(binary.LittleEndian.Uint64(context), c.group.split(table, together), len(together.ranks))
+			}, gathered.ready)
 		}
-		s.spread(treeOf(home, home.head(), c.me), value{context, built})
+		s.spread(treeOf(together, together.head(), c.me), value{context, built})
 	})
 	if err != nil {
 		return nil, err
@@ -103,7 +140,7 @@ func (c *Comm) Split(ctx context.Context, color, key int) (*Comm, error) {
 	return nil, nil
 }
 
-// split returns, by color, the groups that have ranks at one site.
+// split returns, by color, the groups that have ranks in one team.
 func (g *group) split(table []byte, home team) map[int]*group {
 	entry := func(rank int) splitEntry { return table[rank*splitEntrySize:] }
 	members := map[int][]int{}

@@ -5,13 +5,23 @@ import "github.com/farspan-hpc/farspan/globalcomm/internal/message"
 
 // A Transport joins the ranks of one process to the rest of their site.
 type Transport interface {
-	// Attach returns the endpoint of a rank. Every rank is attached before any
-	// endpoint is used. Unless the endpoint is polled, it calls arrived, from
-	// any goroutine, when there is a new message to probe for.
-	Attach(rank int32, arrived func()) Endpoint
+	// Attach returns the endpoint and the bell of a rank. Every rank is attached before any endpoint is used.
+	Attach(rank int32) (Endpoint, Bell)
+	// NewBlock returns memory that the endpoints can send from and receive into.
+	NewBlock(size int) *message.Block
 	// Stop may be called from any goroutine. Once it has returned, no
 	// transfer's data is touched except from within a call of its own endpoint.
 	Stop()
+}
+
+// A Bell wakes a rank's waiting callers. Any goroutine may use it.
+type Bell interface {
+	Ring()
+	// Rings returns a number that changes with every ring.
+	Rings() uint64
+	// Sleep returns when Rings differs from heard, when cancelled is closed, or when the
+	// endpoint is due to be polled. naps is how often in a row the caller has slept without a ring.
+	Sleep(heard uint64, naps int, cancelled <-chan struct{})
 }
 
 // An Endpoint is one rank's end of a Transport. It matches its own messages, by
@@ -26,9 +36,8 @@ type Endpoint interface {
 	Cancel(t *message.Transfer) bool
 	// Probe returns the message that a receive for pattern would get now.
 	Probe(pattern message.Key) (message.Envelope, bool)
-	// Poll advances transfers. It reports whether that is the only way in
-	// which they advance, so that a waiting caller must not go to sleep.
-	Poll() bool
+	// Poll advances the transfers that do not advance by themselves.
+	Poll()
 	// Retire says that the rank will post no more receives. A sender that waits
 	// for one is an error, [message.Unreceived]: here, or in its later Send.
 	Retire() error

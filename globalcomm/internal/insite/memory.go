@@ -29,11 +29,14 @@ func NewMemory(first, count int) *Memory {
 }
 
 // Attach implements Transport.
-func (m *Memory) Attach(rank int32, arrived func()) Endpoint {
+func (m *Memory) Attach(rank int32) (Endpoint, Bell) {
 	b := &m.boxes[rank-m.first]
-	b.site, b.arrived = m, arrived
-	return b
+	b.site = m
+	return b, &b.bell
 }
+
+// NewBlock implements Transport.
+func (m *Memory) NewBlock(size int) *message.Block { return message.NewBlock(size) }
 
 // Stop implements Transport.
 func (m *Memory) Stop() {
@@ -46,8 +49,8 @@ func (m *Memory) Stop() {
 }
 
 type mailbox struct {
-	site    *Memory
-	arrived func()
+	site *Memory
+	bell bell
 
 	mu               sync.Mutex // held while copying, which is how Stop waits for copies
 	posted           message.Queue[*message.Transfer]
@@ -98,7 +101,7 @@ func (b *mailbox) accept(t *message.Transfer) error {
 		l.sender = t
 	}
 	if !l.Collective() {
-		b.arrived()
+		b.bell.Ring()
 	}
 	return nil
 }
@@ -143,7 +146,7 @@ func (b *mailbox) Probe(pattern message.Key) (message.Envelope, bool) {
 	return message.Envelope{}, false
 }
 
-func (b *mailbox) Poll() bool { return false }
+func (b *mailbox) Poll() {}
 
 func (b *mailbox) Retire() error {
 	b.mu.Lock()

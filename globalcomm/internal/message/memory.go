@@ -35,6 +35,9 @@ var spareBlocks [largestBlockBits + 1]sync.Pool
 type Block struct {
 	Data []byte
 	Next *Block // for the holder, to keep a list
+
+	// Free, if set, gives back memory that is not Go's.
+	Free func(data []byte)
 }
 
 func blockClass(size int) int { return max(bits.Len(uint(max(size, 1)-1)), smallestBlockBits) }
@@ -64,7 +67,9 @@ func (b *Block) Release() {
 	for b != nil {
 		next := b.Next
 		b.Next = nil
-		if class := blockClass(cap(b.Data)); class <= largestBlockBits {
+		if b.Free != nil {
+			b.Free(b.Data)
+		} else if class := blockClass(cap(b.Data)); class <= largestBlockBits {
 			spareBlocks[class].Put(b)
 		}
 		b = next

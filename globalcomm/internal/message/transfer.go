@@ -64,6 +64,9 @@ type Transfer struct {
 	Elem uint8  // bytes in an element, or 0 if unknown
 	Hint uint32 // equal for messages that are likely to resemble each other
 
+	// Recalled is set, before it finishes, on a send that was taken back unreceived.
+	Recalled bool
+
 	// For receives: their places among those posted within the site and across
 	// the wide area. A Contested receive is posted in both.
 	Near, Far Entry[*Transfer]

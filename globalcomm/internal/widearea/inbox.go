@@ -41,6 +41,8 @@ type arrival struct {
 	entry    message.Entry[*arrival]
 	id       uint64
 	deferred bool
+	claimed  bool
+	placed   bool // no longer unsettled
 	whole    bool
 	got      int // bytes so far
 
@@ -82,6 +84,34 @@ func (in *Inbox) Probe(pattern message.Key) (message.Envelope, bool) {
 		return e.Value.Envelope, true
 	}
 	return message.Envelope{}, false
+}
+
+// A Claim is a message that no receive can match but the one that it is given to.
+type Claim struct {
+	message.Envelope
+	arrival *arrival
+}
+
+// Claim is Probe, and also takes the message out of matching.
+func (in *Inbox) Claim(pattern message.Key) (Claim, bool) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	e := in.unmatched.MessageFor(pattern)
+	if e == nil {
+		return Claim{}, false
+	}
+	in.unmatched.Remove(e)
+	e.Value.claimed = true
+	return Claim{e.Value.Envelope, e.Value}, true
+}
+
+// RecvClaimed gives t a claimed message.
+func (in *Inbox) RecvClaimed(c Claim, t *message.Transfer) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if !in.stopped {
+		in.match(c.arrival, t)
+	}
 }
 
 // A Rival is where contested receives are posted too.
@@ -136,6 +166,9 @@ func (in *Inbox) handle(f *wire.Frame) error {
 		return nil
 	case f.Kind == wire.KindBody || f.Kind == wire.KindLateBody:
 		return in.handleBody(f)
+	case f.Kind == wire.KindRecall:
+		in.handleRecall(f)
+		return nil
 	}
 	return in.handleEnvelope(f)
 }
@@ -196,6 +229,23 @@ func (in *Inbox) handleBody(f *wire.Frame) error {
 	return nil
 }
 
+// handleRecall forgets a deferred message, unless it is spoken for. Its sender then gets a Pull instead.
+func (in *Inbox) handleRecall(f *wire.Frame) {
+	id := bodyID{int32(f.Src), f.ID}
+	a := in.incomplete[id]
+	if a == nil || !a.deferred || a.claimed || a.receive != nil {
+		return
+	}
+	if a.placed {
+		in.unmatched.Remove(&a.entry)
+	} else {
+		in.unsettled.Remove(&a.entry)
+	}
+	delete(in.incomplete, id)
+	arrivals.Put(a)
+	in.link.conn.Send(&wire.Frame{Kind: wire.KindRecalled, Src: f.Dst, Dst: f.Src, ID: f.ID})
+}
+
 func (in *Inbox) receiveFor(key message.Key) *message.Transfer {
 	if e := in.posted.ReceiveFor(key); e != nil {
 		return e.Value
@@ -210,6 +260,7 @@ func (in *Inbox) place(a *arrival, t *message.Transfer) {
 		in.match(a, t)
 		return
 	}
+	a.placed = true
 	in.unmatched.Push(&a.entry, a.Key, a)
 	if !a.Collective() {
 		in.arrived()

@@ -27,6 +27,7 @@ type Link struct {
 	Welcome wire.Welcome
 
 	conn    *wire.Conn
+	first   int   // the global rank of inboxes[0]
 	starts  []int // each site's first rank, and then the job's size
 	inboxes []Inbox
 	out     outbox
@@ -35,16 +36,16 @@ type Link struct {
 	queries []chan<- []wire.Traffic // unanswered, oldest first
 }
 
-// Join enters a job with all the ranks of a site, and waits until it has formed.
+// Join enters a job with some or all of the ranks of a site, and waits until it has formed.
 // It takes over conn, even on error. If the job fails meanwhile, the error is a *wire.Abort.
-func Join(ctx context.Context, conn *wire.Conn, ranks int) (*Link, error) {
-	wire.SendControl(conn, wire.KindJoin, wire.Join{Count: ranks, SiteRanks: ranks})
+func Join(ctx context.Context, conn *wire.Conn, join wire.Join) (*Link, error) {
+	wire.SendControl(conn, wire.KindJoin, join)
 	l := &Link{conn: conn}
 	stop := context.AfterFunc(ctx, func() {
 		l.Abort(wire.Abort{Cause: context.Cause(ctx).Error(), Withdrawn: true})
 		conn.Close()
 	})
-	err := l.awaitWelcome(ranks)
+	err := l.awaitWelcome(join.SiteRanks)
 	if !stop() {
 		err = context.Cause(ctx)
 	}
@@ -53,7 +54,7 @@ func Join(ctx context.Context, conn *wire.Conn, ranks int) (*Link, error) {
 		conn.Close()
 		return nil, err
 	}
-	l.inboxes = make([]Inbox, ranks)
+	l.first, l.inboxes = l.starts[l.Welcome.Site]+join.First, make([]Inbox, join.Count)
 	l.out.init(l)
 	return l, nil
 }
@@ -113,7 +114,7 @@ func (l *Link) siteOf(rank int) int { return sort.SearchInts(l.starts, rank+1) -
 // Attach returns the inbox of a rank, which calls arrived when the rank has
 // something to probe for or to settle. Every rank is attached before Serve.
 func (l *Link) Attach(rank int32, arrived func()) *Inbox {
-	in := &l.inboxes[int(rank)-l.starts[l.Welcome.Site]]
+	in := &l.inboxes[int(rank)-l.first]
 	in.link, in.rank, in.arrived = l, rank, arrived
 	return in
 }
@@ -151,10 +152,10 @@ func (l *Link) dispatch(f *wire.Frame) error {
 		return unexpected(f)
 	}
 	switch f.Kind {
-	case wire.KindGo, wire.KindPull, wire.KindFull, wire.KindSmallRoom, wire.KindBodyRoom:
+	case wire.KindGo, wire.KindPull, wire.KindRecalled, wire.KindFull, wire.KindSmallRoom, wire.KindBodyRoom:
 		return l.out.handle(f, site)
-	case wire.KindMessage, wire.KindEager, wire.KindDeferred, wire.KindBody, wire.KindLateBody:
-		if i := f.Dst - l.starts[l.Welcome.Site]; i >= 0 && i < len(l.inboxes) {
+	case wire.KindMessage, wire.KindEager, wire.KindDeferred, wire.KindBody, wire.KindLateBody, wire.KindRecall:
+		if i := f.Dst - l.first; i >= 0 && i < len(l.inboxes) {
 			return l.inboxes[i].handle(f)
 		}
 	}
@@ -163,6 +164,10 @@ func (l *Link) dispatch(f *wire.Frame) error {
 
 // Send starts a send to a rank of another site.
 func (l *Link) Send(t *message.Transfer) { l.out.send(t) }
+
+// Recall asks for a send back. It finishes either way, and is Recalled only if
+// its body was still waiting for a receive to match it.
+func (l *Link) Recall(t *message.Transfer) { l.out.recall(t) }
 
 // Traffic asks the gateway what this site has sent. No answer comes if the job ends first.
 func (l *Link) Traffic() <-chan []wire.Traffic {

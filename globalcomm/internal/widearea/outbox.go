@@ -18,8 +18,9 @@ type outbox struct {
 	mu       sync.Mutex // held while copying, which is how stop waits for copies
 	pumpable sync.Cond  // there is a new body, or new room for one
 	sites    []siteQueue
-	turn     int                  // the site that the pump served last
-	offered  map[uint64]*outgoing // awaiting Go or Pull
+	turn     int                          // the site that the pump served last
+	offered  map[uint64]*outgoing         // awaiting Go or Pull
+	offerOf  map[*message.Transfer]uint64 // the same, for recalls
 	lastID   uint64
 	full     map[int32]uint64   // ranks out of credit, and the last ID from before that
 	newest   map[pair]*outgoing // the last body in line between two ranks
@@ -70,9 +71,24 @@ func (l *line) pop() *outgoing {
 	return g
 }
 
+// remove takes out the send of t, and returns it if it was there.
+func (l *line) remove(t *message.Transfer) *outgoing {
+	var before *outgoing
+	for link := &l.head; *link != nil; before, link = *link, &(*link).next {
+		if g := *link; g.Transfer == t {
+			if *link = g.next; l.tail == g {
+				l.tail = before
+			}
+			return g
+		}
+	}
+	return nil
+}
+
 func (o *outbox) init(l *Link) {
 	o.link, o.pumpable.L = l, &o.mu
 	o.offered, o.full, o.newest = map[uint64]*outgoing{}, map[int32]uint64{}, map[pair]*outgoing{}
+	o.offerOf = map[*message.Transfer]uint64{}
 	o.sites = make([]siteQueue, len(l.Welcome.Job.Sites))
 	for i := range o.sites {
 		o.sites[i] = siteQueue{smallRoom: l.Welcome.Window, bodyRoom: l.Welcome.Window}
@@ -114,9 +130,25 @@ func (o *outbox) sendEnvelope(site *siteQueue, t *message.Transfer) bool {
 	o.lastID++
 	g := newOutgoing(t)
 	g.id, f.ID = o.lastID, o.lastID
-	o.offered[g.id] = g
+	o.offered[g.id], o.offerOf[t] = g, g.id
 	o.link.conn.Send(&f)
 	return true
+}
+
+func (o *outbox) recall(t *message.Transfer) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if id, offered := o.offerOf[t]; offered {
+		o.link.conn.Send(&wire.Frame{Kind: wire.KindRecall, Src: int(t.Source), Dst: int(t.To), ID: id})
+	} else if g := o.sites[o.link.siteOf(int(t.To))].envelopes.remove(t); g != nil {
+		g.finishRecalled()
+	}
+}
+
+func (g *outgoing) finishRecalled() {
+	g.Recalled = true
+	g.Owner.Finished()
+	outgoings.Put(g)
 }
 
 // take spends the room that a frame with payload needs, if there is enough.
@@ -151,18 +183,23 @@ func (o *outbox) handle(f *wire.Frame, siteIndex int) error {
 			o.full[int32(f.Src)] = o.lastID
 		}
 	default:
-		return o.startBody(f, site)
+		return o.answered(f, site)
 	}
 	return nil
 }
 
-// startBody answers a Go or a Pull.
-func (o *outbox) startBody(f *wire.Frame, site *siteQueue) error {
+// answered acts on the answer to an offer.
+func (o *outbox) answered(f *wire.Frame, site *siteQueue) error {
 	g := o.offered[f.ID]
 	if g == nil || int(g.To) != f.Src || int(g.Source) != f.Dst {
 		return unexpected(f)
 	}
 	delete(o.offered, f.ID)
+	delete(o.offerOf, g.Transfer)
+	if f.Kind == wire.KindRecalled {
+		g.finishRecalled()
+		return nil
+	}
 	g.bodyKind = wire.KindLateBody
 	if f.Kind == wire.KindGo {
 		g.bodyKind = wire.KindBody

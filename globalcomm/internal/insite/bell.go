@@ -1,4 +1,4 @@
-package core
+package insite
 
 import (
 	"slices"
@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 )
 
-// A bell wakes a rank's waiting callers. Unlike a sync.Cond it can be waited
+// A bell is the Bell of a rank whose site is all in one process. Unlike a sync.Cond it can be waited
 // for together with a context, and ringing it costs no lock while nobody sleeps.
 type bell struct {
 	rings    atomic.Uint64
@@ -17,7 +17,9 @@ type bell struct {
 	spare    []chan struct{}
 }
 
-func (b *bell) ring() {
+func (b *bell) Rings() uint64 { return b.rings.Load() }
+
+func (b *bell) Ring() {
 	b.rings.Add(1)
 	if b.sleeping.Load() == 0 {
 		return
@@ -31,8 +33,7 @@ func (b *bell) ring() {
 	b.sleeping.Store(0)
 }
 
-// sleep returns when the bell has rung more than heard times, or when cancelled is closed.
-func (b *bell) sleep(heard uint64, cancelled <-chan struct{}) {
+func (b *bell) Sleep(heard uint64, _ int, cancelled <-chan struct{}) {
 	wake := b.lieDown()
 	if b.rings.Load() == heard {
 		select {

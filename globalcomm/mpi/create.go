@@ -1,0 +1,187 @@
+package mpi
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/farspan-hpc/farspan/globalcomm/internal/core"
+	"github.com/farspan-hpc/farspan/globalcomm/mpi/internal/native"
+)
+
+// The first number in the key of an offshoot says what it is for.
+const (
+	forCollective = iota
+	forGroup
+	forIntercomm
+)
+
+// adopt returns a handle for a new communicator, which may be nil. If it lies within this site, the native MPI takes it over.
+func (l *Layer) adopt(c *comm, parent native.Comm) native.Comm {
+	if c == nil {
+		return mpi.CommNull
+	}
+	tag := int(c.core.Context() / 2 % leastTagUB) // apart from other threads
+	var handle native.Comm
+	switch {
+	case len(c.core.Sites()) > 1:
+		handle = l.nativeComm(c.members, tag)
+		l.register(c, handle)
+	case c.inter():
+		handle = refine(l.nativeComm(c.local.of(c.members), tag), func(local native.Comm) (native.Comm, error) {
+			return local.Bridge(l.maker, c.members[c.remote.first]-l.home.first, tag)
+		})
+	case c.topology != nil:
+		handle = refine(l.nativeComm(c.members, tag), c.topology.apply)
+	default:
+		handle = l.nativeComm(c.members, tag)
+	}
+	handle.InheritErrhandler(parent)
+	return handle
+}
+
+// nativeComm returns a native communicator of those members that are at this site.
+func (l *Layer) nativeComm(members []int, tag int) native.Comm {
+	group := l.siteGroup.Include(l.nativeRanks(members))
+	defer group.Free()
+	return created(l.maker.CreateGroup(group, tag))
+}
+
+// refine replaces a native communicator by one that is made from it.
+func refine(base native.Comm, derive func(native.Comm) (native.Comm, error)) native.Comm {
+	defer func() { native.Sure(base.Free()) }()
+	return created(derive(base))
+}
+
+// created ends the job if this site could not make its part of a communicator, since the others have made theirs.
+func created(handle native.Comm, err error) native.Comm {
+	if err != nil {
+		raise(fmt.Errorf("the site's MPI cannot make another communicator: %w", err))
+	}
+	return handle
+}
+
+// split returns nil for the color core.Undefined.
+func (l *Layer) split(c *comm, color, key int) *comm {
+	part, err := c.core.Split(context.Background(), color, key)
+	if l.survive(err); part == nil {
+		return nil
+	}
+	return newComm(part)
+}
+
+// splitSides is split, but keeps an intercommunicator's groups apart.
+func (l *Layer) splitSides(c *comm, color, key int) *comm {
+	part := l.split(c, color, key)
+	if part == nil || !c.inter() {
+		return part
+	}
+	ours := c.local.of(c.members)
+	return bridge(part.core, intersection(part.members, ours), difference(part.members, ours))
+}
+
+func (l *Layer) commSplit(handle native.Comm, color, key int, result comms) {
+	if color == mpi.Undefined {
+		color = core.Undefined
+	} else if color < 0 {
+		reject(mpi.ErrArg, "the color %d is negative", color)
+	}
+	result.Set(l.adopt(l.splitSides(l.spanning(handle), color, key), handle))
+}
+
+// commSplitType leaves the hardware to the native MPI: sites share none.
+func (l *Layer) commSplitType(handle native.Comm, kind, key int, info native.Info, result comms) {
+	c := l.spanning(handle)
+	if c.inter() {
+		raise(errUnsupported("on an intercommunicator"))
+	}
+	if info.Get("farspan_split") == "site" {
+		color := l.home.first
+		if kind == mpi.Undefined {
+			color = mpi.Undefined
+		}
+		l.commSplit(handle, color, key, result)
+		return
+	}
+	part, err := handle.SplitType(kind, key, info)
+	raise(err)
+	result.Set(part)
+}
+
+func errUnsupported(how string) error {
+	return fmt.Errorf("it is not supported %s that spans sites", how)
+}
+
+func (l *Layer) commCreate(handle native.Comm, group native.Group, result comms) {
+	c := l.spanning(handle)
+	members, rank := l.subset(c, group)
+	color := core.Undefined
+	if rank >= 0 && c.inter() {
+		color = 0
+	} else if rank >= 0 {
+		color = members[0] // ranks may give different groups, if those are disjoint
+	}
+	result.Set(l.adopt(l.splitSides(c, color, rank), handle))
+}
+
+func (l *Layer) commCreateGroup(handle native.Comm, group native.Group, tag int, result comms) {
+	c := l.intra(handle)
+	members, rank := l.subset(c, group)
+	if rank < 0 {
+		result.Set(mpi.CommNull)
+		return
+	}
+	result.Set(l.adopt(newComm(l.fresh(c.core.Offshoot(members, forGroup, tag))), handle))
+}
+
+// fresh gives an offshoot a context that a later one with the same key will not have.
+func (l *Layer) fresh(offshoot *core.Comm) *core.Comm {
+	twin, err := offshoot.Dup(context.Background())
+	l.survive(err)
+	return twin
+}
+
+// subset returns the members of a subgroup of c, and this process's rank among them or -1.
+func (l *Layer) subset(c *comm, group native.Group) (members []int, rank int) {
+	members = l.members(group)
+	if len(difference(members, c.local.of(c.members))) > 0 {
+		reject(mpi.ErrGroup, "the group has ranks that the communicator does not")
+	}
+	return members, slices.Index(members, l.rank.World().Rank())
+}
+
+func (l *Layer) commDup(handle native.Comm, twin comms) {
+	l.duplicate(native.Dup, handle, mpi.InfoNull, twin)
+}
+
+func (l *Layer) commDupWithInfo(handle native.Comm, info native.Info, twin comms) {
+	l.duplicate(native.DupWithInfo, handle, info, twin)
+}
+
+func (l *Layer) duplicate(how native.Duplication, handle native.Comm, info native.Info, twin comms) {
+	c := l.spanning(handle)
+	copied := &comm{shape: c.shape, core: l.fresh(c.core)}
+	_, err := how.Call(handle, info, twin)
+	raise(err)
+	l.register(copied, twin.Get())
+}
+
+func (l *Layer) commIdup(handle native.Comm, twin comms, request requests) {
+	l.issue(request, false, func(t *task) { t.duplicate(native.Idup, handle, mpi.InfoNull, twin) })
+}
+
+func (l *Layer) commIdupWithInfo(handle native.Comm, info native.Info, twin comms, request requests) {
+	l.issue(request, false, func(t *task) { t.duplicate(native.IdupWithInfo, handle, info, twin) })
+}
+
+func (t *task) duplicate(how native.Duplication, handle native.Comm, info native.Info, twin comms) {
+	c := t.collective(handle)
+	t.launch = func() operation {
+		far, copied := c.core.Idup()
+		near, err := how.Call(handle, info, twin)
+		raise(err)
+		twinHandle := twin.Get() // Fortran's bindings do not keep the place
+		t.finish = func(native.Receipt) { t.register(&comm{shape: c.shape, core: copied()}, twinHandle) }
+		return both{t.core(far), t.native(near, nil)}
+	}
+}

@@ -1,0 +1,95 @@
+package site
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/farspan-hpc/farspan/globalcomm/mpi/internal/native"
+)
+
+// A caller first only yields the processor, and then takes ever longer naps, up to a limit.
+// Nothing rings for the native MPI's own work, or for a letter from another node.
+const (
+	idleYields    = 8
+	hurriedYields = 200
+	napStep       = 20 * time.Microsecond
+	idleNap       = time.Millisecond
+	hurriedNap    = 50 * time.Microsecond
+)
+
+// chimeSize keeps each rank's chime on a cache line of its own.
+const chimeSize = 128
+
+// A chime is the part of a bell that a node's ranks share.
+type chime struct {
+	rings    atomic.Uint32
+	sleepers atomic.Int32
+}
+
+func (c *chime) ring() {
+	if c.rings.Add(1); c.sleepers.Load() > 0 {
+		wakeAll(&c.rings)
+	}
+}
+
+// A Bell is an insite.Bell that the other ranks of the node can ring too. Ranks can so
+// sleep through a crossing of the wide area, and leave the cores to the gateway.
+type Bell struct {
+	own      atomic.Pointer[chime]
+	peers    map[int]*chime // by native rank
+	oneNode  bool
+	hurrying atomic.Int32
+	release  func()
+}
+
+func newBell(site native.Comm) *Bell {
+	node := native.Must(site.SplitType(native.MPI.TypeShared, 0, native.MPI.InfoNull))
+	segments, release := node.Share(chimeSize)
+	own := native.At[chime](segments[node.Rank()])
+	own.rings.Store(0)
+	own.sleepers.Store(0)
+
+	b := &Bell{peers: map[int]*chime{}, oneNode: node.Size() == site.Size(), release: release}
+	b.own.Store(own)
+	for i, rank := range node.Allgather(site.Rank()) {
+		b.peers[rank] = native.At[chime](segments[i])
+	}
+	native.Sure(node.Free())
+	return b
+}
+
+func (b *Bell) close() {
+	b.own.Store(new(chime))
+	b.release()
+}
+
+// Hurry counts what waits for the native MPI to be polled. While anything does, naps stay short.
+func (b *Bell) Hurry(change int32) { b.hurrying.Add(change) }
+
+// Ring implements insite.Bell.
+func (b *Bell) Ring() { b.own.Load().ring() }
+
+func (b *Bell) ringPeer(rank int) {
+	if c := b.peers[rank]; c != nil {
+		c.ring()
+	}
+}
+
+// Rings implements insite.Bell.
+func (b *Bell) Rings() uint64 { return uint64(b.own.Load().rings.Load()) }
+
+// Sleep implements insite.Bell.
+func (b *Bell) Sleep(heard uint64, naps int, _ <-chan struct{}) {
+	yields, longest := idleYields, idleNap
+	if b.hurrying.Load() > 0 || !b.oneNode {
+		yields, longest = hurriedYields, hurriedNap
+	}
+	if naps < yields {
+		Yield()
+		return
+	}
+	c := b.own.Load()
+	c.sleepers.Add(1)
+	defer c.sleepers.Add(-1)
+	sleepWhile(&c.rings, uint32(heard), min(time.Duration(naps-yields+1)*napStep, longest))
+}

@@ -1,0 +1,179 @@
+package mpilayer
+
+import (
+	"bytes"
+	"context"
+	"debug/elf"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+)
+
+// maxScript is how much of a script is searched for the programs that it starts.
+const maxScript = 64 << 10
+
+var (
+	launcherName = regexp.MustCompile(`^(?:mpirun|mpiexec|orterun)(.*)$`)
+	shellWord    = regexp.MustCompile(`(?m)(?:^|\s)#.*$|[^\s"'();&|<>]+`)
+	loadedFile   = regexp.MustCompile(`(?m)^\s*\S*mpi\S* => (/.*) \(0x`)
+)
+
+// An MPI is one installation.
+type MPI struct {
+	Library   string   // the real path of the one with MPI_Init
+	compilers []string // wrappers that may be its own, the likeliest first
+}
+
+// OfCompiler returns the MPI that a compiler wrapper links programs with.
+func OfCompiler(ctx context.Context, compiler string) (MPI, error) {
+	path, err := exec.LookPath(compiler)
+	if err == nil {
+		path, err = filepath.Abs(path)
+	}
+	if err != nil {
+		return MPI{}, fmt.Errorf("the MPI compiler wrapper: %w", err)
+	}
+	work, err := os.MkdirTemp("", "farspan-")
+	if err != nil {
+		return MPI{}, err
+	}
+	defer func() { _ = os.RemoveAll(work) }()
+	if err := writeFiles(work, map[string]string{"probe.c": "#include <mpi.h>\nint main(void) { return MPI_Init(0, 0); }\n"}); err != nil {
+		return MPI{}, err
+	}
+	if _, err := run(exec.CommandContext(ctx, path, "-o", "probe", "probe.c"), work); err != nil {
+		return MPI{}, fmt.Errorf("%s cannot build an MPI program: %w", compiler, err)
+	}
+	library, err := libraryOf(ctx, filepath.Join(work, "probe"))
+	if err != nil || library == "" {
+		return MPI{}, fmt.Errorf("%s does not link programs with a shared MPI library", compiler)
+	}
+	return MPI{library, []string{path}}, nil
+}
+
+// OfCommand returns the MPI of the programs that a command names, also in a script or a line for
+// the shell. If none shows one, as with Python, it is the launcher's. Without that, found is false.
+func OfCommand(ctx context.Context, args []string) (m MPI, found bool, err error) {
+	var owner string
+	for _, program := range programsIn(args) {
+		if name := launcherName.FindStringSubmatch(filepath.Base(program)); name != nil {
+			m.compilers = append(m.compilers, executables(filepath.Dir(program), "mpicc"+name[1], "mpicc")...)
+			continue
+		}
+		library, err := libraryOf(ctx, program)
+		switch {
+		case err != nil:
+			return m, false, err
+		case library == "" || library == m.Library:
+		case m.Library != "":
+			return m, false, fmt.Errorf("%s uses %s, but %s uses %s: a site has one MPI, so name its compiler wrapper with --mpicc",
+				owner, m.Library, program, library)
+		default:
+			m.Library, owner = library, program
+		}
+	}
+	if m.Library == "" && len(m.compilers) > 0 {
+		m, err = OfCompiler(ctx, m.compilers[0])
+	}
+	return m, m.Library != "", err
+}
+
+// compiler returns a wrapper that links with m's library.
+func (m MPI) compiler(ctx context.Context) (string, error) {
+	candidates := slices.Concat(m.compilers, executables(filepath.Join(filepath.Dir(m.Library), "..", "bin"), "mpicc"))
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		candidates = append(candidates, executables(dir, "mpicc", "mpicc.openmpi", "mpicc.mpich", "mpiicx", "cc")...)
+	}
+	for _, candidate := range candidates {
+		if theirs, err := OfCompiler(ctx, candidate); err == nil && theirs.Library == m.Library {
+			return theirs.compilers[0], nil
+		}
+	}
+	return "", fmt.Errorf("the program uses %s, and no mpicc on PATH links with that: install or load that MPI's development files, or name its compiler wrapper with --mpicc", m.Library)
+}
+
+func executables(dir string, names ...string) (paths []string) {
+	for _, name := range names {
+		if path, err := exec.LookPath(dir + "/" + name); err == nil {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// programsIn returns the executable files that a command's words name, and those that its scripts' words do.
+func programsIn(args []string) (programs []string) {
+	seen := map[string]bool{}
+	add := func(word string) (isProgram bool) {
+		path, err := exec.LookPath(word)
+		if err != nil {
+			path, err = exec.LookPath("./" + word) // where launchers look too
+		}
+		if err == nil && !seen[path] {
+			seen[path], programs = true, append(programs, path)
+		}
+		return err == nil
+	}
+	addWords := func(text string) {
+		for _, word := range shellWord.FindAllString(text, -1) {
+			add(word)
+		}
+	}
+	for _, arg := range args {
+		if !add(arg) {
+			addWords(arg)
+		}
+	}
+	for _, path := range slices.Concat(programs, args) {
+		addWords(scriptText(path))
+	}
+	return programs
+}
+
+// scriptText returns the start of a script, or "" for any other file.
+func scriptText(path string) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = file.Close() }()
+	text, _ := io.ReadAll(io.LimitReader(file, maxScript)) // what cannot be read names nothing
+	if !bytes.HasPrefix(text, []byte("#!")) && filepath.Ext(path) != ".sh" {
+		return ""
+	}
+	return string(text)
+}
+
+// libraryOf returns the MPI library that a program loads, or "".
+func libraryOf(ctx context.Context, program string) (string, error) {
+	if definesMPI(program, (*elf.File).Symbols) {
+		return "", fmt.Errorf("%s is statically linked with its MPI, so nothing can come between the two: link it dynamically", program)
+	}
+	loaded, _ := exec.CommandContext(ctx, "ldd", program).Output() // it fails for scripts and static programs
+	for _, m := range loadedFile.FindAllSubmatch(loaded, -1) {
+		if path := string(m[1]); definesMPI(path, (*elf.File).DynamicSymbols) {
+			if absolute, err := filepath.Abs(path); err == nil {
+				return filepath.EvalSymlinks(absolute)
+			}
+		}
+	}
+	return "", nil
+}
+
+// definesMPI looks for the name that only an MPI itself defines, and no tool that wraps it.
+func definesMPI(path string, symbols func(*elf.File) ([]elf.Symbol, error)) bool {
+	file, err := elf.Open(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	all, _ := symbols(file) // a stripped file has none
+	return slices.ContainsFunc(all, func(s elf.Symbol) bool { return s.Name == "PMPI_Init" && s.Section != elf.SHN_UNDEF })
+}
