@@ -17,8 +17,9 @@ type comm struct {
 	handle native.Comm
 	// nativeRanks is the table that the C layer reads: the number of peers, and then each one's native rank or -1.
 	nativeRanks ints
-	atSite      []int // by native rank, the global rank
-	offshoots   int   // made by collectives, which all ranks call in one order
+	atSite      []int              // by native rank, the global rank
+	offshoots   int                // made by collectives, which all ranks call in one order
+	twins       []*nativeOperation // the native halves of Idups
 	freed       atomic.Bool
 }
 

@@ -17,34 +17,48 @@ const (
 )
 
 // adopt returns a handle for a new communicator, which may be nil. If it lies within this site, the native MPI takes it over.
-func (l *Layer) adopt(c *comm, parent native.Comm) native.Comm {
-	if c == nil {
-		return mpi.CommNull
-	}
-	tag := int(c.core.Context() / 2 % leastTagUB) // apart from other threads
-	var handle native.Comm
+func (l *Layer) adopt(c *comm, carve carver) native.Comm {
 	switch {
+	case c == nil:
+		return carve(nil)
 	case len(c.core.Sites()) > 1:
-		handle = l.nativeComm(c.members, tag)
-		l.register(c, handle)
+		l.register(c, carve(c.members))
+		return c.handle
 	case c.inter():
-		handle = refine(l.nativeComm(c.local.of(c.members), tag), func(local native.Comm) (native.Comm, error) {
-			return local.Bridge(l.maker, c.members[c.remote.first]-l.home.first, tag)
+		return refine(carve(c.local.of(c.members)), func(local native.Comm) (native.Comm, error) {
+			return local.Bridge(l.maker, c.members[c.remote.first]-l.home.first, c.privateTag())
 		})
 	case c.topology != nil:
-		handle = refine(l.nativeComm(c.members, tag), c.topology.apply)
-	default:
-		handle = l.nativeComm(c.members, tag)
+		return refine(carve(c.members), c.topology.apply)
 	}
-	handle.InheritErrhandler(parent)
-	return handle
+	return carve(c.members)
 }
 
-// nativeComm returns a native communicator of those members that are at this site.
-func (l *Layer) nativeComm(members []int, tag int) native.Comm {
-	group := l.siteGroup.Include(l.nativeRanks(members))
-	defer group.Free()
-	return created(l.maker.CreateGroup(group, tag))
+// privateTag keeps the making of c's native part apart from other threads' work.
+func (c *comm) privateTag() int { return int(c.core.Context() / 2 % leastTagUB) }
+
+// A carver returns a native communicator of those members that are at this site, or null for none.
+// It makes the call that the program made, on the program's communicator: Open MPI
+// orders such calls by their communicators, and another order can deadlock with a Comm_idup.
+type carver func(members []int) native.Comm
+
+// bySplit is for calls that all of parent's ranks make.
+func (l *Layer) bySplit(parent native.Comm) carver {
+	return func(members []int) native.Comm {
+		if members == nil {
+			return created(parent.Split(mpi.Undefined, 0))
+		}
+		return created(parent.Split(members[0], slices.Index(members, l.rank.World().Rank())))
+	}
+}
+
+// byGroup is for calls that only the members make.
+func (l *Layer) byGroup(parent native.Comm, tag int) carver {
+	return func(members []int) native.Comm {
+		group := l.siteGroup.Include(l.nativeRanks(members))
+		defer group.Free()
+		return created(parent.CreateGroup(group, tag))
+	}
 }
 
 // refine replaces a native communicator by one that is made from it.
@@ -63,6 +77,7 @@ func created(handle native.Comm, err error) native.Comm {
 
 // split returns nil for the color core.Undefined.
 func (l *Layer) split(c *comm, color, key int) *comm {
+	l.awaitTwins(c)
 	part, err := c.core.Split(context.Background(), color, key)
 	if l.survive(err); part == nil {
 		return nil
@@ -86,7 +101,7 @@ func (l *Layer) commSplit(handle native.Comm, color, key int, result comms) {
 	} else if color < 0 {
 		reject(mpi.ErrArg, "the color %d is negative", color)
 	}
-	result.Set(l.adopt(l.splitSides(l.spanning(handle), color, key), handle))
+	result.Set(l.adopt(l.splitSides(l.spanning(handle), color, key), l.bySplit(handle)))
 }
 
 // commSplitType leaves the hardware to the native MPI: sites share none.
@@ -94,6 +109,9 @@ func (l *Layer) commSplitType(handle native.Comm, kind, key int, info native.Inf
 	c := l.spanning(handle)
 	if c.inter() {
 		raise(errUnsupported("on an intercommunicator"))
+	}
+	if kind == mpi.TypeNeighborhood { // which is of file systems and networks
+		raise(errUnsupported("with MPIX_COMM_TYPE_NEIGHBORHOOD on a communicator"))
 	}
 	if info.Get("farspan_split") == "site" {
 		color := l.home.first
@@ -121,7 +139,7 @@ func (l *Layer) commCreate(handle native.Comm, group native.Group, result comms)
 	} else if rank >= 0 {
 		color = members[0] // ranks may give different groups, if those are disjoint
 	}
-	result.Set(l.adopt(l.splitSides(c, color, rank), handle))
+	result.Set(l.adopt(l.splitSides(c, color, rank), l.bySplit(handle)))
 }
 
 func (l *Layer) commCreateGroup(handle native.Comm, group native.Group, tag int, result comms) {
@@ -131,7 +149,7 @@ func (l *Layer) commCreateGroup(handle native.Comm, group native.Group, tag int,
 		result.Set(mpi.CommNull)
 		return
 	}
-	result.Set(l.adopt(newComm(l.fresh(c.core.Offshoot(members, forGroup, tag))), handle))
+	result.Set(l.adopt(newComm(l.fresh(c.core.Offshoot(members, forGroup, tag))), l.byGroup(handle, tag)))
 }
 
 // fresh gives an offshoot a context that a later one with the same key will not have.
@@ -160,6 +178,7 @@ func (l *Layer) commDupWithInfo(handle native.Comm, info native.Info, twin comms
 
 func (l *Layer) duplicate(how native.Duplication, handle native.Comm, info native.Info, twin comms) {
 	c := l.spanning(handle)
+	l.awaitTwins(c)
 	copied := &comm{shape: c.shape, core: l.fresh(c.core)}
 	_, err := how.Call(handle, info, twin)
 	raise(err)
@@ -182,6 +201,17 @@ func (t *task) duplicate(how native.Duplication, handle native.Comm, info native
 		raise(err)
 		twinHandle := twin.Get() // Fortran's bindings do not keep the place
 		t.finish = func(native.Receipt) { t.register(&comm{shape: c.shape, core: copied()}, twinHandle) }
-		return both{t.core(far), t.native(near, nil)}
+		op := t.native(near, nil)
+		c.twins = append(slices.DeleteFunc(c.twins, (*nativeOperation).known), op)
+		return both{t.core(far), op}
 	}
+}
+
+// awaitTwins completes the native halves of c's Idups, which every rank has begun by the time of
+// a blocking collective. Open MPI deadlocks if they are at different stages when it makes the next communicator.
+func (l *Layer) awaitTwins(c *comm) {
+	for _, op := range c.twins {
+		l.await(true, op.done)
+	}
+	c.twins = nil
 }

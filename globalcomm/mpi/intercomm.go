@@ -61,12 +61,13 @@ func (l *Layer) intercommCreate(handle native.Comm, leader int, peer native.Comm
 	}
 	c := bridge(l.rank.World(), local, remote, theirs.Get())
 	c.core = l.fresh(c.core)
-	result.Set(l.adopt(c, handle))
+	result.Set(l.adopt(c, l.byGroup(l.maker, c.privateTag())))
+	result.Get().InheritErrhandler(handle)
 }
 
 func (l *Layer) intercommMerge(handle native.Comm, high int, result comms) {
 	if high != 0 {
 		high = 1
 	}
-	result.Set(l.adopt(l.split(l.inter(handle), 0, high), handle))
+	result.Set(l.adopt(l.split(l.inter(handle), 0, high), l.bySplit(handle)))
 }

@@ -28,7 +28,7 @@ type Layer struct {
 	home      side // this site's global ranks
 	siteGroup native.Group
 	selfGroup native.Group
-	maker     native.Comm // the site's ranks, for making native communicators of some of them
+	maker     native.Comm // the site's ranks, for making intercommunicators
 	self      native.Comm // for tokens and conversions
 	selfTags  atomic.Uint32
 
@@ -54,11 +54,10 @@ func Join(seat string) (*Layer, error) {
 	}
 	l := &Layer{
 		shared: native.At[native.Shared](mpi.Shared),
-		maker:  mpi.World.Private(), self: mpi.Self.Private(), selfGroup: mpi.Self.Group(),
+		maker:  mpi.World.Private(), self: mpi.Self.Private(), siteGroup: mpi.World.Group(), selfGroup: mpi.Self.Group(),
 		comms: map[ints]*comm{}, contexts: map[uint64]*comm{}, groups: map[native.Group][]int{},
 		tasks: map[native.Request]*task{}, claims: map[native.Message]claim{},
 	}
-	l.siteGroup = l.maker.Group() // MPICH 4.0 crashes in Comm_create_group unless it has been asked for this
 	l.holds.count = &l.shared.Holding
 	l.site = site.New(l.resolve)
 	join := wire.Join{First: mpi.World.Rank(), Count: 1, SiteRanks: mpi.World.Size(), Traits: ownTraits().encode()}

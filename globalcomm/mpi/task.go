@@ -3,6 +3,8 @@ package mpi
 import (
 	"errors"
 	"math"
+	"sync"
+	"sync/atomic"
 
 	"github.com/farspan-hpc/farspan/globalcomm/internal/core"
 	"github.com/farspan-hpc/farspan/globalcomm/internal/message"
@@ -184,29 +186,37 @@ func (o coreOperation) cancel() {
 
 type nativeOperation struct {
 	request  native.Request
-	finished bool
+	testing  sync.Mutex // since awaitTwins may test what another thread waits for
+	finished atomic.Bool
 	receipt  native.Receipt
 	err      error
 }
 
 // native is given the results of starting a native request.
-func (t *task) native(request native.Request, err error) operation {
+func (t *task) native(request native.Request, err error) *nativeOperation {
 	raise(err)
 	t.nativeWork = true
 	return &nativeOperation{request: request}
 }
 
 func (o *nativeOperation) done() bool {
-	if !o.finished {
-		o.receipt, o.finished, o.err = o.request.Test()
+	if o.testing.TryLock() {
+		defer o.testing.Unlock()
+		if done := o.known(); !done {
+			o.receipt, done, o.err = o.request.Test()
+			o.finished.Store(done)
+		}
 	}
-	return o.finished
+	return o.known()
 }
+
+// known is done without asking the native MPI.
+func (o *nativeOperation) known() bool { return o.finished.Load() }
 
 func (o *nativeOperation) result() (native.Receipt, error) { return o.receipt, o.err }
 
 func (o *nativeOperation) cancel() {
-	if !o.finished {
+	if !o.known() {
 		raise(o.request.Cancel())
 	}
 }

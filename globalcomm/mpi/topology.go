@@ -41,7 +41,7 @@ func (l *Layer) arrange(c *comm, t topology, color, place int) native.Comm {
 	if arranged != nil {
 		arranged.topology = t
 	}
-	return l.adopt(arranged, c.handle)
+	return l.adopt(arranged, l.bySplit(c.handle))
 }
 
 // placeAmong returns c's rank if it is one of the first n.
@@ -118,7 +118,11 @@ func (l *Layer) cartMap(handle native.Comm, ndims int, dims, periods, rank ints)
 func (l *Layer) cartSub(handle native.Comm, keep ints, result comms) {
 	c, g := topologyOf[cart](l, handle)
 	sub, corner := g.Sub(c.rank(), flags(keep, len(g.Dims)))
-	result.Set(l.arrange(c, cart{sub}, corner, c.rank()))
+	place := c.rank()
+	if len(sub.Dims) == 0 && place > 0 && mpi.MPICH != 0 {
+		place = mpi.Undefined // MPICH makes one grid of no dimensions, and others one for each rank
+	}
+	result.Set(l.arrange(c, cart{sub}, corner, place))
 }
 
 func (l *Layer) cartdimGet(handle native.Comm, ndims ints) {

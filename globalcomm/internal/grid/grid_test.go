@@ -35,8 +35,8 @@ func TestArrange(t *testing.T) {
 	}
 }
 
-func TestDimsOfLargeNumbers(t *testing.T) {
-	for cells, want := range map[int]string{1<<31 - 1: "[2147483647 1 1]", 1 << 30: "[1024 1024 1024]", 2095133040: "[1292 1287 1260]"} {
+func TestDimsAreAsEqualAsCanBe(t *testing.T) {
+	for cells, want := range map[int]string{5040: "[21 16 15]", 7488: "[26 18 16]", 1<<31 - 1: "[2147483647 1 1]", 1 << 30: "[1024 1024 1024]", 2095133040: "[1292 1287 1260]"} {
 		if dims, _ := Dims(cells, make([]int, 3)); fmt.Sprint(dims) != want {
 			t.Errorf("%d cells: %v, want %s", cells, dims, want)
 		}

@@ -18,6 +18,7 @@ var (
 	commTestInter   = use("MPI_Comm_test_inter")
 	commGetAttr     = use("MPI_Comm_get_attr")
 	commCreateGroup = use("MPI_Comm_create_group")
+	commSplit       = use("MPI_Comm_split")
 	commSplitType   = use("MPI_Comm_split_type")
 	commFree        = use("MPI_Comm_free")
 	intercommCreate = use("MPI_Intercomm_create")
@@ -87,7 +88,13 @@ func (c Comm) Attribute(key int) int {
 
 // CreateGroup is a collective of g's processes alone.
 func (c Comm) CreateGroup(g Group, tag int) (Comm, error) {
+	c.Group().Free() // MPICH 4.0 crashes unless it has been asked for this
 	return askHandle[Comm](commCreateGroup, int(c), int(g), tag)
+}
+
+// Split divides c by color.
+func (c Comm) Split(color, key int) (Comm, error) {
+	return askHandle[Comm](commSplit, int(c), color, key)
 }
 
 // SplitType divides c by hardware.

@@ -2,6 +2,7 @@ package native
 
 // MPI holds what differs between vendors. A tag is the field's value in C.
 var MPI struct {
+	MPICH            int `c:"FS_MPICH"`
 	HandleSize       int `c:"sizeof(MPI_Comm)"`
 	StatusSize       int `c:"sizeof(MPI_Status)"`
 	SourceOffset     int `c:"offsetof(MPI_Status, MPI_SOURCE)"`
@@ -11,20 +12,21 @@ var MPI struct {
 	MaxProcessorName int `c:"MPI_MAX_PROCESSOR_NAME"`
 	LongDoubleDigits int `c:"LDBL_MANT_DIG"`
 
-	AnySource  int `c:"MPI_ANY_SOURCE"`
-	AnyTag     int `c:"MPI_ANY_TAG"`
-	ProcNull   int `c:"MPI_PROC_NULL"`
-	Root       int `c:"MPI_ROOT"`
-	Undefined  int `c:"MPI_UNDEFINED"`
-	Ident      int `c:"MPI_IDENT"`
-	Congruent  int `c:"MPI_CONGRUENT"`
-	Similar    int `c:"MPI_SIMILAR"`
-	Unequal    int `c:"MPI_UNEQUAL"`
-	Cart       int `c:"MPI_CART"`
-	Graph      int `c:"MPI_GRAPH"`
-	TypeShared int `c:"MPI_COMM_TYPE_SHARED"`
-	TagUB      int `c:"MPI_TAG_UB"`
-	Appnum     int `c:"MPI_APPNUM"`
+	AnySource        int `c:"MPI_ANY_SOURCE"`
+	AnyTag           int `c:"MPI_ANY_TAG"`
+	ProcNull         int `c:"MPI_PROC_NULL"`
+	Root             int `c:"MPI_ROOT"`
+	Undefined        int `c:"MPI_UNDEFINED"`
+	Ident            int `c:"MPI_IDENT"`
+	Congruent        int `c:"MPI_CONGRUENT"`
+	Similar          int `c:"MPI_SIMILAR"`
+	Unequal          int `c:"MPI_UNEQUAL"`
+	Cart             int `c:"MPI_CART"`
+	Graph            int `c:"MPI_GRAPH"`
+	TypeShared       int `c:"MPI_COMM_TYPE_SHARED"`
+	TypeNeighborhood int `c:"MPIX_COMM_TYPE_NEIGHBORHOOD"`
+	TagUB            int `c:"MPI_TAG_UB"`
+	Appnum           int `c:"MPI_APPNUM"`
 
 	Named      int `c:"MPI_COMBINER_NAMED"`
 	Dup        int `c:"MPI_COMBINER_DUP"`

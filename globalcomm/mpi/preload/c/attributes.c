@@ -20,11 +20,7 @@ int site_Comm_get_attr(MPI_Comm comm, int key, void *value, int *found) {
 int site_Attr_get(MPI_Comm comm, int key, void *value, int *found) { return site_Comm_get_attr(comm, key, value, found); }
 
 /* Fortran's bindings pass by C's for attributes. MPICH's predefined keys are one higher there. */
-#ifdef MPICH
-enum { FORTRAN_KEY_OFFSET = 1 };
-#else
-enum { FORTRAN_KEY_OFFSET = 0 };
-#endif
+enum { FORTRAN_KEY_OFFSET = FS_MPICH };
 
 #define FORTRAN_GET_ATTR(name, value_type)                                                                \
   FS_EXPORT void name(MPI_Fint *comm, MPI_Fint *key, value_type *value, MPI_Fint *found, MPI_Fint *error) { \

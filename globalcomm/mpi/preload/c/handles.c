@@ -43,6 +43,7 @@ int site_Test(MPI_Request *request, int *done, MPI_Status *status) {
 int site_Request_get_status(MPI_Request request, int *done, MPI_Status *status) {
   intptr_t note = request_note(&request);
   int code = real_MPI_Request_get_status(request, done, status);
+  if (request == MPI_REQUEST_NULL && status != MPI_STATUS_IGNORE) status->MPI_ERROR = code; /* Open MPI leaves it unset */
   if (note && *done) fs_restore(status, note);
   return code;
 }

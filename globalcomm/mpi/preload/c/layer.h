@@ -11,6 +11,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#ifdef MPICH
+#define FS_MPICH 1
+#else
+#define FS_MPICH 0
+#endif
+#ifndef MPIX_COMM_TYPE_NEIGHBORHOOD
+#define MPIX_COMM_TYPE_NEIGHBORHOOD INT32_MIN
+#endif
+
 #define FS_EXPORT __attribute__((visibility("default")))
 
 _Static_assert(sizeof(intptr_t) == 8, "the layer needs a 64-bit machine");

@@ -81,6 +81,26 @@ static void duplicates(void) {
   CHECK(deletions == 2);
 }
 
+static void creation_overlaps_a_duplication(void) {
+  MPI_Group all;
+  MPI_Comm made, twin;
+  MPI_Request request;
+  MPI_Comm_group(comm, &all);
+  if (me % 2) MPI_Comm_idup(comm, &twin, &request);
+  MPI_Comm_create_group(comm, all, 0, &made);
+  if (me % 2 == 0) MPI_Comm_idup(comm, &twin, &request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  CHECK(sum_of(1, made) == size && sum_of(1, twin) == size);
+  MPI_Comm_free(&made), MPI_Comm_free(&twin), MPI_Group_free(&all);
+
+  MPI_Comm twins[4];
+  MPI_Request requests[4];
+  for (int i = 0; i < 4; i++) MPI_Comm_idup(comm, &twins[i], &requests[i]);
+  MPI_Comm_dup(comm, &made);
+  MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
+  for (int i = 0; i < 4; i++) CHECK(sum_of(1, twins[i]) == size);
+}
+
 static void intercommunicators(void) {
   for (int cut = 1; cut < size; cut++) {
     MPI_Comm local, inter, merged;
@@ -126,7 +146,14 @@ static void cartesian(void) {
     MPI_Cart_sub(grid, (int[]){0, 1}, &row);
     MPI_Cartdim_get(row, &kind);
     CHECK(kind == 1 && sum_of(rank, row) == 4 * coords[0] + 1);
-    MPI_Comm_free(&row), MPI_Comm_free(&grid);
+    MPI_Comm_free(&row);
+    MPI_Cart_sub(grid, (int[]){0, 0}, &row);
+#ifdef MPICH
+    CHECK((row == MPI_COMM_NULL) == (rank > 0));
+#else
+    CHECK(sum_of(1, row) == 1);
+#endif
+    MPI_Comm_free(&grid);
   }
 }
 
@@ -171,5 +198,6 @@ static void handles_are_reused(void) {
 }
 
 int main(void) {
-  return run((void (*[])(void)){groups, duplicates, intercommunicators, cartesian, graph, handlers_are_inherited, handles_are_reused, NULL});
+  return run((void (*[])(void)){groups, duplicates, creation_overlaps_a_duplication, intercommunicators, cartesian, graph,
+                                handlers_are_inherited, handles_are_reused, NULL});
 }

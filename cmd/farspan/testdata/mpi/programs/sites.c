@@ -69,6 +69,10 @@ int main(void) {
   MPI_Get_processor_name(name, &n);
   CHECK(n == (int)strlen(name) && strcmp(strchr(name, '@') + 1, getenv("FARSPAN_SITE")) == 0);
 
+  MPI_Status status = {.MPI_ERROR = MPI_ERR_OTHER};
+  MPI_Request_get_status(MPI_REQUEST_NULL, &n, &status);
+  CHECK(n && status.MPI_ERROR == MPI_SUCCESS);
+
   windows_and_files(site);
   grids_are_cut_where_they_are_narrow();
   sends_can_be_cancelled();
