@@ -7,14 +7,14 @@ import (
 	"github.com/farspan-hpc/farspan/globalcomm/mpi/internal/native"
 )
 
-// A caller first only yields the processor, and then takes ever longer naps, up to a limit.
-// Nothing rings for the native MPI's own work, or for a letter from another node.
+// Nothing rings for the native MPI's own work, or for a letter from another node. A caller that waits for
+// those is hurried: it first only yields the processor, and then takes short naps. Any other wakes
+// ever more rarely, for the sake of native requests that the program is not waiting for yet.
 const (
-	idleYields    = 8
 	hurriedYields = 200
-	napStep       = 20 * time.Microsecond
-	idleNap       = time.Millisecond
-	hurriedNap    = 50 * time.Microsecond
+	shortNap      = 50 * time.Microsecond
+	firstIdleNap  = 500 * time.Microsecond
+	idleDoublings = 3
 )
 
 // chimeSize keeps each rank's chime on a cache line of its own.
@@ -35,11 +35,12 @@ func (c *chime) ring() {
 // A Bell is an insite.Bell that the other ranks of the node can ring too. Ranks can so
 // sleep through a crossing of the wide area, and leave the cores to the gateway.
 type Bell struct {
-	own      atomic.Pointer[chime]
-	peers    map[int]*chime // by native rank
-	oneNode  bool
-	hurrying atomic.Int32
-	release  func()
+	own       atomic.Pointer[chime]
+	peers     map[int]*chime // by native rank
+	oneNode   bool
+	hurrying  atomic.Int32
+	transfers atomic.Int32 // of letters and their data
+	release   func()
 }
 
 func newBell(site native.Comm) *Bell {
@@ -80,16 +81,20 @@ func (b *Bell) Rings() uint64 { return uint64(b.own.Load().rings.Load()) }
 
 // Sleep implements insite.Bell.
 func (b *Bell) Sleep(heard uint64, naps int, _ <-chan struct{}) {
-	yields, longest := idleYields, idleNap
-	if b.hurrying.Load() > 0 || !b.oneNode {
-		yields, longest = hurriedYields, hurriedNap
-	}
-	if naps < yields {
+	nap := firstIdleNap << min(max(naps-1, 0), idleDoublings)
+	switch hurried := b.hurrying.Load() > 0 || !b.oneNode; {
+	case naps == 0: // Open MPI reports what one poll has brought in only at the next
+		return
+	case hurried && naps < hurriedYields:
 		Yield()
 		return
+	case hurried:
+		nap = shortNap
+	case b.transfers.Load() > 0: // which may take many turns of both ranks
+		nap = min(nap, shortNap*time.Duration(naps))
 	}
 	c := b.own.Load()
 	c.sleepers.Add(1)
 	defer c.sleepers.Add(-1)
-	sleepWhile(&c.rings, uint32(heard), min(time.Duration(naps-yields+1)*napStep, longest))
+	sleepWhile(&c.rings, uint32(heard), nap)
 }

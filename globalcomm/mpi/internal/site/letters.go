@@ -128,10 +128,10 @@ func (t *Transport) deliver(h head, enclosed []byte, recv *message.Transfer) {
 // transfer starts a send or a receive. The native MPI may need the peer to be awake at its start and its end.
 func (t *Transport) transfer(peer int, data []byte, start func(native.Data) (native.Request, error), finished func()) {
 	large := len(data) > letterSize
-	t.bell.Hurry(+1)
+	t.bell.transfers.Add(+1)
 	t.polls.add(native.Must(native.WithPacked(data, start)), func(_ native.Status, err error) {
 		native.Sure(err)
-		t.bell.Hurry(-1)
+		t.bell.transfers.Add(-1)
 		if finished(); large {
 			t.bell.ringPeer(peer)
 		}
