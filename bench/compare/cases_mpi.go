@@ -90,14 +90,16 @@ func measureMelt(ctx context.Context, l *lab, s emulate.Shape) ([]report.Row, er
 
 // measureWithinSite times two ranks of one site. For the message, a third at another site makes their world span.
 func measureWithinSite(ctx context.Context, l *lab) ([]report.Row, error) {
-	alone := uniform(emulate.Shape{}, 2)
+	alone, spanning := uniform(emulate.Shape{}, 2), uniform(emulate.Shape{}, 2, 1)
+	spin := tuning{parameters: []string{"mpi_yield_when_idle=0"}} // as with a core for each rank
+	alone.env, spanning.env = spin.env(), spin.env()
 	measure := func(name string, lay layout, rounds int, figure *regexp.Regexp, program ...string) (report.Row, error) {
 		return race(l, report.Row{Table: "Two ranks of one site", Name: name, LowerIsBetter: true}, rounds, figure, []contender{
 			{report.Farspan, "farspan", func() ([]byte, error) { return runLayered(ctx, l, lay, nil, program...) }},
-			{report.Peer, "Open MPI", func() ([]byte, error) { return runFlat(ctx, l, alone, tuning{}, program...) }},
+			{report.Peer, "Open MPI", func() ([]byte, error) { return runFlat(ctx, l, alone, spin, program...) }},
 		})
 	}
-	message, err := measure("8 bytes one way, µs", uniform(emulate.Shape{}, 2, 1), 5, onlyNumber, l.mpiFile("pingpong"))
+	message, err := measure("8 bytes one way, µs", spanning, 5, onlyNumber, l.mpiFile("pingpong"))
 	if err != nil {
 		return nil, err
 	}

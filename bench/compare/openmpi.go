@@ -44,6 +44,13 @@ type tuning struct {
 	parameters []string
 }
 
+func (t tuning) env() (env []string) {
+	for _, parameter := range t.parameters {
+		env = append(env, "OMPI_MCA_"+parameter)
+	}
+	return env
+}
+
 // tunings are the settings that help Open MPI most on a long link: sending without
 // a rendezvous, and with that either hierarchical or one-step collectives.
 func tunings() []tuning {
@@ -73,17 +80,14 @@ func (b *bed) prepareMPI(t tuning) ([]string, error) {
 	if err := os.WriteFile(agent, []byte("#!/bin/sh\nhost=$1; shift\nexec \"$(dirname \"$0\")/on\" \"$host\" sh -c \"$*\"\n"), 0o755); err != nil {
 		return nil, err
 	}
-	env := openMPIAsRoot()
-	for _, parameter := range slices.Concat([]string{
+	base := tuning{parameters: []string{
 		"orte_default_hostfile=" + hostFile, "plm_rsh_agent=" + agent, "plm_rsh_no_tree_spawn=1",
 		"pml=ob1", "btl=self,vader,tcp", "btl_tcp_if_include=" + netns.Device, "oob_tcp_if_include=" + netns.Device,
 		"btl_vader_backing_directory=" + b.dir, // so that a killed job leaves nothing behind
 		// The sites share this machine's cores.
 		"hwloc_base_binding_policy=none", "mpi_yield_when_idle=1",
-	}, t.parameters) {
-		env = append(env, "OMPI_MCA_"+parameter)
-	}
-	return env, b.writeOn()
+	}}
+	return slices.Concat(openMPIAsRoot(), base.env(), t.env()), b.writeOn()
 }
 
 // runFlat runs a program as one Open MPI job on a new network, and returns what it prints.
@@ -102,7 +106,7 @@ func runFlat(ctx context.Context, l *lab, lay layout, t tuning, program ...strin
 // runLayered is runFlat through farspan, with a launch at each site.
 func runLayered(ctx context.Context, l *lab, lay layout, gatewayFlags []string, program ...string) ([]byte, error) {
 	return onBed(l, lay, func(b *bed) ([]byte, error) {
-		b.env = slices.Concat(b.env, openMPIAsRoot(), mpilayer.SharedMachineEnv(b.dir), []string{"OMPI_MCA_btl_vader_backing_directory=" + b.dir})
+		b.env = slices.Concat(openMPIAsRoot(), mpilayer.SharedMachineEnv(b.dir), []string{"OMPI_MCA_btl_vader_backing_directory=" + b.dir}, b.env)
 		if err := b.startGateways(ctx, gatewayFlags...); err != nil {
 			return nil, err
 		}

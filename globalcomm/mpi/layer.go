@@ -184,7 +184,7 @@ func (l *Layer) attempt(ready func() bool) bool {
 	l.survive(l.rank.Advance())
 	ok := ready()
 	if l.reap(); !ok && l.misses.Add(1)%missesPerYield == 0 {
-		site.Yield()
+		l.site.Bell().Yield()
 	}
 	return ok
 }

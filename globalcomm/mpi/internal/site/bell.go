@@ -40,6 +40,7 @@ type Bell struct {
 	oneNode   bool
 	hurrying  atomic.Int32
 	transfers atomic.Int32 // of letters and their data
+	pollDue   atomic.Bool  // for the native MPI's own sake
 	release   func()
 }
 
@@ -86,7 +87,7 @@ func (b *Bell) Sleep(heard uint64, naps int, _ <-chan struct{}) {
 	case naps == 0: // Open MPI reports what one poll has brought in only at the next
 		return
 	case hurried && naps < hurriedYields:
-		Yield()
+		b.Yield()
 		return
 	case hurried:
 		nap = shortNap
@@ -96,5 +97,13 @@ func (b *Bell) Sleep(heard uint64, naps int, _ <-chan struct{}) {
 	c := b.own.Load()
 	c.sleepers.Add(1)
 	defer c.sleepers.Add(-1)
-	sleepWhile(&c.rings, uint32(heard), nap)
+	if sleepWhile(&c.rings, uint32(heard), nap); b.Rings() == heard {
+		b.pollDue.Store(true)
+	}
+}
+
+// Yield lets another thread have the processor, and the native MPI the next poll.
+func (b *Bell) Yield() {
+	yield()
+	b.pollDue.Store(true)
 }

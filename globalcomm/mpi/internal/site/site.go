@@ -70,9 +70,10 @@ func (*Transport) Stop() {}
 // Retire implements insite.Endpoint. What becomes of a user's unreceived message is the native MPI's affair.
 func (*Transport) Retire() error { return nil }
 
-// Poll implements insite.Endpoint.
+// Poll implements insite.Endpoint. It avoids polls that find nothing, in which an MPI may give up the processor.
 func (t *Transport) Poll() {
-	for t.polls.poll() {
+	expecting := t.post.posted.First() != nil || t.bell.transfers.Load() > 0 || len(t.wildcards) > 0
+	if (t.bell.pollDue.Swap(false) || expecting) && t.polls.poll() {
 		t.bell.Ring()
 	}
 }

@@ -23,8 +23,7 @@ func wakeAll(word *atomic.Uint32) {
 	_, _, _ = syscall.RawSyscall(syscall.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWake, math.MaxInt32)
 }
 
-// Yield lets another thread have the processor.
-func Yield() { _, _, _ = syscall.RawSyscall(syscall.SYS_SCHED_YIELD, 0, 0, 0) }
+func yield() { _, _, _ = syscall.RawSyscall(syscall.SYS_SCHED_YIELD, 0, 0, 0) }
 
 // Readable reports whether the processor can read an address, which it cannot in a GPU's memory.
 // The kernel copies a signal mask from there before it rejects the operation.

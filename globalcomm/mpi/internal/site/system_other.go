@@ -14,8 +14,7 @@ func sleepWhile(_ *atomic.Uint32, _ uint32, limit time.Duration) { time.Sleep(li
 
 func wakeAll(*atomic.Uint32) {}
 
-// Yield lets another goroutine run.
-func Yield() { runtime.Gosched() }
+func yield() { runtime.Gosched() }
 
 // Readable reports whether an address is not null.
 func Readable(address uintptr) bool { return address != 0 }
