@@ -63,8 +63,8 @@ To give each site a command of its own, put ::: between them.`,
 		}
 		command := &launch.Command{Sites: map[string]launch.Invocation{}, InputSite: names[0]}
 		for i, name := range names {
-			invocation := launch.Invocation{Args: nth(commands, i)}
-			if invocation.Env, err = mpiEnv(cmd, invocation.Args, nth(*compilers, i)); err != nil {
+			invocation, err := withMPILayer(cmd, nth(commands, i), nth(*compilers, i))
+			if err != nil {
 				return err
 			}
 			if invocation.Env != nil && p.local {
@@ -104,8 +104,8 @@ func nth[T any](values []T, site int) (value T) {
 	return value
 }
 
-// mpiEnv returns the variables that put the layer under a command, or nil if it uses no MPI.
-func mpiEnv(cmd *cobra.Command, args []string, compiler string) ([]string, error) {
+// withMPILayer puts the layer under a command. If that uses no MPI, it gets no variables.
+func withMPILayer(cmd *cobra.Command, args []string, compiler string) (launch.Invocation, error) {
 	var m mpilayer.MPI
 	var err error
 	found := compiler != ""
@@ -115,8 +115,9 @@ func mpiEnv(cmd *cobra.Command, args []string, compiler string) ([]string, error
 		m, found, err = mpilayer.OfCommand(cmd.Context(), args)
 	}
 	if err != nil || !found {
-		return nil, err
+		return launch.Invocation{Args: args}, err
 	}
 	layer, err := mpilayer.Build(cmd.Context(), m, cmd.ErrOrStderr())
-	return layer.Env(), err
+	args, env := layer.Load(args)
+	return launch.Invocation{Args: args, Env: env}, err
 }

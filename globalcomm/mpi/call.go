@@ -22,7 +22,7 @@ type (
 var mpi = &native.MPI
 
 // A failure is an error for a communicator's error handler.
-type failure struct { //nolint:errname // it is one of several kinds of error that a call can raise
+type failure struct {
 	class native.Code
 	text  string
 	comm  *comm // if not the one among the call's arguments

@@ -64,8 +64,8 @@ func (t *task) launchCore(start func() *core.Request) {
 // blocks describes a buffer with a block for each peer, which is only looked at where it counts.
 type blocks struct {
 	at             address
-	count          int  // of each, if equal
-	counts, displs ints // otherwise
+	count          int           // of each, if equal
+	counts, displs native.Counts // otherwise
 	equal          bool
 	typ            native.Datatype
 	types          native.Handles[native.Datatype] // if not 0, one for each, with displacements in bytes
@@ -81,7 +81,7 @@ func (t *task) parts(b blocks) []part {
 	for i := range parts {
 		n, displacement := b.count, i*b.count
 		if !b.equal {
-			n, displacement = b.counts.At(i).Get(), b.displs.At(i).Get()
+			n, displacement = b.counts.Get(i), b.displs.Get(i)
 		}
 		switch {
 		case count(n) == 0:
@@ -144,7 +144,7 @@ func (t *task) gather(sendAt address, sendCount int, sendType native.Datatype,
 }
 
 func (t *task) gatherv(sendAt address, sendCount int, sendType native.Datatype,
-	recvAt address, counts, displs ints, recvType native.Datatype, root int, handle native.Comm,
+	recvAt address, counts, displs native.Counts, recvType native.Datatype, root int, handle native.Comm,
 ) {
 	whole := blocks{at: recvAt, counts: counts, displs: displs, typ: recvType}
 	t.gatherBlocks(native.Data{At: sendAt, Count: sendCount, Type: sendType}, whole, root, handle)
@@ -172,7 +172,7 @@ func (t *task) scatter(sendAt address, sendCount int, sendType native.Datatype,
 	t.scatterBlocks(equalBlocks(sendAt, sendCount, sendType), native.Data{At: recvAt, Count: recvCount, Type: recvType}, root, handle)
 }
 
-func (t *task) scatterv(sendAt address, counts, displs ints, sendType native.Datatype,
+func (t *task) scatterv(sendAt address, counts, displs native.Counts, sendType native.Datatype,
 	recvAt address, recvCount int, recvType native.Datatype, root int, handle native.Comm,
 ) {
 	whole := blocks{at: sendAt, counts: counts, displs: displs, typ: sendType}
@@ -205,7 +205,7 @@ func (t *task) allgather(sendAt address, sendCount int, sendType native.Datatype
 }
 
 func (t *task) allgatherv(sendAt address, sendCount int, sendType native.Datatype,
-	recvAt address, counts, displs ints, recvType native.Datatype, handle native.Comm,
+	recvAt address, counts, displs native.Counts, recvType native.Datatype, handle native.Comm,
 ) {
 	whole := blocks{at: recvAt, counts: counts, displs: displs, typ: recvType}
 	t.allgatherBlocks(native.Data{At: sendAt, Count: sendCount, Type: sendType}, whole, handle)
@@ -238,16 +238,16 @@ func (t *task) alltoall(sendAt address, sendCount int, sendType native.Datatype,
 	t.alltoallBlocks(equalBlocks(sendAt, sendCount, sendType), equalBlocks(recvAt, recvCount, recvType), handle)
 }
 
-func (t *task) alltoallv(sendAt address, sendCounts, sendDispls ints, sendType native.Datatype,
-	recvAt address, recvCounts, recvDispls ints, recvType native.Datatype, handle native.Comm,
+func (t *task) alltoallv(sendAt address, sendCounts, sendDispls native.Counts, sendType native.Datatype,
+	recvAt address, recvCounts, recvDispls native.Counts, recvType native.Datatype, handle native.Comm,
 ) {
 	t.alltoallBlocks(
 		blocks{at: sendAt, counts: sendCounts, displs: sendDispls, typ: sendType},
 		blocks{at: recvAt, counts: recvCounts, displs: recvDispls, typ: recvType}, handle)
 }
 
-func (t *task) alltoallw(sendAt address, sendCounts, sendDispls ints, sendTypes native.Handles[native.Datatype],
-	recvAt address, recvCounts, recvDispls ints, recvTypes native.Handles[native.Datatype], handle native.Comm,
+func (t *task) alltoallw(sendAt address, sendCounts, sendDispls native.Counts, sendTypes native.Handles[native.Datatype],
+	recvAt address, recvCounts, recvDispls native.Counts, recvTypes native.Handles[native.Datatype], handle native.Comm,
 ) {
 	t.alltoallBlocks(
 		blocks{at: sendAt, counts: sendCounts, displs: sendDispls, types: sendTypes},

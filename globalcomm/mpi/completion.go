@@ -12,6 +12,7 @@ type batch struct {
 	*Layer
 	list       requests
 	tasks      []*task // nil for a native request
+	skipped    int     // of the program's requests, before list
 	nativeWork bool
 	settled    int   // how many of the first tasks are known to need no more waiting
 	err        error // to raise once the results are in place
@@ -27,6 +28,20 @@ func (l *Layer) batch(n int, list requests) *batch {
 		b.tasks[i], b.nativeWork = t, b.nativeWork || t == nil && request != mpi.RequestNull || t != nil && t.nativeWork
 	}
 	return b
+}
+
+// shortBatch is for a call that needs only one request. If the first is complete, it spares a look at all the others.
+func (l *Layer) shortBatch(n int, list requests) *batch {
+	skipped := 0
+	for skipped < n && list.At(skipped).Get() == mpi.RequestNull {
+		skipped++
+	}
+	if skipped < n {
+		if t := l.taskOf(list.At(skipped).Get()); t.active() && t.poll() {
+			return &batch{Layer: l, list: list.At(skipped), tasks: []*task{t}, skipped: skipped}
+		}
+	}
+	return l.batch(n, list)
 }
 
 func (b *batch) wait(ready func() bool) {
@@ -140,7 +155,7 @@ func (b *batch) one(status native.Status) func() bool {
 func (b *batch) anyInto(index ints, status native.Status) func() bool {
 	return func() bool {
 		i, done := b.any(status)
-		index.Set(i)
+		index.Set(b.skipped + i)
 		return done
 	}
 }
@@ -156,12 +171,12 @@ func (l *Layer) test(request requests, done ints, status native.Status) {
 }
 
 func (l *Layer) waitAny(n int, list requests, index ints, status native.Status) {
-	b := l.batch(n, list)
+	b := l.shortBatch(n, list)
 	b.wait(b.anyInto(index, status))
 }
 
 func (l *Layer) testAny(n int, list requests, index, done ints, status native.Status) {
-	b := l.batch(n, list)
+	b := l.shortBatch(n, list)
 	b.test(done, b.anyInto(index, status))
 }
 

@@ -14,6 +14,7 @@ const (
 	forCollective = iota
 	forGroup
 	forIntercomm
+	forSite
 )
 
 // adopt returns a handle for a new communicator, which may be nil. If it lies within this site, the native MPI takes it over.
@@ -104,24 +105,28 @@ func (l *Layer) commSplit(handle native.Comm, color, key int, result comms) {
 	result.Set(l.adopt(l.splitSides(l.spanning(handle), color, key), l.bySplit(handle)))
 }
 
-// commSplitType leaves the hardware to the native MPI: sites share none.
+// commSplitType gets every call, and leaves the hardware to the native MPI: sites share none.
 func (l *Layer) commSplitType(handle native.Comm, kind, key int, info native.Info, result comms) {
-	c := l.spanning(handle)
-	if c.inter() {
-		raise(errUnsupported("on an intercommunicator"))
-	}
-	if kind == mpi.TypeNeighborhood { // which is of file systems and networks
-		raise(errUnsupported("with MPIX_COMM_TYPE_NEIGHBORHOOD on a communicator"))
-	}
-	if info.Get("farspan_split") == "site" {
-		color := l.home.first
-		if kind == mpi.Undefined {
-			color = mpi.Undefined
+	if c := l.lookup(handle); c != nil {
+		if c.inter() {
+			raise(errUnsupported("on an intercommunicator"))
 		}
-		l.commSplit(handle, color, key, result)
-		return
+		if kind == mpi.TypeNeighborhood { // which is of file systems and networks
+			raise(errUnsupported("with MPIX_COMM_TYPE_NEIGHBORHOOD on a communicator"))
+		}
+		l.awaitTwins(c)
+		l.awaitSite(c.core)
 	}
-	part, err := handle.SplitType(kind, key, info)
+	var part native.Comm
+	var err error
+	switch {
+	case info.Get("farspan_split") != "site":
+		part, err = handle.SplitType(kind, key, info)
+	case kind == mpi.Undefined:
+		part, err = handle.Split(kind, key)
+	default:
+		part, err = handle.Split(0, key)
+	}
 	raise(err)
 	result.Set(part)
 }
@@ -156,7 +161,15 @@ func (l *Layer) commCreateGroup(handle native.Comm, group native.Group, tag int,
 func (l *Layer) fresh(offshoot *core.Comm) *core.Comm {
 	twin, err := offshoot.Dup(context.Background())
 	l.survive(err)
+	l.awaitSite(twin)
 	return twin
+}
+
+// awaitSite is a barrier of c's ranks at this site. It comes before a blocking
+// native call, in which this rank could not do what a late one may be waiting for.
+func (l *Layer) awaitSite(c *core.Comm) {
+	members := slices.DeleteFunc(c.Members(), func(global int) bool { return !l.home.holds(global) })
+	l.await(false, c.Offshoot(members, forSite).Ibarrier().Done)
 }
 
 // subset returns the members of a subgroup of c, and this process's rank among them or -1.

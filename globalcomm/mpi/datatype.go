@@ -18,17 +18,17 @@ type datatype struct {
 	unfit        error // why it cannot cross
 }
 
-// A typeCache keeps the predefined types. A derived type's handle may stand for another by the next call.
+// A typeCache keeps each type that has crossed, until the program frees it.
 type typeCache struct {
 	differences map[native.Datatype]error // between the sites
 
-	mu         sync.RWMutex
-	predefined map[native.Datatype]*datatype
+	mu    sync.RWMutex
+	known map[native.Datatype]*datatype
 }
 
 func (c *typeCache) describe(handle native.Datatype) *datatype {
 	c.mu.RLock()
-	t := c.predefined[handle]
+	t := c.known[handle]
 	c.mu.RUnlock()
 	if t != nil {
 		return t
@@ -36,15 +36,20 @@ func (c *typeCache) describe(handle native.Datatype) *datatype {
 	if handle == mpi.DatatypeNull {
 		reject(mpi.ErrType, "the datatype is null")
 	}
-	if t = c.inspect(handle); !t.derived {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if c.predefined == nil {
-			c.predefined = map[native.Datatype]*datatype{}
-		}
-		c.predefined[handle] = t
+	t = c.inspect(handle)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.known == nil {
+		c.known = map[native.Datatype]*datatype{}
 	}
+	c.known[handle] = t
 	return t
+}
+
+func (c *typeCache) forget(handle native.Datatype) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.known, handle)
 }
 
 func (c *typeCache) inspect(handle native.Datatype) *datatype {
@@ -59,7 +64,7 @@ func (c *typeCache) inspect(handle native.Datatype) *datatype {
 		t.unit = size
 	}
 	for _, handle := range parts {
-		part := c.describe(handle)
+		part := c.inspect(handle)
 		if t.dense, t.unfit = t.dense && part.dense, cmp.Or(t.unfit, part.unfit); part.size > 0 {
 			t.unit = commonUnit(t.unit, part.unit)
 		}

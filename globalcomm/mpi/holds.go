@@ -2,7 +2,6 @@ package mpi
 
 import (
 	"sync"
-	"sync/atomic"
 
 	"github.com/farspan-hpc/farspan/globalcomm/mpi/internal/native"
 )
@@ -10,8 +9,6 @@ import (
 // holds puts off the freeing of datatypes, operations and communicators that tasks still need.
 // A copy would not do: a user's operation is told its datatype, and may compare the handle.
 type holds struct {
-	count *atomic.Int32 // which tells the C layer to ask
-
 	mu   sync.Mutex
 	held map[int]hold
 }
@@ -30,7 +27,6 @@ func (h *holds) take(handle int) {
 	held := h.held[handle]
 	held.holders++
 	h.held[handle] = held
-	h.count.Add(1)
 }
 
 func (h *holds) drop(handle int) {
@@ -40,7 +36,6 @@ func (h *holds) drop(handle int) {
 	if h.held[handle] = held; held.holders == 0 {
 		delete(h.held, handle)
 	}
-	h.count.Add(-1)
 	h.mu.Unlock()
 	if held.holders == 0 && held.free != nil {
 		_ = held.free() // an attribute's callback has refused, and the error handler has heard of it
@@ -62,6 +57,7 @@ func (h *holds) free(handle int, f func() error) error {
 }
 
 func (l *Layer) typeFree(handle native.Handles[native.Datatype]) {
+	l.types.forget(handle.Get())
 	raise(l.holds.free(int(handle.Get()), handle.Get().Free))
 	handle.Set(mpi.DatatypeNull)
 }

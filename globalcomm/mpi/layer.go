@@ -58,7 +58,6 @@ func Join(seat string) (*Layer, error) {
 		comms: map[ints]*comm{}, contexts: map[uint64]*comm{}, groups: map[native.Group][]int{},
 		tasks: map[native.Request]*task{}, claims: map[native.Message]claim{},
 	}
-	l.holds.count = &l.shared.Holding
 	l.site = site.New(l.resolve)
 	join := wire.Join{First: mpi.World.Rank(), Count: 1, SiteRanks: mpi.World.Size(), Traits: ownTraits().encode()}
 	if l.process, err = core.Join(context.Background(), conn, join, l.site.Place); err != nil {

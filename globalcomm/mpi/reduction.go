@@ -50,8 +50,12 @@ func (t *task) allreduce(sendAt, recvAt address, n int, typ native.Datatype, op 
 	t.launchCore(func() *core.Request { return on.Iallreduce(o.elements(send), o.elements(recv), o.Op) })
 }
 
-func (t *task) reduceScatter(sendAt, recvAt address, counts ints, typ native.Datatype, op native.Op, handle native.Comm) {
-	t.reduceAndScatter(sendAt, recvAt, counts.Read(t.spanning(handle).local.size), typ, op, handle)
+func (t *task) reduceScatter(sendAt, recvAt address, given native.Counts, typ native.Datatype, op native.Op, handle native.Comm) {
+	counts := make([]int, t.spanning(handle).local.size)
+	for rank := range counts {
+		counts[rank] = given.Get(rank)
+	}
+	t.reduceAndScatter(sendAt, recvAt, counts, typ, op, handle)
 }
 
 func (t *task) reduceScatterBlock(sendAt, recvAt address, n int, typ native.Datatype, op native.Op, handle native.Comm) {

@@ -1,15 +1,10 @@
 package mpi
 
-import (
-	"slices"
-	"sync"
-	"sync/atomic"
-
-	"github.com/farspan-hpc/farspan/globalcomm/mpi/internal/native"
-)
+import "github.com/farspan-hpc/farspan/globalcomm/mpi/internal/native"
 
 // issue is a call that returns a request.
 func (l *Layer) issue(request requests, persistent bool, describe func(*task)) {
+	l.reap()
 	t := l.prepare(persistent, describe)
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -91,51 +86,4 @@ func (l *Layer) requestStatus(request native.Request, done ints, status native.S
 		}
 		return t.complete
 	}))
-}
-
-// orphans are active tasks that the program has no request for.
-type orphans struct {
-	count atomic.Int32
-	mu    sync.Mutex
-	tasks []*task
-	heard uint64 // the rings of the bell when they were last polled
-}
-
-// abandon releases t once it is complete.
-func (l *Layer) abandon(t *task) {
-	if !t.active() || t.poll() {
-		t.release()
-		return
-	}
-	l.shared.Busy.Add(1) // a receive's data must be stored before the program can hear of it some other way
-	o := &l.orphans
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.tasks = append(o.tasks, t)
-	o.count.Add(1)
-	l.site.Bell().Ring()
-}
-
-func (l *Layer) reap() {
-	o := &l.orphans
-	if o.count.Load() == 0 {
-		return
-	}
-	var complete []*task
-	o.mu.Lock()
-	if rings := l.site.Bell().Rings(); rings != o.heard {
-		o.heard = rings
-		o.tasks = slices.DeleteFunc(o.tasks, func(t *task) bool {
-			if t.poll() {
-				complete = append(complete, t)
-			}
-			return t.complete
-		})
-	}
-	o.mu.Unlock()
-	for _, t := range complete {
-		o.count.Add(-1)
-		l.shared.Busy.Add(-1)
-		t.release()
-	}
 }

@@ -6,7 +6,6 @@ import "slices"
 const (
 	always       = "fs_joined"
 	severalSites = "fs_spans(MPI_COMM_WORLD)"
-	holding      = "fs_shared.holding"
 	oneToken     = "fs_tokens(1, a0)"
 	someToken    = "fs_tokens(a0, a1)"
 	orBusy       = " || fs_busy()"
@@ -75,7 +74,7 @@ var table = slices.Concat(
 		plain("Comm_idup", bind3((*Layer).commIdup)),
 		plain("Comm_idup_with_info", bind4((*Layer).commIdupWithInfo)),
 		plain("Comm_split", bind4((*Layer).commSplit)),
-		plain("Comm_split_type", bind5((*Layer).commSplitType)),
+		plain("Comm_split_type", bind5((*Layer).commSplitType)).when(always),
 		plain("Comm_create", bind3((*Layer).commCreate)),
 		plain("Comm_create_group", bind4((*Layer).commCreateGroup)),
 		plain("Comm_free", bind1((*Layer).commFree)).when("a0 && fs_spans(*a0)"),
@@ -113,8 +112,8 @@ var table = slices.Concat(
 		plain("Graph_neighbors_count", bind3((*Layer).graphNeighborsCount)),
 		plain("Graph_neighbors", bind4((*Layer).graphNeighbors)),
 
-		plain("Type_free", bind1((*Layer).typeFree)).when(holding),
-		plain("Op_free", bind1((*Layer).opFree)).when(holding),
+		plain("Type_free", bind1((*Layer).typeFree)).when("a0 && " + always),
+		plain("Op_free", bind1((*Layer).opFree)).when("a0 && " + always),
 		plain("Get_processor_name", bind2((*Layer).processorName)).when(always),
 		plain("Abort", bind2((*Layer).abort)).when(always),
 	},

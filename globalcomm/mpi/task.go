@@ -57,6 +57,7 @@ func (l *Layer) perform(status native.Status, describe func(*task)) {
 	if !t.poll() {
 		l.await(t.nativeWork, t.poll)
 	}
+	l.reap()
 	status.Set(t.receipt)
 	t.release()
 	raise(t.err)

@@ -155,7 +155,7 @@ func buildLayer(ctx context.Context, compiler, work, result string) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(writeFiles(work, generated), writeFiles(result, map[string]string{forwardFile: forwarding()})); err != nil {
+	if err := errors.Join(writeFiles(work, generated), writeFiles(result, map[string]string{forwardFile: forwarding(result)})); err != nil {
 		return err
 	}
 	files, err := fs.Glob(os.DirFS(work), "*.c")

@@ -14,24 +14,65 @@ import (
 const (
 	forwardFile     = "forward.conf"
 	forwardVariable = "OMPI_MCA_mca_base_envar_file_prefix"
+	listParameter   = "mca_base_env_list" // another way, which cannot be combined with that one
 )
 
 // JobVariables are those that farspan run sets for each job, and that ranks need.
 func JobVariables() []string { return []string{wire.SeatVariable, "FARSPAN_SITE", "FARSPAN_JOB"} }
 
-func forwarding() string {
-	return "-x " + strings.Join(append(JobVariables(), "LD_PRELOAD"), "\n-x ") + "\n"
+// hasSpace reports whether a path cannot stand in LD_PRELOAD, so that the loader must search for the layer.
+func hasSpace(path string) bool { return strings.Contains(path, " ") }
+
+// forwarded names the variables that ranks need, for a layer at some path.
+func forwarded(path string) []string {
+	names := append(JobVariables(), "LD_PRELOAD", "ASAN_OPTIONS")
+	if hasSpace(path) {
+		return append(names, "LD_LIBRARY_PATH")
+	}
+	return names
+}
+
+func forwarding(path string) string { return "-x " + strings.Join(forwarded(path), "\n-x ") + "\n" }
+
+func (l Layer) preloaded() string {
+	if hasSpace(l.Path) {
+		return layerFile
+	}
+	return l.Path
 }
 
 // Env returns the variables, each as NAME=value, that load the layer into every rank.
-// It comes after what is preloaded already, so that a profiler's calls go through it.
 func (l Layer) Env() []string {
-	dir := filepath.Dir(l.Path)
-	env := []string{extend(forwardVariable, ",", filepath.Join(dir, forwardFile))}
-	if strings.Contains(l.Path, " ") { // which would end a path in LD_PRELOAD
-		return append(env, extend("LD_PRELOAD", ":", layerFile), extend("LD_LIBRARY_PATH", ":", dir))
+	_, env := l.Load(nil)
+	return env
+}
+
+// Load returns a command, and variables for it, that load the layer into every rank. The layer comes after what is
+// preloaded already, so that a profiler's calls go through it. The command changes only where it would override the variables.
+func (l Layer) Load(command []string) (args, env []string) {
+	dir, names := filepath.Dir(l.Path), ";"+strings.Join(forwarded(l.Path), ";")
+	env = []string{extend("LD_PRELOAD", ":", l.preloaded()), extend("ASAN_OPTIONS", ":", "verify_asan_link_order=0")}
+	if hasSpace(l.Path) {
+		env = append(env, extend("LD_LIBRARY_PATH", ":", dir))
 	}
-	return append(env, extend("LD_PRELOAD", ":", l.Path))
+	args = slices.Clone(command)
+	launcher := slices.IndexFunc(args, func(arg string) bool { return launcherName.MatchString(filepath.Base(arg)) })
+	for i := launcher + 2; launcher >= 0 && i < len(args); i++ {
+		switch option := args[i-1]; {
+		case option == listParameter:
+			args[i] += names
+		case option == "--tune" || option == "-tune":
+			args[i] += "," + filepath.Join(dir, forwardFile)
+		case option == "-x" && strings.HasPrefix(args[i], "LD_PRELOAD="):
+			args[i] += ":" + l.preloaded()
+		}
+	}
+	if list := os.Getenv("OMPI_MCA_" + listParameter); list != "" {
+		return args, append(env, "OMPI_MCA_"+listParameter+"="+list+names)
+	} else if slices.Contains(args, listParameter) {
+		return args, env
+	}
+	return args, append(env, extend(forwardVariable, ",", filepath.Join(dir, forwardFile)))
 }
 
 // extend adds an item to the list in a variable.

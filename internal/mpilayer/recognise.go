@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+
+	"github.com/farspan-hpc/farspan/internal/home"
 )
 
 // maxScript is how much of a script is searched for the programs that it starts.
@@ -37,22 +39,40 @@ func OfCompiler(ctx context.Context, compiler string) (MPI, error) {
 	if err != nil {
 		return MPI{}, fmt.Errorf("the MPI compiler wrapper: %w", err)
 	}
-	work, err := os.MkdirTemp("", "farspan-")
+	cache, err := home.MPIDir()
 	if err != nil {
 		return MPI{}, err
 	}
+	// What a wrapper links can change with the modules loaded, so the last answer serves only where nothing compiles.
+	resolved, _ := filepath.EvalSymlinks(path)
+	note := filepath.Join("wrappers", digest(resolved))
+	library, err := linkedBy(ctx, path)
+	if err == nil {
+		_ = writeFiles(cache, map[string]string{note: library}) // the cache may be read-only
+	} else if last, _ := os.ReadFile(filepath.Join(cache, note)); exists(string(last)) {
+		library, err = string(last), nil
+	}
+	return MPI{library, []string{path}}, err
+}
+
+// linkedBy builds a program with a wrapper, and returns its MPI library.
+func linkedBy(ctx context.Context, compiler string) (string, error) {
+	work, err := os.MkdirTemp("", "farspan-")
+	if err != nil {
+		return "", err
+	}
 	defer func() { _ = os.RemoveAll(work) }()
 	if err := writeFiles(work, map[string]string{"probe.c": "#include <mpi.h>\nint main(void) { return MPI_Init(0, 0); }\n"}); err != nil {
-		return MPI{}, err
+		return "", err
 	}
-	if _, err := run(exec.CommandContext(ctx, path, "-o", "probe", "probe.c"), work); err != nil {
-		return MPI{}, fmt.Errorf("%s cannot build an MPI program: %w", compiler, err)
+	if _, err := run(exec.CommandContext(ctx, compiler, "-o", "probe", "probe.c"), work); err != nil {
+		return "", fmt.Errorf("%s cannot build an MPI program: %w", compiler, err)
 	}
 	library, err := libraryOf(ctx, filepath.Join(work, "probe"))
 	if err != nil || library == "" {
-		return MPI{}, fmt.Errorf("%s does not link programs with a shared MPI library", compiler)
+		return "", fmt.Errorf("%s does not link programs with a shared MPI library", compiler)
 	}
-	return MPI{library, []string{path}}, nil
+	return library, nil
 }
 
 // OfCommand returns the MPI of the programs that a command names, also in a script or a line for

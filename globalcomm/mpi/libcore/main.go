@@ -35,7 +35,7 @@ const threads = 3
 var layer *mpi.Layer
 
 //export farspan_join
-func farspan_join(seat *C.char, constants, call C.intptr_t) { //nolint:revive // C's name
+func farspan_join(seat *C.char, constants, call C.intptr_t) {
 	runtime.GOMAXPROCS(threads)
 	native.Load(native.Address(constants), func(function int, args *native.Args) int {
 		return int(C.call_native(call, C.int(function), C.intptr_t(uintptr(unsafe.Pointer(args)))))
@@ -47,17 +47,17 @@ func farspan_join(seat *C.char, constants, call C.intptr_t) { //nolint:revive //
 }
 
 //export farspan_call
-func farspan_call(function C.int, args, comm *C.intptr_t) C.int { //nolint:revive // C's name
+func farspan_call(function C.int, args, comm *C.intptr_t) C.int {
 	code, blamed := layer.Call(int(function), (*native.Args)(unsafe.Pointer(args)), native.Comm(*comm))
 	*comm = C.intptr_t(blamed)
 	return C.int(code)
 }
 
 //export farspan_leave
-func farspan_leave() { layer.Leave() } //nolint:revive // C's name
+func farspan_leave() { layer.Leave() }
 
 //export farspan_fail
-func farspan_fail(seat, cause *C.char) { //nolint:revive // C's name
+func farspan_fail(seat, cause *C.char) {
 	if layer != nil {
 		layer.Fail(errors.New(C.GoString(cause)))
 	}

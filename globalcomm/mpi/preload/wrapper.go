@@ -14,10 +14,18 @@ func argument(i int, _ param) string { return fmt.Sprintf("a%d", i) }
 
 func declare(i int, p param) string { return p.before + argument(i, p) + p.after }
 
+// word marks a pointer to wide integers as native.Counts expects.
+func word(i int, p param) string {
+	if p.is("MPI_Count*") || p.is("MPI_Aint*") {
+		return "(intptr_t)" + argument(i, p) + " | 1"
+	}
+	return "(intptr_t)" + argument(i, p)
+}
+
 // wrap writes the wrapper of an MPI function, if it needs one.
 func (g *generator) wrap(p prototype) error {
 	f := mpi.Function{Dest: -1, Source: -1}
-	number, implemented := g.table[p.name]
+	number, implemented := g.table[strings.TrimSuffix(p.name, "_c")] // the form for large counts
 	if implemented {
 		if f = mpi.Functions()[number]; f.Params != len(p.params) {
 			return fmt.Errorf("mpi.h gives %s %d parameters, not %d", p.name, len(p.params), f.Params)
@@ -33,7 +41,7 @@ func (g *generator) wrap(p prototype) error {
 		if i := p.find("MPI_Comm"); i >= 0 {
 			comm = argument(i, param{})
 		}
-		words := list(p, func(i int, p param) string { return "(intptr_t)" + argument(i, p) })
+		words := list(p, word)
 		diversion = fmt.Sprintf("  if (%s) return fs_core(%d, %s, (intptr_t[%d]){%s});\n", condition, number, comm, native.MaxArgs, words)
 	case condition != "" && !slices.Contains(mpi.Local(), p.name):
 		diversion = fmt.Sprintf("  if (%s) fs_unsupported(%q);\n", condition, p.name)

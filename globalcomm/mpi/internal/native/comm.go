@@ -1,6 +1,9 @@
 package native
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 // The ways to duplicate a communicator.
 var (
@@ -202,15 +205,18 @@ func ProcessorName() string {
 }
 
 // Share is a collective of one node's processes. It returns the address of some shared bytes
-// for each, and the collective that gives them back.
-func (c Comm) Share(size int) (segments []Address, release func()) {
+// for each, and the collective that gives them back. Some settings of an MPI leave it with no shared memory.
+func (c Comm) Share(size int) (segments []Address, release func(), ok bool) {
 	f := newFrame()
 	defer f.done()
-	Sure(Check(f.call(winAllocate, size, 1, int(MPI.InfoNull), int(c), int(f.result(0)), int(f.result(1)))))
+	code := f.call(winAllocate, size, 1, int(MPI.InfoNull), int(c), int(f.result(0)), int(f.result(1)))
+	if slices.ContainsFunc(c.Allgather(code), func(code int) bool { return code != 0 }) {
+		return nil, nil, false
+	}
 	window := Handles[int](f.result(1)).Get()
 	for rank := range c.Size() {
 		Sure(Check(f.call(winQuery, window, rank, int(f.result(0)), int(f.result(1)), int(f.result(2)))))
 		segments = append(segments, Address(f.results[2]))
 	}
-	return segments, func() { Must(change(winFree, window)) }
+	return segments, func() { Must(change(winFree, window)) }, true
 }

@@ -1,6 +1,9 @@
 package native
 
-import "math"
+import (
+	"fmt"
+	"math"
+)
 
 var (
 	typeSize       = use("MPI_Type_size_x")
@@ -78,6 +81,14 @@ type Data struct {
 	At    Address
 	Count int
 	Type  Datatype
+}
+
+// intCount returns the count for a function that takes an int.
+func (d Data) intCount() int {
+	if d.Count > math.MaxInt32 {
+		panic(fmt.Errorf("a count of %d is not supported here on a communicator that spans sites", d.Count))
+	}
+	return d.Count
 }
 
 // WithPacked calls f with data as packed bytes, which match any message, also beyond 2 GiB.

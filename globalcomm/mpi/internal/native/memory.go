@@ -106,6 +106,17 @@ func (p Ints) Write(values []int) {
 	}
 }
 
+// Counts is a pointer to counts or displacements. These are ints, or have 64 bits if the pointer's lowest bit is set.
+type Counts Address
+
+// Get returns the i-th.
+func (p Counts) Get(i int) int {
+	if p&1 == 0 {
+		return Ints(p).At(i).Get()
+	}
+	return *At[int](Address(p-1) + Address(8*i))
+}
+
 // Handles is a pointer to handles, which are ints for some vendors and pointers for others.
 type Handles[H ~int] Address
 
@@ -131,7 +142,7 @@ func (p Handles[H]) Set(handle H) {
 
 // Shared mirrors struct fs_shared.
 type Shared struct {
-	Busy, Holding             atomic.Int32
+	Busy                      atomic.Int32
 	TagUB, Appnum, WorldRanks int32
 }
 

@@ -13,7 +13,7 @@ import (
 	"sync"
 )
 
-// The kinds of handle.
+// Comm and the other kinds of handle.
 type (
 	Comm       int
 	Group      int

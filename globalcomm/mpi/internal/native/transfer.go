@@ -32,12 +32,12 @@ type Send function
 
 // Start starts a send.
 func (s Send) Start(d Data, dest, tag int, c Comm) (Request, error) {
-	return askHandle[Request](function(s), int(d.At), d.Count, int(d.Type), dest, tag, int(c))
+	return askHandle[Request](function(s), int(d.At), d.intCount(), int(d.Type), dest, tag, int(c))
 }
 
 // Irecv starts a receive.
 func (c Comm) Irecv(d Data, source, tag int) (Request, error) {
-	return askHandle[Request](irecv, int(d.At), d.Count, int(d.Type), source, tag, int(c))
+	return askHandle[Request](irecv, int(d.At), d.intCount(), int(d.Type), source, tag, int(c))
 }
 
 // IdleRequest returns a request of its own that is never active, and that every test therefore passes over.
@@ -48,8 +48,8 @@ func (c Comm) IdleRequest() Request {
 // Copy converts between datatypes, on a communicator of this process alone. Unlike MPI_Pack
 // and MPI_Unpack it takes MPI_BOTTOM, a short message and over 2 GiB under every vendor.
 func (c Comm) Copy(to, from Data, tag int) error {
-	return sendrecv.call(int(from.At), from.Count, int(from.Type), 0, tag,
-		int(to.At), to.Count, int(to.Type), 0, tag, int(c), int(MPI.StatusIgnore))
+	return sendrecv.call(int(from.At), from.intCount(), int(from.Type), 0, tag,
+		int(to.At), to.intCount(), int(to.Type), 0, tag, int(c), int(MPI.StatusIgnore))
 }
 
 // Iprobe looks for a message. If claim is not 0, it takes the message out of matching and puts it there.
@@ -86,7 +86,7 @@ func (m Message) Discard(send Request) {
 
 // Ibcast starts a broadcast.
 func (c Comm) Ibcast(d Data, root int) (Request, error) {
-	return askHandle[Request](ibcast, int(d.At), d.Count, int(d.Type), root, int(c))
+	return askHandle[Request](ibcast, int(d.At), d.intCount(), int(d.Type), root, int(c))
 }
 
 // Allgather returns every rank's value.

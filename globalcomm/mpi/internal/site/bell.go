@@ -37,7 +37,7 @@ func (c *chime) ring() {
 type Bell struct {
 	own       atomic.Pointer[chime]
 	peers     map[int]*chime // by native rank
-	oneNode   bool
+	oneNode   bool           // every rank of the site can ring it
 	hurrying  atomic.Int32
 	transfers atomic.Int32 // of letters and their data
 	pollDue   atomic.Bool  // for the native MPI's own sake
@@ -46,7 +46,13 @@ type Bell struct {
 
 func newBell(site native.Comm) *Bell {
 	node := native.Must(site.SplitType(native.MPI.TypeShared, 0, native.MPI.InfoNull))
-	segments, release := node.Share(chimeSize)
+	defer func() { native.Sure(node.Free()) }()
+	segments, release, ok := node.Share(chimeSize)
+	if !ok {
+		b := &Bell{release: func() {}}
+		b.own.Store(new(chime))
+		return b
+	}
 	own := native.At[chime](segments[node.Rank()])
 	own.rings.Store(0)
 	own.sleepers.Store(0)
@@ -56,7 +62,6 @@ func newBell(site native.Comm) *Bell {
 	for i, rank := range node.Allgather(site.Rank()) {
 		b.peers[rank] = native.At[chime](segments[i])
 	}
-	native.Sure(node.Free())
 	return b
 }
 

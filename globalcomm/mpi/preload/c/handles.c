@@ -109,18 +109,15 @@ int site_Testsome(int count, MPI_Request *requests, int *completed, int *indices
   return restore(&s, code, completed ? *completed : 0, indices, statuses);
 }
 
-/* Only the forms with a large count get here with a token. */
 #define CLAIMED_RECEIVES(suffix, count_type)                                                                        \
   int site_Mrecv##suffix(void *buffer, count_type count, MPI_Datatype type, MPI_Message *message, MPI_Status *status) { \
     intptr_t note = message_note(message);                                                                          \
-    if (note == FS_TOKEN) fs_unsupported("MPI_Mrecv" #suffix);                                                      \
     int code = real_MPI_Mrecv##suffix(buffer, count, type, message, status);                                        \
     fs_restore(status, note);                                                                                       \
     return code;                                                                                                    \
   }                                                                                                                 \
   int site_Imrecv##suffix(void *buffer, count_type count, MPI_Datatype type, MPI_Message *message, MPI_Request *request) { \
     intptr_t note = message_note(message);                                                                          \
-    if (note == FS_TOKEN) fs_unsupported("MPI_Imrecv" #suffix);                                                     \
     int code = real_MPI_Imrecv##suffix(buffer, count, type, message, request);                                      \
     if (code == MPI_SUCCESS) fs_note(fs_requests, (intptr_t)*request, note);                                        \
     return code;                                                                                                    \

@@ -32,7 +32,6 @@ _Static_assert(sizeof(MPI_Comm) == sizeof(MPI_Request) && sizeof(MPI_Comm) == si
 /* Written by the core. */
 extern struct fs_shared {
   volatile int32_t busy;    /* work that advances only within the core's calls */
-  volatile int32_t holding; /* handles that must not be freed yet */
   int32_t tag_ub, appnum, world_ranks;
 } fs_shared;
 

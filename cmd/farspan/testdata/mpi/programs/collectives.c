@@ -154,4 +154,20 @@ static void progress_in_a_blocking_call(void) {
   CHECK(data == size - 1);
 }
 
-int main(void) { return run((void (*[])(void)){every_collective, users_operation, progress_in_a_blocking_call, NULL}); }
+static void large_count_forms(void) {
+#if MPI_VERSION >= 4 && !defined(MPI_3_ONLY)
+  MPI_Count *lengths = malloc(size * sizeof *lengths);
+  MPI_Aint *offsets = malloc(size * sizeof *offsets);
+  MPI_Status status;
+  int *gathered = ints(size), in;
+  for (int rank = 0; rank < size; rank++) lengths[rank] = 1, offsets[rank] = size - 1 - rank;
+  MPI_Allgatherv_c(&me, 1, MPI_INT, gathered, lengths, offsets, MPI_INT, comm);
+  CHECK(gathered[0] == size - 1 && gathered[size - 1] == 0);
+  MPI_Sendrecv_c(&me, 1, MPI_INT, right, 0, &in, 1, MPI_INT, left, 0, comm, &status);
+  CHECK(in == left && status.MPI_SOURCE == left);
+#endif
+}
+
+int main(void) {
+  return run((void (*[])(void)){every_collective, users_operation, progress_in_a_blocking_call, large_count_forms, NULL});
+}

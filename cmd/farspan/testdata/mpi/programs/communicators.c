@@ -101,6 +101,22 @@ static void creation_overlaps_a_duplication(void) {
   for (int i = 0; i < 4; i++) CHECK(sum_of(1, twins[i]) == size);
 }
 
+/* Rank 1 gets to the call only once rank 0's wildcard has matched within it. */
+static void creation_advances_a_wildcard(void) {
+  for (int way = 0; size > 2 && way < 2; way++) {
+    MPI_Comm made;
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (me == 0) MPI_Irecv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, comm, &request);
+    if (me == 1) MPI_Recv(NULL, 0, MPI_INT, size - 1, 0, comm, MPI_STATUS_IGNORE);
+    if (me == size - 1) usleep(20000), MPI_Ssend(NULL, 0, MPI_INT, 0, 0, comm), MPI_Send(NULL, 0, MPI_INT, 1, 0, comm);
+    if (way == 0) MPI_Comm_dup(comm, &made);
+    else MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &made);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CHECK(made != MPI_COMM_NULL);
+    MPI_Comm_free(&made);
+  }
+}
+
 static void intercommunicators(void) {
   for (int cut = 1; cut < size; cut++) {
     MPI_Comm local, inter, merged;
@@ -198,6 +214,6 @@ static void handles_are_reused(void) {
 }
 
 int main(void) {
-  return run((void (*[])(void)){groups, duplicates, creation_overlaps_a_duplication, intercommunicators, cartesian, graph,
-                                handlers_are_inherited, handles_are_reused, NULL});
+  return run((void (*[])(void)){groups, duplicates, creation_overlaps_a_duplication, creation_advances_a_wildcard,
+                                intercommunicators, cartesian, graph, handlers_are_inherited, handles_are_reused, NULL});
 }

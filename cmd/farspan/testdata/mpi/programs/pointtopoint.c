@@ -171,6 +171,24 @@ static void derived_types(void) {
   MPI_Type_free(&scattered);
 }
 
+/* Only a later message shows that the receive is complete. */
+static void freed_receive(void) {
+  int out[2] = {me, me}, in[3] = {-1, -1, -1};
+  MPI_Datatype gapped;
+  MPI_Request request;
+  MPI_Type_vector(2, 1, 2, MPI_INT, &gapped);
+  MPI_Type_commit(&gapped);
+  MPI_Irecv(in, 1, gapped, left, 0, comm, &request);
+  MPI_Request_free(&request);
+  MPI_Type_free(&gapped);
+  MPI_Barrier(comm);
+  MPI_Send(out, 2, MPI_INT, right, 0, comm);
+  MPI_Send(NULL, 0, MPI_INT, right, 1, comm);
+  usleep(20000); /* so that the next call need not wait */
+  MPI_Recv(NULL, 0, MPI_INT, left, 1, comm, MPI_STATUS_IGNORE);
+  CHECK(in[0] == left && in[2] == left);
+}
+
 static void null_peers(void) {
   int in = -1;
   MPI_Status status;
@@ -193,5 +211,5 @@ static void errors(void) {
 
 int main(void) {
   return run((void (*[])(void)){every_mode, synchronous_waits_for_the_receive, wildcards, probes, cancelled_receives,
-                                persistent, mixed_completion, derived_types, null_peers, errors, NULL});
+                                persistent, mixed_completion, derived_types, freed_receive, null_peers, errors, NULL});
 }
