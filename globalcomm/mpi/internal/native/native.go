@@ -13,15 +13,22 @@ import (
 	"sync"
 )
 
-// Comm and the other kinds of handle.
 type (
-	Comm       int
-	Group      int
-	Request    int
-	Message    int
-	Datatype   int
-	Op         int
-	Info       int
+	// Comm is an MPI_Comm.
+	Comm int
+	// Group is an MPI_Group.
+	Group int
+	// Request is an MPI_Request.
+	Request int
+	// Message is an MPI_Message.
+	Message int
+	// Datatype is an MPI_Datatype.
+	Datatype int
+	// Op is an MPI_Op.
+	Op int
+	// Info is an MPI_Info.
+	Info int
+	// Errhandler is an MPI_Errhandler.
 	Errhandler int
 )
 
