@@ -15,7 +15,7 @@ type comm struct {
 	core *core.Comm
 
 	handle native.Comm
-	// nativeRanks is the table that the C layer reads: the number of peers, and then each one's native rank or -1.
+	// nativeRanks is the table that the C layer reads: see fs_comms in layer.h.
 	nativeRanks ints
 	atSite      []int              // by native rank, the global rank
 	offshoots   int                // made by collectives, which all ranks call in one order
@@ -73,7 +73,7 @@ func (l *Layer) register(c *comm, handle native.Comm) {
 		if c.remote.holds(rank) {
 			ranks[1+rank-c.remote.first] = len(c.atSite)
 		}
-		c.atSite = append(c.atSite, global)
+		c.atSite, ranks = append(c.atSite, global), append(ranks, rank-c.remote.first)
 	}
 	c.nativeRanks = native.NewInts(ranks)
 	l.mu.Lock()

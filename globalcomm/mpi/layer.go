@@ -59,6 +59,7 @@ func Join(seat string) (*Layer, error) {
 		tasks: map[native.Request]*task{}, claims: map[native.Message]claim{},
 	}
 	l.site = site.New(l.resolve)
+	l.shared.Rings = l.site.Bell().Counter()
 	join := wire.Join{First: mpi.World.Rank(), Count: 1, SiteRanks: mpi.World.Size(), Traits: ownTraits().encode()}
 	if l.process, err = core.Join(context.Background(), conn, join, l.site.Place); err != nil {
 		return nil, err
@@ -186,6 +187,13 @@ func (l *Layer) attempt(ready func() bool) bool {
 		l.site.Bell().Yield()
 	}
 	return ok
+}
+
+// noteQuiet lets the C layer keep wildcard receives within the site until the bell next rings, unless that would pass over a waiting message.
+func (l *Layer) noteQuiet() {
+	if rings := l.site.Bell().Rings(); !l.rank.HasFarMessages() {
+		l.shared.QuietRings.Store(uint32(rings))
+	}
 }
 
 // selfTag returns a tag that no other thread is using on l.self.

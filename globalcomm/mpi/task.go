@@ -58,6 +58,7 @@ func (l *Layer) perform(status native.Status, describe func(*task)) {
 		l.await(t.nativeWork, t.poll)
 	}
 	l.reap()
+	l.noteQuiet()
 	status.Set(t.receipt)
 	t.release()
 	raise(t.err)

@@ -79,6 +79,9 @@ func (c *Comm) Peek(src, tag int) (Status, bool) {
 	return status, err == nil
 }
 
+// HasFarMessages reports whether a user's message from another site may be waiting for a receive.
+func (r *Rank) HasFarMessages() bool { return r.inbox != nil && r.inbox.HasMessages() }
+
 // A Claim is a message from another site that has been taken out of matching.
 type Claim struct {
 	Status // in bytes

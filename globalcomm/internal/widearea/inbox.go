@@ -24,6 +24,7 @@ type Inbox struct {
 	mu               sync.Mutex // held while copying, which is how stop waits for copies
 	posted           message.Queue[*message.Transfer]
 	unmatched        message.Queue[*arrival]
+	usersUnmatched   int // of those, the ones that are not a collective's
 	unsettled        message.Queue[*arrival]
 	incomplete       map[bodyID]*arrival
 	owed             []int64 // credit, by site
@@ -64,7 +65,7 @@ func (in *Inbox) Recv(t *message.Transfer) bool {
 		in.posted.Push(&t.Far, t.Key, t)
 		return false
 	}
-	in.unmatched.Remove(e)
+	in.take(e.Value)
 	in.match(e.Value, t)
 	return true
 }
@@ -86,6 +87,13 @@ func (in *Inbox) Probe(pattern message.Key) (message.Envelope, bool) {
 	return message.Envelope{}, false
 }
 
+// HasMessages reports whether any message of the user's may be waiting for a receive.
+func (in *Inbox) HasMessages() bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.usersUnmatched > 0 || in.unsettled.First() != nil
+}
+
 // A Claim is a message that no receive can match but the one that it is given to.
 type Claim struct {
 	message.Envelope
@@ -100,7 +108,7 @@ func (in *Inbox) Claim(pattern message.Key) (Claim, bool) {
 	if e == nil {
 		return Claim{}, false
 	}
-	in.unmatched.Remove(e)
+	in.take(e.Value)
 	e.Value.claimed = true
 	return Claim{e.Value.Envelope, e.Value}, true
 }
@@ -237,7 +245,7 @@ func (in *Inbox) handleRecall(f *wire.Frame) {
 		return
 	}
 	if a.placed {
-		in.unmatched.Remove(&a.entry)
+		in.take(a)
 	} else {
 		in.unsettled.Remove(&a.entry)
 	}
@@ -263,7 +271,15 @@ func (in *Inbox) place(a *arrival, t *message.Transfer) {
 	a.placed = true
 	in.unmatched.Push(&a.entry, a.Key, a)
 	if !a.Collective() {
+		in.usersUnmatched++
 		in.arrived()
+	}
+}
+
+// take removes a from the unmatched.
+func (in *Inbox) take(a *arrival) {
+	if in.unmatched.Remove(&a.entry); !a.Collective() {
+		in.usersUnmatched--
 	}
 }
 

@@ -42,7 +42,11 @@ func (g *generator) wrap(p prototype) error {
 			comm = argument(i, param{})
 		}
 		words := list(p, word)
-		diversion = fmt.Sprintf("  if (%s) return fs_core(%d, %s, (intptr_t[%d]){%s});\n", condition, number, comm, native.MaxArgs, words)
+		quick := "quick_" + strings.TrimPrefix(p.name, "MPI_")
+		if _, handwritten := g.prototypes[quick]; handwritten {
+			diversion = fmt.Sprintf("  int code;\n  if (%s(%s, &code)) return code;\n", quick, list(p, argument))
+		}
+		diversion += fmt.Sprintf("  if (%s) return fs_core(%d, %s, (intptr_t[%d]){%s});\n", condition, number, comm, native.MaxArgs, words)
 	case condition != "" && !slices.Contains(mpi.Local(), p.name):
 		diversion = fmt.Sprintf("  if (%s) fs_unsupported(%q);\n", condition, p.name)
 	case inner == "real_"+p.name:

@@ -142,6 +142,8 @@ func (p Handles[H]) Set(handle H) {
 
 // Shared mirrors struct fs_shared.
 type Shared struct {
+	Rings                     Address
+	QuietRings                atomic.Uint32
 	Busy                      atomic.Int32
 	TagUB, Appnum, WorldRanks int32
 }

@@ -41,6 +41,7 @@ type Bell struct {
 	hurrying  atomic.Int32
 	transfers atomic.Int32 // of letters and their data
 	pollDue   atomic.Bool  // for the native MPI's own sake
+	counter   native.Address
 	release   func()
 }
 
@@ -49,19 +50,20 @@ func newBell(site native.Comm) *Bell {
 	defer func() { native.Sure(node.Free()) }()
 	segments, release, ok := node.Share(chimeSize)
 	if !ok {
-		b := &Bell{release: func() {}}
-		b.own.Store(new(chime))
-		return b
+		return bellAt(native.Allocate(chimeSize), func() {})
 	}
-	own := native.At[chime](segments[node.Rank()])
-	own.rings.Store(0)
-	own.sleepers.Store(0)
-
-	b := &Bell{peers: map[int]*chime{}, oneNode: node.Size() == site.Size(), release: release}
-	b.own.Store(own)
+	b := bellAt(segments[node.Rank()], release)
+	b.oneNode = node.Size() == site.Size()
 	for i, rank := range node.Allgather(site.Rank()) {
 		b.peers[rank] = native.At[chime](segments[i])
 	}
+	return b
+}
+
+func bellAt(own native.Address, release func()) *Bell {
+	clear(own.Bytes(chimeSize))
+	b := &Bell{peers: map[int]*chime{}, counter: own, release: release}
+	b.own.Store(native.At[chime](own))
 	return b
 }
 
@@ -84,6 +86,9 @@ func (b *Bell) ringPeer(rank int) {
 
 // Rings implements insite.Bell.
 func (b *Bell) Rings() uint64 { return uint64(b.own.Load().rings.Load()) }
+
+// Counter returns where the rings are counted, as 32 bits.
+func (b *Bell) Counter() native.Address { return b.counter }
 
 // Sleep implements insite.Bell.
 func (b *Bell) Sleep(heard uint64, naps int, _ <-chan struct{}) {

@@ -31,7 +31,9 @@ _Static_assert(sizeof(MPI_Comm) == sizeof(MPI_Request) && sizeof(MPI_Comm) == si
 
 /* Written by the core. */
 extern struct fs_shared {
-  volatile int32_t busy;    /* work that advances only within the core's calls */
+  const uint32_t *rings;         /* of the rank's bell */
+  volatile uint32_t quiet_rings; /* when no message from another site was waiting */
+  volatile int32_t busy;         /* work that advances only within the core's calls */
   int32_t tag_ub, appnum, world_ranks;
 } fs_shared;
 
@@ -40,7 +42,8 @@ extern int fs_joined;
 /* Notes map handles to words, and are read without a lock. An entry is never removed:
  * vendors reuse handles, so there are only as many as were ever in use at once.
  *
- *   fs_comms     0 within one site; otherwise an array: the number of peers, then each one's native rank or -1
+ *   fs_comms     0 within one site; otherwise an array: the number of peers, each one's native rank or -1,
+ *                and then each native rank's number as a peer
  *   fs_groups    FS_TOKEN if it has a rank at another site
  *   fs_requests  FS_TOKEN if it is the core's; or 1 + the source, for a receive whose native source differs
  *   fs_messages  the same */
@@ -120,6 +123,9 @@ MPI_Datatype *fs_type_parts(MPI_Datatype type, int *combiner, int *count);
 /* Generated: the core's way to call C, and the values of its constants. */
 intptr_t fs_call_native(int function, const intptr_t *args);
 const intptr_t *fs_constants(void);
+
+/* quick_X is tried before the core, and reports whether it has done MPI_X. */
+int quick_Recv(void *buffer, int count, MPI_Datatype type, int source, int tag, MPI_Comm comm, MPI_Status *status, int *code);
 
 /* site_X is MPI_X within the site. Those that need no more than their peers translated are generated. */
 int site_Init(int *argc, char ***argv);

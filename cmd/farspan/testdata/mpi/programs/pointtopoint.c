@@ -64,6 +64,20 @@ static void wildcards(void) {
   MPI_Waitall(EACH, sends, MPI_STATUSES_IGNORE);
 }
 
+/* Every rank keeps asking, so the near ones could keep rank 0 from ever hearing the far ones. */
+static void a_server_hears_everyone(void) {
+  int *served = ints(size), more = 1, asker;
+  MPI_Status status;
+  for (int unheard = size - 1, asking = size - 1; me == 0 && asking > 0; asking -= !more) {
+    MPI_Recv(&asker, 1, MPI_INT, MPI_ANY_SOURCE, 0, comm, &status);
+    CHECK(status.MPI_SOURCE == asker && count_of(&status, MPI_INT) == 1);
+    unheard -= ++served[asker] == 20;
+    more = unheard > 0;
+    MPI_Send(&more, 1, MPI_INT, asker, 0, comm);
+  }
+  while (me > 0 && more) MPI_Sendrecv(&me, 1, MPI_INT, 0, 0, &more, 1, MPI_INT, 0, 0, comm, &status);
+}
+
 static void probes(void) {
   int *out = ints(size + 1), *in = ints(size + 1), found;
   MPI_Request sends[2];
@@ -210,6 +224,6 @@ static void errors(void) {
 }
 
 int main(void) {
-  return run((void (*[])(void)){every_mode, synchronous_waits_for_the_receive, wildcards, probes, cancelled_receives,
-                                persistent, mixed_completion, derived_types, freed_receive, null_peers, errors, NULL});
+  return run((void (*[])(void)){every_mode, synchronous_waits_for_the_receive, wildcards, a_server_hears_everyone, probes,
+                                cancelled_receives, persistent, mixed_completion, derived_types, freed_receive, null_peers, errors, NULL});
 }
