@@ -17,8 +17,6 @@ var (
 	commRank        = use("MPI_Comm_rank")
 	commSize        = use("MPI_Comm_size")
 	commGroup       = use("MPI_Comm_group")
-	commRemoteGroup = use("MPI_Comm_remote_group")
-	commTestInter   = use("MPI_Comm_test_inter")
 	commGetAttr     = use("MPI_Comm_get_attr")
 	commCreateGroup = use("MPI_Comm_create_group")
 	commSplit       = use("MPI_Comm_split")
@@ -71,12 +69,6 @@ func (c Comm) Size() int { return Must(askInt(commSize, int(c))) }
 
 // Group returns the local group, for the caller to Free.
 func (c Comm) Group() Group { return Must(askHandle[Group](commGroup, int(c))) }
-
-// RemoteGroup returns an intercommunicator's other group, for the caller to Free.
-func (c Comm) RemoteGroup() Group { return Must(askHandle[Group](commRemoteGroup, int(c))) }
-
-// Inter reports whether c is an intercommunicator.
-func (c Comm) Inter() bool { return Must(askInt(commTestInter, int(c))) != 0 }
 
 // Attribute returns a predefined attribute, or 0 if it is not set.
 func (c Comm) Attribute(key int) int {

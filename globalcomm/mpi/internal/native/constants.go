@@ -43,7 +43,6 @@ var MPI struct {
 	Self           Comm       `c:"MPI_COMM_SELF"`
 	CommNull       Comm       `c:"MPI_COMM_NULL"`
 	GroupNull      Group      `c:"MPI_GROUP_NULL"`
-	GroupEmpty     Group      `c:"MPI_GROUP_EMPTY"`
 	RequestNull    Request    `c:"MPI_REQUEST_NULL"`
 	MessageNull    Message    `c:"MPI_MESSAGE_NULL"`
 	OpNull         Op         `c:"MPI_OP_NULL"`
