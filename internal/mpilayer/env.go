@@ -56,23 +56,39 @@ func (l Layer) Load(command []string) (args, env []string) {
 		env = append(env, extend("LD_LIBRARY_PATH", ":", dir))
 	}
 	args = slices.Clone(command)
-	launcher := slices.IndexFunc(args, func(arg string) bool { return launcherName.MatchString(filepath.Base(arg)) })
-	for i := launcher + 2; launcher >= 0 && i < len(args); i++ {
-		switch option := args[i-1]; {
+	options := launcherOptions(args)
+	for i := 1; i < len(options); i++ {
+		switch option := options[i-1]; {
 		case option == listParameter:
-			args[i] += names
+			options[i] += names
 		case option == "--tune" || option == "-tune":
-			args[i] += "," + filepath.Join(dir, forwardFile)
-		case option == "-x" && strings.HasPrefix(args[i], "LD_PRELOAD="):
-			args[i] += ":" + l.preloaded()
+			options[i] += "," + filepath.Join(dir, forwardFile)
+		case option == "-x" && strings.HasPrefix(options[i], "LD_PRELOAD="):
+			options[i] += ":" + l.preloaded()
 		}
 	}
 	if list := os.Getenv("OMPI_MCA_" + listParameter); list != "" {
 		return args, append(env, "OMPI_MCA_"+listParameter+"="+list+names)
-	} else if slices.Contains(args, listParameter) {
+	} else if slices.Contains(options, listParameter) {
 		return args, env
 	}
 	return args, append(env, extend(forwardVariable, ",", filepath.Join(dir, forwardFile)))
+}
+
+// launcherOptions returns the part of a command between its launcher and its program, whose own arguments are not ours to change.
+func launcherOptions(args []string) []string {
+	launcher := slices.IndexFunc(args, func(arg string) bool { return launcherName.MatchString(filepath.Base(arg)) })
+	if launcher < 0 {
+		return nil
+	}
+	options := args[launcher+1:]
+	for i, word := range options {
+		isParameter := i >= 2 && strings.HasSuffix(options[i-2], "mca") // whose value may be a program
+		if _, found := findProgram(word); found && !isParameter {
+			return options[:i]
+		}
+	}
+	return options
 }
 
 // extend adds an item to the list in a variable.

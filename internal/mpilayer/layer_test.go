@@ -97,3 +97,10 @@ func TestTheLayerIsPreloadedAfterTheUsersOwn(t *testing.T) {
 		t.Errorf("got %q", env)
 	}
 }
+
+func TestOnlyTheLaunchersOptionsAreExtended(t *testing.T) {
+	args, _ := Layer{Path: "/cache/libfarspan.so"}.Load(strings.Fields("mpirun --mca plm_rsh_agent sh --tune mine env --tune fast"))
+	if got := strings.Join(args, " "); got != "mpirun --mca plm_rsh_agent sh --tune mine,/cache/forward.conf env --tune fast" {
+		t.Errorf("got %s", got)
+	}
+}

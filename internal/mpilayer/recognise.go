@@ -125,18 +125,24 @@ func executables(dir string, names ...string) (paths []string) {
 	return paths
 }
 
+// findProgram looks where launchers do: on PATH, and then in the current folder.
+func findProgram(word string) (path string, found bool) {
+	path, err := exec.LookPath(word)
+	if err != nil {
+		path, err = exec.LookPath("./" + word)
+	}
+	return path, err == nil
+}
+
 // programsIn returns the executable files that a command's words name, and those that its scripts' words do.
 func programsIn(args []string) (programs []string) {
 	seen := map[string]bool{}
 	add := func(word string) (isProgram bool) {
-		path, err := exec.LookPath(word)
-		if err != nil {
-			path, err = exec.LookPath("./" + word) // where launchers look too
-		}
-		if err == nil && !seen[path] {
+		path, found := findProgram(word)
+		if found && !seen[path] {
 			seen[path], programs = true, append(programs, path)
 		}
-		return err == nil
+		return found
 	}
 	addWords := func(text string) {
 		for _, word := range shellWord.FindAllString(text, -1) {
