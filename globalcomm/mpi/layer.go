@@ -48,6 +48,12 @@ type Layer struct {
 
 // Join enters the job, once the native MPI has started, and waits for the other sites.
 func Join(seat string) (*Layer, error) {
+	// The gateway cannot be left to notice: one of these worlds might finish the job before the next arrived.
+	if size, variable := wire.LaunchSize(); size > 1 && mpi.World.Size() == 1 {
+		cause := fmt.Sprintf("the launcher started %d processes (%s), but the program's MPI made each a world of its own: "+
+			"use that MPI's mpirun, or give srun its --mpi option", size, variable)
+		return nil, cmp.Or(Refuse(seat, cause), core.ErrAborted)
+	}
 	conn, err := dial(seat)
 	if err != nil {
 		return nil, err

@@ -62,7 +62,7 @@ func (c *Command) prepare(part *Part) (*exec.Cmd, error) {
 	}
 	invocation := c.Sites[part.Site]
 	cmd := exec.Command(invocation.Args[0], invocation.Args[1:]...)
-	cmd.Env = append(append(os.Environ(), invocation.Env...), wire.SeatVariable+"="+seat, "FARSPAN_SITE="+part.Site, "FARSPAN_JOB="+part.job.Name)
+	cmd.Env = append(append(wire.EnvironAlone(), invocation.Env...), wire.SeatVariable+"="+seat, "FARSPAN_SITE="+part.Site, "FARSPAN_JOB="+part.job.Name)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	if part.Site == c.InputSite {
 		cmd.Stdin = os.Stdin
