@@ -121,6 +121,8 @@ func (g *gateway) serveProcess(conn *wire.Conn, j *job, first *wire.Frame, readE
 			return j.control(conn, f)
 		case !p.welcomed():
 			return outOfTurn(f)
+		case f.Kind == wire.KindLocate:
+			return p.locate(f)
 		case f.Kind == wire.KindDone:
 			g.mu.Lock()
 			defer g.mu.Unlock()

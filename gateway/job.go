@@ -171,6 +171,9 @@ func (j *job) join(conn *wire.Conn, join wire.Join) (*process, error) {
 	if len(join.Traits) > wire.MaxTraits {
 		return nil, fmt.Errorf("a process has traits of over %d bytes", wire.MaxTraits)
 	}
+	if len(join.Address) > wire.MaxAddress {
+		return nil, fmt.Errorf("a process has an address of over %d bytes", wire.MaxAddress)
+	}
 	if j.hosts == nil {
 		j.hosts = make([]*process, join.SiteRanks)
 	}

@@ -77,6 +77,17 @@ func (p *process) ranks() string {
 	return fmt.Sprintf("%sranks %d-%d", whose, first, first+p.join.Count-1)
 }
 
+// locate tells the process where another rank of its site listens.
+func (p *process) locate(f *wire.Frame) error {
+	l := p.layout
+	if l.siteOf(f.Dst) != l.site {
+		return fmt.Errorf("%w: %v for rank %d, which is not at this site", wire.ErrMalformed, f.Kind, f.Dst)
+	}
+	address := l.hosts[f.Dst-l.first[l.site]].join.Address
+	p.conn.Send(&wire.Frame{Kind: wire.KindLocate, Src: f.Dst, Dst: f.Src, Payload: []byte(address)})
+	return nil
+}
+
 // forward sends a frame from one of the process's ranks to another site.
 func (p *process) forward(f *wire.Frame) error {
 	l := p.layout

@@ -52,6 +52,8 @@ type Join struct {
 
 	// Traits are what the other sites' programs should know of this one. Gateways do not read them.
 	Traits string `json:"traits,omitempty"`
+	// Address is where the process listens for the others of its site, if it does.
+	Address string `json:"address,omitempty"`
 }
 
 // Welcome tells a process that its job has formed.

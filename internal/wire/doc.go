@@ -24,6 +24,9 @@
 // Either client may send Abort at any time, and hanging up early counts as one.
 // The gateway then sends Abort, with the first cause, to all the job's clients.
 //
+// A site's processes connect to each other directly. With a Locate frame, a
+// welcomed process asks for the address that another gave in its Join.
+//
 // # Messages
 //
 // Only traffic between sites comes here. Ranks are the job's global ranks.

@@ -17,6 +17,7 @@ const (
 	MaxControl  = 4 << 20   // payload of any other frame
 	MaxSize     = 1 << 48   // bytes in one message
 	MaxTraits   = 4 << 10   // bytes in a site's Traits
+	MaxAddress  = 256       // bytes in a process's Address
 	MaxRanks    = 1 << 20   // ranks in one job
 	MinWindow   = 256 << 10 // least Welcome.Window
 	CreditBatch = 16 << 10  // least Size of a Credit frame
@@ -50,6 +51,7 @@ const (
 	KindBodyRoom                  // Size; Src as for KindSmallRoom
 	KindRecall                    // ID
 	KindRecalled                  // ID
+	KindLocate                    // Dst is a rank of the same site; the answer's Payload is its Join.Address
 
 	// These pass between gateways alone. While a job is paused, its bodies earn no room.
 	KindPause
@@ -90,6 +92,7 @@ var kinds = [kindLimit]struct {
 	KindBodyRoom:  {name: "body room", size: true},
 	KindRecall:    {name: "recall", id: true},
 	KindRecalled:  {name: "recalled", id: true},
+	KindLocate:    {name: "locate", maxPayload: MaxAddress},
 	KindPause:     {name: "pause"},
 	KindResume:    {name: "resume"},
 	KindOpen:      {name: "open", maxPayload: MaxControl},

@@ -51,6 +51,14 @@ func Dial(ctx context.Context, t Ticket) (*Conn, error) {
 
 // Greet performs the client's handshake on conn, which it takes over even on error.
 func Greet(ctx context.Context, conn net.Conn, t Ticket) (*Conn, error) {
+	if err := Prove(ctx, conn, t); err != nil {
+		return nil, err
+	}
+	return NewConn(conn), nil
+}
+
+// Prove is Greet for a connection that will carry something other than frames.
+func Prove(ctx context.Context, conn net.Conn, t Ticket) error {
 	return handshake(ctx, conn, func() error {
 		mine := appendNonce(binary.LittleEndian.AppendUint64(greeting(), t.Job))
 		if _, err := conn.Write(mine); err != nil {
@@ -73,7 +81,15 @@ func Greet(ctx context.Context, conn net.Conn, t Ticket) (*Conn, error) {
 // Admit performs the gateway's handshake on conn, which it takes over even on
 // error. secretOf returns the secret of a job, or "" if there is no such job.
 func Admit(ctx context.Context, conn net.Conn, secretOf func(job uint64) string) (c *Conn, job uint64, err error) {
-	c, err = handshake(ctx, conn, func() error {
+	if job, err = Verify(ctx, conn, secretOf); err != nil {
+		return nil, job, err
+	}
+	return NewConn(conn), job, nil
+}
+
+// Verify is Admit for a connection that will carry something other than frames.
+func Verify(ctx context.Context, conn net.Conn, secretOf func(job uint64) string) (job uint64, err error) {
+	err = handshake(ctx, conn, func() error {
 		theirs, err := readGreeting(conn, 8+nonceSize)
 		if err != nil {
 			return err
@@ -97,11 +113,11 @@ func Admit(ctx context.Context, conn net.Conn, secretOf func(job uint64) string)
 		_, err = conn.Write(proof(secret, "gateway", theirs, mine))
 		return err
 	})
-	return c, job, err
+	return job, err
 }
 
 // handshake runs exchange under a time limit, and closes conn unless it succeeds.
-func handshake(ctx context.Context, conn net.Conn, exchange func() error) (*Conn, error) {
+func handshake(ctx context.Context, conn net.Conn, exchange func() error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, handshakeTimeout, fmt.Errorf("no answer within %v", handshakeTimeout))
 	defer cancel()
 	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
@@ -111,9 +127,9 @@ func handshake(ctx context.Context, conn net.Conn, exchange func() error) (*Conn
 	}
 	if err != nil {
 		_ = conn.Close()
-		return nil, fmt.Errorf("handshake: %w", err)
+		return fmt.Errorf("handshake: %w", err)
 	}
-	return NewConn(conn), nil
+	return nil
 }
 
 func greeting() []byte { return append([]byte(magic), Version) }
