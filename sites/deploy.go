@@ -11,12 +11,21 @@ import (
 func (f *File) Missing() []string {
 	var missing, keyless, hidden []string
 	listener := make(map[string]string) // the first site at each address
+	dialOnly := make(map[string]bool)
+	for _, s := range f.Sites {
+		dialOnly[s.Name] = s.Address == ""
+	}
 	for _, s := range f.Sites {
 		if s.Key == nil {
 			keyless = append(keyless, s.Name)
 		}
-		if s.Address == "" {
+		if !s.Reachable() {
 			hidden = append(hidden, s.Name)
+		}
+		if namesSite(s.Via) && dialOnly[s.Via] {
+			missing = append(missing, fmt.Sprintf("%s is met via %s, which has no address", s.Name, s.Via))
+		}
+		if s.Address == "" {
 			continue
 		}
 		if other, taken := listener[s.Address]; taken {
@@ -32,9 +41,21 @@ func (f *File) Missing() []string {
 		missing = append(missing, fmt.Sprintf(`no key for %s: run "farspan init" at each site, and copy the key that it prints into this file`, listNames(keyless)))
 	}
 	if len(hidden) > 1 {
-		missing = append(missing, fmt.Sprintf("no address for %s: of any two sites, one needs an address that the other can dial", listNames(hidden)))
+		missing = append(missing, fmt.Sprintf(`no address for %s: of any two sites, one needs an "address", a forwarder to be met "via", or a "tunnel"`, listNames(hidden)))
 	}
 	return missing
+}
+
+// Reachable reports whether other sites have a way to s. One that is not can still dial them.
+func (s Site) Reachable() bool { return s.Address != "" || s.Via != "" || s.Tunnel }
+
+// MeetingPoint returns the address of the forwarder at which s is met, or "" if it has none.
+func (f *File) MeetingPoint(s Site) string {
+	if !namesSite(s.Via) {
+		return s.Via
+	}
+	host, _ := f.Site(s.Via) // a selection may lack it
+	return host.Address
 }
 
 func isWildcard(address string) bool {

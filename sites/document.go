@@ -166,7 +166,7 @@ func (t *table) find(key string) *entry {
 	return nil
 }
 
-var unquotedPattern = regexp.MustCompile(`^\s*(name|address|inside|key|memory|latency|bandwidth|loss)\s*=\s*([^\s"'#\[][^"'#]*)`)
+var unquotedPattern = regexp.MustCompile(`^\s*(name|address|inside|listen|via|exit|key|memory|latency|bandwidth|loss)\s*=\s*([^\s"'#\[][^"'#]*)`)
 
 // addSyntaxFault words the commonest slips better than a TOML parser can.
 func (d *document) addSyntaxFault(offset int, message string) {

@@ -19,7 +19,7 @@ type Enrolment struct {
 //
 // It uses the private key in keyFile, or else makes one there. It creates the
 // file or the entry if need be, and writes into the entry the key and whichever
-// of want's Address, Inside, Ranks and Speed are not zero. The rest of the file
+// of want's addresses, Via, Ranks and Speed are not zero. The rest of the file
 // stays as it was typed. A key, private or public, is never replaced, and
 // nothing is written unless the outcome is a valid site file. Several
 // processes may enrol sites in one file at once.

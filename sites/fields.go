@@ -82,6 +82,10 @@ func siteFields() []field[Site] {
 		scalar("name", func(s *Site, text string) (err error) { s.Name, err = ParseName(text); return err }),
 		optional("address", func(s *Site, text string) (err error) { s.Address, err = parseAddress(text); return err }),
 		optional("inside", func(s *Site, text string) (err error) { s.Inside, err = parseAddress(text); return err }),
+		optional("listen", func(s *Site, text string) (err error) { s.Listen, err = parseListen(text); return err }),
+		optional("via", func(s *Site, text string) (err error) { s.Via, err = parseVia(text); return err }),
+		optional("exit", func(s *Site, text string) (err error) { s.Exit, err = parseAddress(text); return err }),
+		{"tunnel", readTunnel},
 		optional("key", func(s *Site, text string) (err error) { s.Key, err = parseKey(text); return err }),
 		scalar("ranks", readRanks),
 		scalar("speed", func(s *Site, text string) (err error) {
@@ -123,6 +127,13 @@ func readRanks(s *Site, text string) error {
 	}
 	s.Ranks = int(n)
 	return err
+}
+
+func readTunnel(s *Site, v value) (err error) {
+	if s.Tunnel, err = strconv.ParseBool(v.text); err != nil {
+		return errors.New(`expected true or false; the command itself goes to "farspan gateway --tunnel"`)
+	}
+	return nil
 }
 
 func readBetween(l *Link, v value) error {

@@ -56,6 +56,29 @@ func parseAddress(address string) (string, error) {
 	return address, nil
 }
 
+// parseListen is parseAddress with the host optional.
+func parseListen(address string) (string, error) {
+	if port, bare := strings.CutPrefix(address, ":"); bare {
+		if n, err := strconv.ParseUint(port, 10, 16); err == nil && n > 0 {
+			return address, nil
+		}
+	}
+	if _, err := parseAddress(address); err != nil {
+		return "", fmt.Errorf(`%w; ":7447" is that port on every interface`, err)
+	}
+	return address, nil
+}
+
+func parseVia(via string) (string, error) {
+	if namesSite(via) {
+		return ParseName(via)
+	}
+	return parseAddress(via)
+}
+
+// namesSite tells the two forms of [Site.Via] apart.
+func namesSite(via string) bool { return via != "" && !strings.Contains(via, ":") }
+
 func isHost(host string) bool {
 	if ip, err := netip.ParseAddr(host); err == nil {
 		host = "ip" + ip.Zone() // the zone is free text, so it is checked as a name is
@@ -82,7 +105,7 @@ func suggest(word string, choices []string) string {
 }
 
 func listNames(names []string) string {
-	const most = 10
+	const most = 16
 	if len(names) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 	}

@@ -36,6 +36,7 @@ func Parse(name string, text []byte) (*File, error) {
 	if len(d.faults) == 0 && len(f.Sites) == 0 {
 		return nil, fmt.Errorf("%s: %w", name, errNoSites)
 	}
+	d.checkVias(f)
 	f.Links = d.decodeLinks(f.Names())
 	if err := d.err(); err != nil {
 		return nil, err
@@ -71,6 +72,23 @@ func (d *document) decodeSites() []Site {
 		sites = append(sites, s)
 	}
 	return sites
+}
+
+func (d *document) checkVias(f *File) {
+	names := f.Names()
+	known := make(map[string]bool, len(names))
+	for _, name := range names {
+		known[name] = true
+	}
+	for i, s := range f.Sites {
+		switch {
+		case !namesSite(s.Via) || known[""] || d.hopeless():
+		case s.Via == s.Name:
+			d.faultf(d.sites[i].find("via").offset, "via: a site cannot be its own forwarder")
+		case !known[s.Via]:
+			d.faultf(d.sites[i].find("via").offset, "via: %q is neither HOST:PORT nor a site; %s", s.Via, suggest(s.Via, names))
+		}
+	}
 }
 
 func (d *document) decodeLinks(names []string) []Link {

@@ -24,6 +24,10 @@ type Site struct {
 	Name    string
 	Address string            // HOST:PORT that other sites dial; empty if the site can only dial
 	Inside  string            // HOST:PORT for ranks on other nodes; empty on a single host
+	Listen  string            // [HOST]:PORT that the gateway binds, if not the port of Address
+	Via     string            // the forwarder at which other sites meet it: HOST:PORT, or a site's name
+	Exit    string            // HOST:PORT of the forwarder through which the gateway dials
+	Tunnel  bool              // other sites reach it through a command of their own
 	Key     ed25519.PublicKey // nil if not given
 	Ranks   int
 	Speed   float64 // of one rank, relative to other sites
