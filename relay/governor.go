@@ -15,6 +15,8 @@ const (
 
 	minTolerance = 2500 * time.Microsecond
 	maxJitter    = 3 * time.Millisecond // or the tolerance would let a shallow queue overflow
+
+	emptyingInterval = baseDelayMemory / 4
 )
 
 // A governor chooses the one rate at which all of a link's lanes together send.
@@ -23,6 +25,10 @@ const (
 // short enough that a failed one leaves only a small queue. While there is a queue,
 // the rate at which pieces arrive is the capacity; a queue that stands is drained
 // by running below that for a round trip. The odd lost packet changes nothing.
+//
+// A queue is measured from the least delay of late. One that never emptied would come
+// to pass for part of the path, and another could then grow on top of it, without end.
+// So a long transfer now and then drains a little more than it can see.
 //
 // A busy host delays pieces much as a queue does, but fitfully. So the governor
 // tolerates more queue where it sees more jitter, and lowers the capacity only to
@@ -54,6 +60,7 @@ type governor struct {
 
 	drainRate  float64
 	drainUntil time.Duration // readings from before this show a queue already dealt with
+	emptiedAt  time.Duration // by a pause, or on purpose
 
 	goodput              float64 // bytes a second that have been arriving
 	arrivedAt            time.Duration
@@ -106,7 +113,7 @@ func (g *governor) react(now time.Duration, r reading) {
 	g.sentBytes, g.lostBytes = 0.75*g.sentBytes+float64(r.bytes), 0.75*g.lostBytes+float64(r.lost)
 	g.lostLately = g.lostLately || r.lost > 0
 	if r.resumes {
-		g.resumedAt, g.calmAt = r.began, r.began
+		g.resumedAt, g.calmAt, g.emptiedAt = r.began, r.began, r.began
 	}
 	if r.standing <= g.tolerance() {
 		g.calmAt = r.ended
@@ -210,7 +217,12 @@ func (g *governor) speedUp(now time.Duration, r reading) {
 	switch {
 	case r.sent < 0.85*r.pace: // the pacer was not what held the link back
 	case r.pace <= g.capacity:
-		if r.final <= g.tolerance()/2 && r.began > g.pulsedAt && g.pulseBytes <= 0 {
+		switch {
+		case r.began <= g.pulsedAt || g.pulseBytes > 0: // a pulse has yet to be judged
+		case now-g.emptiedAt > emptyingInterval:
+			g.emptiedAt = now
+			g.drain(now, r.final+g.tolerance())
+		case r.final <= g.tolerance()/2:
 			g.pulse()
 		}
 	case calm && r.pace-rate < (r.pace-g.capacity)/4:
