@@ -10,8 +10,9 @@ import (
 	"github.com/farspan-hpc/farspan/sites"
 )
 
-// Limits of a job.
+// Limits of a gateway and of a job.
 const (
+	maxJobs  = 4096
 	maxSites = 256
 	maxName  = 256 // bytes, of a job, a site or a key
 )
@@ -29,6 +30,9 @@ func validate(job wire.Job) error {
 	}
 	if slices.ContainsFunc(job.Sites, func(s wire.Site) bool { return max(len(s.Name), len(s.Key)) > maxName }) {
 		return fmt.Errorf("a site's name has over %d bytes", maxName)
+	}
+	if slices.ContainsFunc(job.Sites, func(s wire.Site) bool { return s.Ranks != 0 || s.Traits != "" }) {
+		return errors.New("a job gives ranks or traits before its processes have joined")
 	}
 	if n := len(job.Sites); len(job.Links) > n*(n-1)/2 {
 		return errors.New("a job has more links than pairs of sites")
@@ -59,6 +63,10 @@ func (g *gateway) membersOf(open wire.Open) ([]*member, error) {
 		return nil, fmt.Errorf("this gateway serves site %q, and the job is for site %q of %s",
 			g.cfg.Site, open.Site, strings.Join(siteNames(open.Job), ", "))
 	}
+	proofs, err := proofsOf(open)
+	if err != nil {
+		return nil, err
+	}
 	own, _ := g.cfg.Sites.Site(g.cfg.Site) // checked at the start
 	var members []*member
 	for i, s := range open.Job.Sites {
@@ -71,10 +79,22 @@ func (g *gateway) membersOf(open wire.Open) ([]*member, error) {
 		case site.Address == "" && own.Address == "":
 			return nil, fmt.Errorf("neither %q nor %q has an address, so neither can dial the other", own.Name, s.Name)
 		default:
-			members = append(members, &member{site: site, index: i})
+			members = append(members, &member{site: site, index: i, proof: proofs[i]})
 		}
 	}
 	return members, nil
+}
+
+// proofsOf returns a launcher's proof for each site. Without a token they are empty.
+func proofsOf(open wire.Open) ([]wire.Proof, error) {
+	if len(open.Proofs) == 0 {
+		return make([]wire.Proof, len(open.Job.Sites)), nil
+	}
+	bad := func(p wire.Proof) bool { return len(p.Show) != wire.ProofSize || len(p.Expect) != wire.ProofSize }
+	if len(open.Proofs) != len(open.Job.Sites) || slices.ContainsFunc(open.Proofs, bad) {
+		return nil, errors.New("a job's token must be proved to each of its sites")
+	}
+	return open.Proofs, nil
 }
 
 // agree checks that two copies of the site file give a job the same sites, in the

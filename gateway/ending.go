@@ -17,9 +17,23 @@ func (j *job) clients() []*wire.Conn {
 func (j *job) traffic() []wire.Traffic {
 	traffic := make([]wire.Traffic, len(j.members))
 	for i, m := range j.members {
-		traffic[i] = wire.Traffic{To: m.site.Name, Bytes: m.route.bytes.Load(), WireBytes: m.route.wireBytes.Load()}
+		traffic[i].To = m.site.Name
+		if m.route != nil {
+			traffic[i].Bytes, traffic[i].WireBytes = m.route.bytes.Load(), m.route.wireBytes.Load()
+		}
 	}
 	return traffic
+}
+
+// succeed ends the job once every rank of every site is done.
+func (j *job) succeed() {
+	j.log.Info("job finished")
+	traffic := j.traffic()
+	for _, conn := range j.clients() {
+		wire.SendControl(conn, wire.KindEnd, traffic)
+	}
+	j.end()
+	j.forget()
 }
 
 // fail aborts the job for a cause that arose at this site.
@@ -33,14 +47,14 @@ func (j *job) abort(cause wire.Abort) {
 	}
 	cause.Cause = strings.ToValidUTF8(cause.Cause[:min(len(cause.Cause), maxCause)], "")
 	j.cause = &cause
-	j.g.log.Warn("job failed", "job", j.offer.Name, "cause", cause.Error())
+	j.log.Warn("job failed", "cause", cause.Error())
 	j.tell(notice{Abort: &cause})
 	for _, conn := range j.clients() {
 		wire.SendControl(conn, wire.KindAbort, cause)
 	}
 	j.end()
 	if !lingers(&cause, j.g.cfg.Site) {
-		delete(j.g.jobs, j.offer.Name)
+		delete(j.g.jobs, j.key)
 	}
 	j.after(lingerTime, j.forget)
 }
@@ -65,18 +79,16 @@ func (j *job) end() {
 	j.stopTimer()
 	j.g.countJob(-1)
 	for _, m := range j.members {
-		m.peer.link.Handle(j.number, nil)
-		m.route.close()
-		if m.part != nil {
-			delete(m.peer.parts, m.part.number)
-		}
+		m.came = m.part != nil
+		j.unpair(m)
 	}
+	j.launcher, j.processes, j.hosts, j.layout = nil, nil, nil, nil // a job that lingers holds no buffers
 }
 
 func (j *job) forget() {
 	delete(j.g.numbered, j.number)
-	if j.g.jobs[j.offer.Name] == j {
-		delete(j.g.jobs, j.offer.Name)
+	if j.g.jobs[j.key] == j {
+		delete(j.g.jobs, j.key)
 	}
 	for _, m := range j.members {
 		m.peer.closeIfUnwanted()

@@ -142,7 +142,11 @@ type part struct{ launcher, process *client }
 
 func (s *site) open(job, names string) part {
 	s.t.Helper()
-	launcher := s.launch(job, names, 0)
+	return s.join(s.launch(job, names, 0))
+}
+
+func (s *site) join(launcher *client) part {
+	s.t.Helper()
 	process := s.mustDial(payload[wire.Ticket](launcher, wire.KindOpened))
 	wire.SendControl(process.Conn, wire.KindJoin, wire.Join{Count: 2, SiteRanks: 2})
 	return part{launcher, process}

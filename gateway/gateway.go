@@ -6,7 +6,7 @@
 // runs a command or opens a file on a peer's word. A failure anywhere ends the job
 // at every site with the first cause, and leaves other jobs running.
 //
-// Jobs form and end under one lock (job.go, ending.go, peer.go). Messages never take it:
+// Jobs form and end under one lock (job.go, pair.go, ending.go). Messages never take it:
 // they follow routes that are fixed when their job forms (route.go).
 package gateway
 
@@ -67,7 +67,7 @@ type gateway struct {
 	mu       sync.Mutex
 	stopping bool
 	peers    map[string]*peer // by site
-	jobs     map[string]*job  // by name: the latest, if running or lingering
+	jobs     map[jobKey]*job  // the latest of each key, if running or lingering
 	numbered map[uint32]*job  // all that are running or lingering
 	lastJob  uint32
 	active   int         // jobs running
@@ -142,7 +142,7 @@ func newGateway(cfg Config) (*gateway, error) {
 	}
 	g := &gateway{
 		cfg: cfg, log: cfg.Log.With("site", cfg.Site), siteOf: map[string]sites.Site{},
-		peers: map[string]*peer{}, jobs: map[string]*job{}, numbered: map[uint32]*job{},
+		peers: map[string]*peer{}, jobs: map[jobKey]*job{}, numbered: map[uint32]*job{},
 	}
 	for _, s := range cfg.Sites.Sites {
 		if s.Name != cfg.Site && s.Key != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -46,8 +47,10 @@ func TestSitesArriveHoursApartAndTakeTheFirstSitesWeights(t *testing.T) {
 func TestMessagesWaitForAJobThatHasNotFormedHere(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		sa, sb, sc := w.start("a"), w.start("b"), w.start("c")
+		a, b, launcher := sa.open("job", "abc"), sb.open("job", "abc"), sc.launch("job", "abc", 0)
+		time.Sleep(time.Second)
 		w.cut("b", "c", 5*time.Second)
-		a, b, c := sa.open("job", "abc"), sb.open("job", "abc"), sc.open("job", "abc")
+		c := sc.join(launcher)
 		expectWelcome(a)
 		a.process.Send(&wire.Frame{Kind: wire.KindMessage, Dst: 2, Payload: []byte("early")})
 		expectWelcome(b, c)
@@ -93,11 +96,15 @@ func TestDifferingSiteFilesStopEverySite(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, func(_ *testing.T, w *world) {
+				var launchers []*client
 				for i, s := range []*site{w.start("a"), w.start("b", c.editB), w.start("c")} {
 					launcher := s.launch("job", "abc", 0)
 					launcher.expect(wire.KindOpened)
-					defer launcher.expectAbort(c.want)
+					launchers = append(launchers, launcher)
 					time.Sleep(time.Duration(i) * time.Second)
+				}
+				for _, launcher := range launchers {
+					launcher.expectAbort(c.want)
 				}
 			})
 		})
@@ -190,8 +197,10 @@ func TestALostSiteEndsTheJobByTheDeadline(t *testing.T) {
 		expectWelcome(a, b)
 		w.cut("a", "b", time.Hour)
 		cut := time.Now()
-		a.launcher.expectAbort(`lost site "b"`)
-		b.launcher.expectAbort(`lost site "a"`)
+		var both sync.WaitGroup // a gateway soon hangs up on a client that does not read its outcome
+		both.Go(func() { a.launcher.expectAbort(`lost site "b"`) })
+		both.Go(func() { b.launcher.expectAbort(`lost site "a"`) })
+		both.Wait()
 		if took := time.Since(cut); took > 2*time.Minute {
 			t.Errorf("it took %v", took)
 		}

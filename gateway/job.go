@@ -3,6 +3,7 @@ package gateway
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"time"
@@ -12,9 +13,6 @@ import (
 )
 
 const (
-	// lingerTime is how long a failed job is remembered, so that a site which
-	// arrives a moment too late learns the cause instead of waiting.
-	lingerTime = 10 * time.Second
 	// maxCause leaves room for a stack trace.
 	maxCause = 16 << 10
 	// windowBudget is shared among a site's processes, by their ranks, for each window.
@@ -28,6 +26,10 @@ const (
 type job struct {
 	g        *gateway
 	number   uint32
+	id       string // see [notice]
+	key      jobKey
+	onlyRun  bool // see [wire.Open]
+	log      *slog.Logger
 	secret   string
 	offer    wire.Job
 	site     int // this site's index in offer
@@ -39,6 +41,7 @@ type job struct {
 	processes []*process
 	hosts     []*process   // by rank within the site
 	joined    int          // ranks
+	roster    string       // while it has a part from every site
 	awaited   wire.Waiting // as the launcher last heard
 	layout    *layout      // set when it forms
 	done      bool         // this site's ranks are
@@ -49,9 +52,14 @@ type job struct {
 type member struct {
 	site  sites.Site
 	index int // among the job's sites
+	proof wire.Proof
 	peer  *peer
-	part  *part // nil until it has offered
+
+	// Set while the job has accepted a part of the site's.
+	part  *part
 	route *route
+
+	came bool // before the job ended, or has been told since
 }
 
 func (j *job) member(p *peer) *member {
@@ -70,18 +78,25 @@ func (g *gateway) open(launcher *wire.Conn, open wire.Open) (*job, error) {
 	if g.stopping {
 		return nil, errShutdown
 	}
-	if old := g.jobs[open.Job.Name]; old != nil && !old.ended() {
+	site, key := slices.Index(siteNames(open.Job), g.cfg.Site), jobKey{name: open.Job.Name}
+	if len(open.Proofs) > 0 {
+		key.proof = open.Proofs[site].Show
+	}
+	if old := g.jobs[key]; old != nil && !old.ended() {
 		return nil, fmt.Errorf("a job named %q is already running here", open.Job.Name)
+	}
+	if g.active >= maxJobs {
+		return nil, fmt.Errorf("the gateway has %d jobs, which is its limit", maxJobs)
 	}
 	g.lastJob = max(g.lastJob+1, controlChannel+1)
 	j := &job{
-		g: g, number: g.lastJob, secret: wire.NewSecret(), offer: open.Job,
-		site: slices.Index(siteNames(open.Job), g.cfg.Site), launcher: launcher, members: members,
+		g: g, number: g.lastJob, id: wire.NewSecret(), key: key, onlyRun: open.OnlyRun,
+		log: g.log.With("job", key.name), secret: wire.NewSecret(), offer: open.Job, site: site, launcher: launcher, members: members,
 		over: make(chan struct{}),
 	}
-	g.jobs[j.offer.Name], g.numbered[j.number] = j, j
+	g.jobs[key], g.numbered[j.number] = j, j
 	g.countJob(+1)
-	g.log.Info("job opened", "job", j.offer.Name)
+	j.log.Info("job opened")
 	wire.SendControl(launcher, wire.KindOpened, wire.Ticket{Job: uint64(j.number), Secret: j.secret})
 
 	if open.Wait > 0 {
@@ -114,46 +129,13 @@ func (j *job) giveUp(waited time.Duration) {
 	if j.layout != nil {
 		return
 	}
-	missing := j.missing()
+	missing := j.awaits()
 	if !j.allJoined() {
 		missing.Sites = append(missing.Sites, "this site's own ranks")
 	}
 	cause := fmt.Sprintf("gave up after waiting %v for %s", waited, strings.Join(missing.Sites, ", "))
 	cause = strings.Join(append([]string{cause}, missing.Trouble...), "; ")
 	j.abort(wire.Abort{Site: j.g.cfg.Site, Cause: cause, Withdrawn: true})
-}
-
-// invite offers the job to a site, over whatever link there is to it now.
-func (j *job) invite(m *member) {
-	m.peer = j.g.peer(m.site)
-	m.route = &route{job: j, member: m, link: m.peer.link}
-	m.peer.link.Handle(j.number, m.route.receive)
-	j.announce(m.peer)
-	j.pair(m)
-}
-
-// announce tells a site that has heard nothing of the job all that there is to know.
-func (j *job) announce(p *peer) {
-	p.tell(notice{Job: j.number, Offer: &j.offer})
-	if j.allJoined() {
-		p.tell(notice{Job: j.number, Ranks: j.joined, Traits: j.traits()})
-	}
-	if j.cause != nil {
-		p.tell(notice{Job: j.number, Abort: j.cause})
-	}
-}
-
-// pair takes the site's offer of a job of this name, if it has made one.
-func (j *job) pair(m *member) {
-	pt := m.peer.unpaired[j.offer.Name]
-	delete(m.peer.unpaired, j.offer.Name)
-	if pt == nil || pt.stale() {
-		return
-	}
-	m.part, pt.job = pt, j
-	if j.ended() {
-		delete(m.peer.parts, pt.number)
-	}
 }
 
 func (j *job) tell(n notice) {
@@ -213,59 +195,71 @@ func (j *job) finish(p *process) {
 // missing names the other sites whose ranks have not all joined.
 func (j *job) missing() (missing wire.Waiting) {
 	for _, m := range j.members {
-		if m.part != nil && m.part.ranks > 0 {
+		if m.part.met() && m.part.ranks > 0 {
 			continue
 		}
 		missing.Sites = append(missing.Sites, m.site.Name)
-		if m.peer.trouble != "" {
+		switch {
+		case m.peer.trouble != "":
 			missing.Trouble = append(missing.Trouble, m.site.Name+": "+m.peer.trouble)
+		case m.part == nil && j.namesake(m):
+			missing.Trouble = append(missing.Trouble, m.site.Name+": a job of this name waits there, but not with the same token; if it is yours, give both parts one token")
 		}
 	}
 	return missing
 }
 
+// awaits is missing or, once all have come here, the sites that still miss each other.
+func (j *job) awaits() wire.Waiting {
+	awaited := j.missing()
+	if len(awaited.Sites) > 0 || j.layout != nil {
+		return awaited
+	}
+	for _, m := range j.members {
+		if !j.agrees(m.part) {
+			awaited.Sites = append(awaited.Sites, m.site.Name)
+			awaited.Trouble = append(awaited.Trouble, m.site.Name+": it has come, but has not met all the job's other sites")
+		}
+	}
+	return awaited
+}
+
 // advance takes the job as far as what is now known allows.
 func (j *job) advance() {
-	if j.ended() {
-		return
+	switch {
+	case j.ended():
+	case j.layout == nil:
+		if err := j.assemble(); err != nil {
+			j.fail(err)
+		}
+	case j.done && !slices.ContainsFunc(j.members, func(m *member) bool { return !m.part.done }):
+		j.succeed()
 	}
-	allDone := j.done
+}
+
+// assemble tells the launcher who is missing, and forms the job if nobody is.
+func (j *job) assemble() error {
+	agreed := true
 	for _, m := range j.members {
-		if m.part == nil {
-			continue
-		}
-		if m.part.abort != nil {
-			j.abort(*m.part.abort)
-			return
-		}
-		if j.layout == nil {
+		if m.part.met() {
 			if err := agree(j.g.cfg.Site, j.offer, m.site.Name, m.part.offer); err != nil {
-				j.fail(err)
-				return
+				return err
 			}
 		}
-		allDone = allDone && m.part.done
-	}
-
-	if allDone {
-		j.g.log.Info("job finished", "job", j.offer.Name)
-		for _, conn := range j.clients() {
-			wire.SendControl(conn, wire.KindEnd, j.traffic())
-		}
-		j.end()
-		j.forget()
-		return
+		agreed = agreed && j.agrees(m.part)
 	}
 	missing := j.missing()
+	if len(missing.Sites) == 0 && !agreed {
+		return nil // as a rule for half a round trip, which is not worth a report
+	}
 	if !slices.Equal(missing.Sites, j.awaited.Sites) || !slices.Equal(missing.Trouble, j.awaited.Trouble) {
 		j.awaited = missing
 		wire.SendControl(j.launcher, wire.KindWaiting, missing)
 	}
-	if j.layout == nil && len(missing.Sites) == 0 && j.allJoined() {
-		if err := j.form(); err != nil {
-			j.fail(err)
-		}
+	if len(missing.Sites) > 0 || !j.allJoined() {
+		return nil
 	}
+	return j.form()
 }
 
 // form fixes the job's layout, welcomes its processes and opens its routes.
@@ -285,7 +279,7 @@ func (j *job) form() error {
 	}
 	j.layout = l
 	j.stopTimer()
-	j.g.log.Info("job formed", "job", j.offer.Name, "ranks", l.size())
+	j.log.Info("job formed", "ranks", l.size())
 
 	for _, m := range j.members {
 		l.routes[m.index] = m.route

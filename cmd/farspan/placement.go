@@ -27,6 +27,7 @@ const defaultWait = time.Hour
 // part of a job, or at every site, emulated.
 type placement struct {
 	path, site, job       string
+	tokenFile             string
 	with                  []string
 	local, slow, compress bool
 	ranks                 int
@@ -41,6 +42,7 @@ func addPlacementFlags(cmd *cobra.Command) *placement {
 	flags.StringVar(&p.path, "sites", "", "the site `file`")
 	flags.StringVar(&p.site, "site", "", "run the part of the site with this `name`")
 	flags.StringVar(&p.job, "job", "", "the job's `name`, the same at every site (default: the command's)")
+	flags.StringVar(&p.tokenFile, "token-file", "", "the `file` with the job's token, the same at every site (default: $"+launch.TokenVariable+", or no token)")
 	flags.StringSliceVar(&p.with, "with", nil, "the `sites` that take part, separated by commas (default: all)")
 	flags.BoolVar(&p.local, "local", false, "run every site on this machine, over emulated links")
 	flags.BoolVar(&p.slow, "slow", false, "with --local, slow each site's ranks to its speed")
@@ -63,7 +65,7 @@ func (p *placement) alone() bool { return p.path == "" && p.file == nil }
 // check refuses flags that do not go together.
 func (p *placement) check(cmd *cobra.Command) error {
 	given := cmd.Flags().Changed
-	for _, name := range []string{"site", "job", "with", "local", "wait"} {
+	for _, name := range []string{"site", "job", "token-file", "with", "local", "wait"} {
 		if p.alone() && given(name) {
 			return fmt.Errorf("--%s needs a site file: add --sites FILE", name)
 		}
@@ -126,8 +128,12 @@ func (p *placement) loadJob(name string) (job launch.Job, err error) {
 			names = append(names, site.Name) // "--site a --with b" means both
 		}
 	}
+	token, err := launch.TakeToken(p.tokenFile)
+	if err != nil {
+		return job, err
+	}
 	file, err = file.Select(names)
-	return launch.Job{Name: cmp.Or(p.job, name), Sites: file, Ranks: p.ranks, Wait: p.wait}, err
+	return launch.Job{Name: cmp.Or(p.job, name), Token: token, Sites: file, Ranks: p.ranks, Wait: p.wait}, err
 }
 
 // run runs program for this site, or for every site.

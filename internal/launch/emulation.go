@@ -122,9 +122,9 @@ type Outcome struct {
 }
 
 // Run runs program once for each site, as one job, and returns the outcomes in the
-// sites' order. It sets job.Sites itself. Jobs of different names may run at once.
+// sites' order. It sets job.Sites and job.Token itself. Jobs may run at once.
 func (e *Emulation) Run(ctx context.Context, job Job, program Program) []Outcome {
-	job.Sites = e.sites
+	job.Sites, job.Token, job.onlyRun = e.sites, wire.NewSecret(), true
 	slowdowns := job.slowdowns()
 	outcomes := make([]Outcome, len(e.gateways))
 	var parts sync.WaitGroup

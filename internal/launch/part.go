@@ -31,12 +31,15 @@ var errNoGateway = errors.New("the gateway cannot be reached")
 // A Job is what a user asks of every site.
 type Job struct {
 	Name  string
+	Token string        // that the parts must share, if any
 	Sites *sites.File   // the job's sites and no others
 	Ranks int           // at each site started here; 0 is the site file's figure
 	Wait  time.Duration // how long the job may take to form; 0 is for ever
 
 	// Waiting, if set, is told whenever the sites still awaited change. They are none once all have arrived.
 	Waiting func(wire.Waiting)
+
+	onlyRun bool // see [wire.Open]
 }
 
 // shape returns the job as gateways speak of it.
@@ -89,7 +92,10 @@ func (p *Part) open(ctx context.Context, gateway wire.Ticket) error {
 		return fmt.Errorf("%w: %w", errNoGateway, err)
 	}
 	defer context.AfterFunc(ctx, p.conn.Close)()
-	wire.SendControl(p.conn, wire.KindOpen, wire.Open{Job: p.job.shape(), Site: p.Site, Wait: p.job.Wait})
+	shape := p.job.shape()
+	wire.SendControl(p.conn, wire.KindOpen, wire.Open{
+		Job: shape, Site: p.Site, Wait: p.job.Wait, Proofs: wire.ProveToken(p.job.Token, shape, p.Site), OnlyRun: p.job.onlyRun,
+	})
 	ticket, err := p.readTicket()
 	if err != nil {
 		p.conn.Close()

@@ -35,12 +35,17 @@ type Open struct {
 	Job  Job           `json:"job"`
 	Site string        `json:"site"`    // the site that the launcher takes this gateway for
 	Wait time.Duration `json:"wait_ns"` // how long the job may take to form; 0 is for ever
+
+	// Proofs stand for the job's token, if it has one. See [ProveToken].
+	Proofs []Proof `json:"proofs,omitempty"`
+	// OnlyRun says that the token was made for this run, so that no part can be a rerun's.
+	OnlyRun bool `json:"only_run,omitempty"`
 }
 
 // Waiting names the other sites that a job still waits for.
 type Waiting struct {
 	Sites []string `json:"sites"`
-	// Trouble says, for each site that the gateway cannot reach, why not.
+	// Trouble says, for those of which the gateway knows it, what is in the way.
 	Trouble []string `json:"trouble,omitempty"`
 }
 
