@@ -11,8 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/farspan-hpc/farspan/relay/emulate"
 )
 
@@ -32,16 +30,10 @@ func newNetwork(t *testing.T, hosts int, shape func(from, to int) emulate.Shape)
 // listen opens a UDP socket on a host.
 func listen(t *testing.T, h *Host) (conn *net.UDPConn) {
 	t.Helper()
-	done := make(chan error)
-	go func() {
-		done <- inNewNamespaces(func() (err error) {
-			if err = unix.Setns(int(h.namespaces.net.Fd()), 0); err == nil {
-				conn, err = net.ListenUDP("udp4", net.UDPAddrFromAddrPort(netip.AddrPortFrom(h.Address, 9000)))
-			}
-			return err
-		})
-	}()
-	if err := <-done; err != nil {
+	if err := h.Do(func() (err error) {
+		conn, err = net.ListenUDP("udp4", net.UDPAddrFromAddrPort(netip.AddrPortFrom(h.Address, 9000)))
+		return err
+	}); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = conn.Close() })
