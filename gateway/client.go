@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"time"
 
@@ -23,22 +24,23 @@ const (
 
 // serveClient serves a launcher or a process until it hangs up or its job is over.
 func (g *gateway) serveClient(ctx context.Context, socket net.Conn) {
+	var user User
 	var j *job
-	conn, _, err := wire.Admit(ctx, socket, func(number uint64) string {
-		if number == 0 {
-			return g.cfg.Secret
-		}
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		if j = g.numbered[uint32(number)]; j == nil {
-			return ""
-		}
-		return j.secret
+	conn, _, err := wire.Admit(ctx, socket, func(number uint64) (secret string) {
+		secret, user, j = g.identify(number)
+		return secret
 	})
 	if err != nil {
 		g.log.Warn("refused a client", "error", err)
 		return
 	}
+	leave, err := g.enter(user, conn, j)
+	if err != nil {
+		g.refuse(conn, err, "user", user.Name)
+		conn.Close()
+		return
+	}
+	defer leave()
 	defer conn.Close()
 
 	var first wire.Frame
@@ -47,11 +49,21 @@ func (g *gateway) serveClient(ctx context.Context, socket net.Conn) {
 	err = conn.Next(&first)
 	stop()
 	cancel()
-	if j == nil {
-		g.serveLauncher(conn, &first, err)
-	} else {
+	switch {
+	case j != nil:
 		g.serveProcess(conn, j, &first, err)
+	case errors.Is(err, io.EOF): // it only looked whether we are here
+	case err == nil && first.Kind == wire.KindStatus:
+		wire.SendControl(conn, wire.KindStatus, g.status(user))
+	default:
+		g.serveLauncher(conn, user, &first, err)
 	}
+}
+
+// refuse tells a client that has proved its secret why it is not served, and logs that with attrs.
+func (g *gateway) refuse(conn *wire.Conn, err error, attrs ...any) {
+	g.log.Warn("refused a request", append(attrs, "error", err)...)
+	wire.SendControl(conn, wire.KindAbort, wire.Abort{Site: g.cfg.Site, Cause: err.Error()})
 }
 
 // expect decodes a client's first frame, given the error from reading it.
@@ -70,19 +82,19 @@ func outOfTurn(f *wire.Frame) error {
 	return fmt.Errorf("%w: unexpected %v", wire.ErrMalformed, f.Kind)
 }
 
-func (g *gateway) serveLauncher(conn *wire.Conn, first *wire.Frame, readErr error) {
+func (g *gateway) serveLauncher(conn *wire.Conn, user User, first *wire.Frame, readErr error) {
 	open, err := expect[wire.Open](wire.KindOpen, first, readErr)
 	var j *job
 	if err == nil {
 		g.mu.Lock()
-		j, err = g.open(conn, open)
+		j, err = g.open(conn, user, open)
 		g.mu.Unlock()
 	}
 	if errors.Is(err, errShutdown) {
 		return // the launcher takes a hang-up as the sign to start a fresh gateway
 	}
 	if err != nil {
-		wire.SendControl(conn, wire.KindAbort, wire.Abort{Site: g.cfg.Site, Cause: err.Error()})
+		g.refuse(conn, err, "user", user.Name, "job", open.Job.Name[:min(len(open.Job.Name), maxName)])
 		return
 	}
 	j.converse(conn, func(f *wire.Frame) error { return j.control(conn, f) }, func(err error) {

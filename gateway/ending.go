@@ -17,10 +17,8 @@ func (j *job) clients() []*wire.Conn {
 func (j *job) traffic() []wire.Traffic {
 	traffic := make([]wire.Traffic, len(j.members))
 	for i, m := range j.members {
-		traffic[i].To = m.site.Name
-		if m.route != nil {
-			traffic[i].Bytes, traffic[i].WireBytes = m.route.bytes.Load(), m.route.wireBytes.Load()
-		}
+		volume := m.volume()
+		traffic[i] = wire.Traffic{To: m.site.Name, Bytes: volume.Sent, WireBytes: volume.SentWire}
 	}
 	return traffic
 }
@@ -78,6 +76,7 @@ func (j *job) end() {
 	close(j.over)
 	j.stopTimer()
 	j.g.countJob(-1)
+	j.g.past.add(j)
 	for _, m := range j.members {
 		m.came = m.part != nil
 		j.unpair(m)

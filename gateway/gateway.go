@@ -34,7 +34,13 @@ type Config struct {
 
 	Packets   net.PacketConn // the wide-area socket; the caller closes it after Serve
 	Listeners []net.Listener // for launchers and ranks; Serve closes them
-	Secret    string         // what launchers prove
+	Secret    string         // what the owner's launchers prove
+
+	// Users, if set, returns the user with a [wire.UserNumber] as things stand now,
+	// or an error that matches [io/fs.ErrNotExist] if there is none.
+	Users func(number uint64) (User, error)
+	// UserMemory is the most that may be queued for one user's jobs; the default is 2 GiB.
+	UserMemory int64
 
 	IdleExit      time.Duration // if set, Serve returns after this long without a job
 	MaxRate       float64       // if set, caps each link, in bytes a second
@@ -66,9 +72,11 @@ type gateway struct {
 
 	mu       sync.Mutex
 	stopping bool
-	peers    map[string]*peer // by site
-	jobs     map[jobKey]*job  // the latest of each key, if running or lingering
-	numbered map[uint32]*job  // all that are running or lingering
+	peers    map[string]*peer  // by site
+	jobs     map[jobKey]*job   // the latest of each key, if running or lingering
+	numbered map[uint32]*job   // all that are running or lingering
+	accounts map[User]*account // of those connected, but for the owner
+	past     history
 	lastJob  uint32
 	active   int         // jobs running
 	idle     *time.Timer // nil without IdleExit
@@ -143,6 +151,7 @@ func newGateway(cfg Config) (*gateway, error) {
 	g := &gateway{
 		cfg: cfg, log: cfg.Log.With("site", cfg.Site), siteOf: map[string]sites.Site{},
 		peers: map[string]*peer{}, jobs: map[jobKey]*job{}, numbered: map[uint32]*job{},
+		accounts: map[User]*account{}, past: newHistory(),
 	}
 	for _, s := range cfg.Sites.Sites {
 		if s.Name != cfg.Site && s.Key != nil {

@@ -29,6 +29,8 @@ type job struct {
 	id       string // see [notice]
 	key      jobKey
 	onlyRun  bool // see [wire.Open]
+	user     User
+	opened   time.Time
 	log      *slog.Logger
 	secret   string
 	offer    wire.Job
@@ -70,13 +72,16 @@ func (j *job) member(p *peer) *member {
 }
 
 // open starts this site's part of a job.
-func (g *gateway) open(launcher *wire.Conn, open wire.Open) (*job, error) {
+func (g *gateway) open(launcher *wire.Conn, user User, open wire.Open) (*job, error) {
 	members, err := g.membersOf(open)
 	if err != nil {
 		return nil, err
 	}
 	if g.stopping {
 		return nil, errShutdown
+	}
+	if err := g.allow(user, open); err != nil {
+		return nil, err
 	}
 	site, key := slices.Index(siteNames(open.Job), g.cfg.Site), jobKey{name: open.Job.Name}
 	if len(open.Proofs) > 0 {
@@ -85,16 +90,18 @@ func (g *gateway) open(launcher *wire.Conn, open wire.Open) (*job, error) {
 	if old := g.jobs[key]; old != nil && !old.ended() {
 		return nil, fmt.Errorf("a job named %q is already running here", open.Job.Name)
 	}
-	if g.active >= maxJobs {
-		return nil, fmt.Errorf("the gateway has %d jobs, which is its limit", maxJobs)
+	for g.lastJob++; g.lastJob == controlChannel || g.numbered[g.lastJob] != nil; {
+		g.lastJob++ // the numbers have wrapped around
 	}
-	g.lastJob = max(g.lastJob+1, controlChannel+1)
 	j := &job{
-		g: g, number: g.lastJob, id: wire.NewSecret(), key: key, onlyRun: open.OnlyRun,
-		log: g.log.With("job", key.name), secret: wire.NewSecret(), offer: open.Job, site: site, launcher: launcher, members: members,
+		g: g, number: g.lastJob, id: wire.NewSecret(), key: key, onlyRun: open.OnlyRun, user: user, opened: time.Now(),
+		log: g.log.With("user", user.Name, "job", key.name), secret: wire.NewSecret(), offer: open.Job, site: site, launcher: launcher, members: members,
 		over: make(chan struct{}),
 	}
 	g.jobs[key], g.numbered[j.number] = j, j
+	if a := g.accounts[user]; a != nil {
+		a.conns[launcher] = j
+	}
 	g.countJob(+1)
 	j.log.Info("job opened")
 	wire.SendControl(launcher, wire.KindOpened, wire.Ticket{Job: uint64(j.number), Secret: j.secret})

@@ -117,10 +117,10 @@ func (p *process) forward(f *wire.Frame) error {
 	case wire.KindLateBody:
 		w, stream = &p.windows[site].body, late
 	case wire.KindRecall:
-		r.send(f, ordered, r, p.header[:])
+		r.sendFree(f, ordered, p.header[:])
 		return nil
 	case wire.KindPull, wire.KindRecalled, wire.KindCredit:
-		r.send(f, answers, r, p.header[:])
+		r.sendFree(f, answers, p.header[:])
 		return nil
 	default:
 		return outOfTurn(f)
@@ -146,7 +146,7 @@ type window struct {
 var _ relay.Meter = (*window)(nil)
 
 func (w *window) Sent(records, dataBytes, wireBytes int) {
-	w.route.Sent(records, dataBytes, wireBytes)
+	w.route.count(dataBytes, wireBytes)
 	w.free(int64(records)*wire.Cost(0) + int64(dataBytes))
 }
 

@@ -43,6 +43,8 @@ type route struct {
 	credit  *credit
 
 	bytes, wireBytes atomic.Int64 // sent
+	received         atomic.Int64
+	unsent           atomic.Int64 // frames in the link's queue that take no room
 	paused, pausing  atomic.Bool  // by the other site, and by us
 
 	opened     atomic.Bool
@@ -66,7 +68,7 @@ func (r *route) open() error {
 			return r.blame(err)
 		}
 	}
-	r.early = nil
+	r.early, r.earlyBytes = nil, 0
 	r.opened.Store(true)
 	return nil
 }
@@ -87,8 +89,26 @@ func (r *route) send(f *wire.Frame, kind flowKind, meter relay.Meter, scratch []
 	})
 }
 
-// Sent counts the job's traffic.
-func (r *route) Sent(_, dataBytes, wireBytes int) {
+// sendFree is send for a frame that takes no room.
+func (r *route) sendFree(f *wire.Frame, kind flowKind, scratch []byte) {
+	r.unsent.Add(1)
+	r.send(f, kind, r, scratch)
+}
+
+// Sent meters the frames of sendFree.
+func (r *route) Sent(records, dataBytes, wireBytes int) {
+	r.unsent.Add(-int64(records))
+	r.count(dataBytes, wireBytes)
+}
+
+// held returns the bytes that wait in the route, or in the link without taking room.
+func (r *route) held() int64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.earlyBytes + r.unsent.Load()*wire.Cost(0)
+}
+
+func (r *route) count(dataBytes, wireBytes int) {
 	r.bytes.Add(int64(dataBytes))
 	r.wireBytes.Add(int64(wireBytes))
 }
@@ -148,6 +168,7 @@ func (r *route) deliver(flow uint64, header, data []byte) error {
 	switch f.Kind {
 	case wire.KindMessage, wire.KindEager, wire.KindDeferred, wire.KindPull, wire.KindBody, wire.KindLateBody,
 		wire.KindRecall, wire.KindRecalled:
+		r.received.Add(int64(len(data)))
 		if conn := l.hosts[dst].conn; conn.Send(&f) > maxBacklog {
 			r.pauseFor(conn)
 		}
@@ -173,7 +194,7 @@ func (r *route) pauseFor(conn *wire.Conn) {
 		return
 	}
 	tell := func(kind wire.Kind) {
-		r.send(&wire.Frame{Kind: kind, Src: r.layout.first[r.layout.site], Dst: r.layout.first[r.member.index]}, answers, r, nil)
+		r.sendFree(&wire.Frame{Kind: kind, Src: r.layout.first[r.layout.site], Dst: r.layout.first[r.member.index]}, answers, nil)
 	}
 	tell(wire.KindPause)
 	r.job.g.running.Go(func() {

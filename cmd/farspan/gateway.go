@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"log/slog"
 	"os"
 	"os/signal"
 	"syscall"
@@ -15,10 +14,11 @@ import (
 
 func newGatewayCommand() *cobra.Command {
 	var (
-		daemon   launch.Daemon
-		path     string
-		maxRate  sites.Rate
-		compress bool
+		daemon    launch.Daemon
+		path      string
+		maxRate   sites.Rate
+		compress  bool
+		monitored *monitoring
 	)
 	cmd := &cobra.Command{
 		Use:   "gateway --sites FILE --site NAME",
@@ -34,17 +34,16 @@ jobs, talks only to the keys in the site file, and logs to standard error.
 				return err
 			}
 			daemon.MaxRate, daemon.NoCompression = float64(maxRate), !compress
-			daemon.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
-			slog.SetDefault(daemon.Log) // for quic-go's advice on socket buffers
 			signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
 			if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 				signals = append(signals, syscall.SIGHUP)
 			}
 			ctx, stop := signal.NotifyContext(cmd.Context(), signals...)
 			defer stop()
-			return launch.Serve(ctx, daemon)
+			return monitored.serve(ctx, cmd, daemon)
 		},
 	}
+	monitored = addMonitoringFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&path, "sites", "", "the site `file`")
 	flags.StringVar(&daemon.Site, "site", "", "this site's `name`")

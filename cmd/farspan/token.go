@@ -21,12 +21,16 @@ serve all your jobs.`,
 		Example: "  farspan token ~/melt.token",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			token := wire.NewSecret() + "\n"
-			if len(args) == 1 {
-				return home.WriteSecret(args[0], token)
-			}
-			_, err := fmt.Fprint(cmd.OutOrStdout(), token)
-			return err
+			return deliverSecret(cmd, wire.NewSecret()+"\n", args)
 		},
 	}
+}
+
+// deliverSecret puts text in the new private file that args name, or prints it if they are empty.
+func deliverSecret(cmd *cobra.Command, text string, args []string) error {
+	if len(args) > 0 {
+		return home.WriteSecret(args[0], text)
+	}
+	_, err := fmt.Fprint(cmd.OutOrStdout(), text)
+	return err
 }

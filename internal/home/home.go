@@ -3,20 +3,55 @@
 package home
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // Variable names the environment variable that moves everything to one folder.
 const Variable = "FARSPAN_HOME"
 
+// The ends of the names of keys and credentials.
+const (
+	keySuffix        = ".key"
+	CredentialSuffix = ".credential"
+)
+
 // KeyFile returns the absolute path of a site's private key, which need not exist.
-func KeyFile(site string) (string, error) {
+func KeyFile(site string) (string, error) { return ofSite(site, keySuffix) }
+
+// CredentialFile returns the absolute path of this user's credential for a site, which need not exist.
+func CredentialFile(site string) (string, error) { return ofSite(site, CredentialSuffix) }
+
+// UsersDir returns the absolute path of the folder for the credentials issued for a site, which need not exist.
+func UsersDir(site string) (string, error) { return ofSite(site, ".users") }
+
+func ofSite(site, suffix string) (string, error) {
 	if site == "" || site != filepath.Base(site) {
 		return "", fmt.Errorf("%q cannot name a site's key file", site)
 	}
-	return locate(os.UserConfigDir, "keys", site+".key")
+	return locate(os.UserConfigDir, "keys", site+suffix)
+}
+
+// Sites returns the sites whose key or credential this user holds.
+func Sites() (names []string, err error) {
+	dir, err := locate(os.UserConfigDir, "keys")
+	if err != nil {
+		return nil, err
+	}
+	files, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, file := range files {
+		if suffix := filepath.Ext(file.Name()); suffix == keySuffix || suffix == CredentialSuffix {
+			names = append(names, strings.TrimSuffix(file.Name(), suffix))
+		}
+	}
+	return names, err
 }
 
 // RunDir returns the absolute path of the folder for gateways' sockets,

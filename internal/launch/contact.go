@@ -40,6 +40,7 @@ type contact struct {
 	Host        string          `json:"host"`
 	PID         int             `json:"pid"`
 	Detached    bool            `json:"detached"`
+	Metrics     string          `json:"metrics,omitempty"`
 	Sites       map[string]peer `json:"sites"` // as the gateway read them
 }
 
@@ -65,6 +66,18 @@ func readContact(path string) (contact, error) {
 
 func (c contact) String() string { return fmt.Sprintf("process %d on %s", c.PID, c.Host) }
 
+// reachFrom points the ticket at the address that serves a host.
+func (c *contact) reachFrom(host string) error {
+	switch {
+	case c.Host == host:
+	case c.Inside == "":
+		return fmt.Errorf("%w: it is on %s, and its site has no \"inside\" address for other hosts", errNoGateway, c.Host)
+	default:
+		c.Network, c.Address = "tcp", c.Inside
+	}
+	return nil
+}
+
 // answers reports whether c's gateway is there. Its process number alone may have been reused.
 func (c contact) answers(ctx context.Context) bool {
 	conn, err := wire.Dial(ctx, c.Ticket)
@@ -84,8 +97,10 @@ func (c contact) stopIfUnused(ctx context.Context, files runFiles) bool {
 		return err != nil || current.Secret != c.Secret // someone else has stopped it
 	}
 	defer func() { _ = users.Close() }()
-	if gone() {
+	if status, err := askStatus(ctx, c.Ticket); err != nil {
 		return true
+	} else if len(status.Jobs) > 0 { // of users with credentials, who cannot take the lock
+		return false
 	}
 	_ = syscall.Kill(c.PID, syscall.SIGTERM) // it may have exited just now
 	return poll(gatewayPatience, gone)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/farspan-hpc/farspan/gateway"
 	"github.com/farspan-hpc/farspan/internal/home"
+	"github.com/farspan-hpc/farspan/internal/users"
 	"github.com/farspan-hpc/farspan/relay/carrier"
 	"github.com/farspan-hpc/farspan/sites"
 )
@@ -32,6 +33,7 @@ type Daemon struct {
 	// Config needs Sites, Site and Log. Serve supplies the key, the sockets and the secret.
 	gateway.Config
 	Listen   string // UDP address; "" derives it from the site's address
+	Metrics  string // the URL of its metrics, for status to show
 	Detached bool   // started by [Open]
 }
 
@@ -74,7 +76,7 @@ func Serve(ctx context.Context, d Daemon) error {
 		return fmt.Errorf("site %q cannot listen for its ranks: %w", site.Name, err)
 	}
 
-	c := contact{Ticket: newTicket(d.Listeners[0]), Inside: site.Inside, Host: host, PID: os.Getpid(), Detached: d.Detached, Sites: map[string]peer{}}
+	c := contact{Ticket: newTicket(d.Listeners[0]), Inside: site.Inside, Host: host, PID: os.Getpid(), Detached: d.Detached, Metrics: d.Metrics, Sites: map[string]peer{}}
 	for _, s := range d.Sites.Sites {
 		c.Sites[s.Name] = peerOf(s)
 	}
@@ -83,7 +85,14 @@ func Serve(ctx context.Context, d Daemon) error {
 	}
 	defer func() { _ = os.Remove(files.contact) }() // launchers cope with a stale one
 
-	d.Secret = c.Secret
+	if d.Metrics != "" {
+		d.Log.Info("serving metrics", "site", site.Name, "url", d.Metrics)
+	}
+	registry, err := users.RegistryOf(site.Name)
+	if err != nil {
+		return err
+	}
+	d.Secret, d.Users = c.Secret, registry.Find
 	if d.Detached {
 		d.IdleExit = detachedIdleTime
 	}
@@ -98,7 +107,7 @@ func loadKey(site sites.Site) (ed25519.PrivateKey, error) {
 	}
 	switch err := site.CheckKey(path); {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("no private key for site %q at %s: its gateway runs where \"farspan init\" made that key, with the same %s", site.Name, path, home.Variable)
+		return nil, fmt.Errorf("no private key for site %q at %s: its gateway runs where \"farspan init\" made that key, with the same %s; to use someone else's gateway, ask them for a credential", site.Name, path, home.Variable)
 	case err != nil:
 		return nil, fmt.Errorf("site %q: %w", site.Name, err)
 	}

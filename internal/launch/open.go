@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/farspan-hpc/farspan/internal/users"
 	"github.com/farspan-hpc/farspan/sites"
 )
 
@@ -25,7 +26,8 @@ const (
 
 // Open opens site's part of job at the site's gateway. If none is up and this is the
 // gateway's host, it starts one with the command daemon, which must call [Serve]
-// with Detached set and print any error after "farspan: ".
+// with Detached set and print any error after "farspan: ". A user who holds a
+// credential for the site never starts one.
 func Open(ctx context.Context, job Job, site string, daemon []string) (*Part, error) {
 	o := opener{job: job, daemon: daemon}
 	var err error
@@ -34,6 +36,11 @@ func Open(ctx context.Context, job Job, site string, daemon []string) (*Part, er
 	}
 	if missing := job.Sites.Missing(); len(missing) > 0 {
 		return nil, fmt.Errorf("%s can only be emulated, with --local: %s", job.Sites.Path, strings.Join(missing, "; "))
+	}
+	if credential, err := users.Own(o.site.Name); err == nil {
+		return openAsUser(ctx, job, o.site, credential)
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
 	}
 	if o.files, err = runFilesOf(o.site.Name); err != nil {
 		return nil, err
@@ -85,23 +92,20 @@ func (o *opener) try(ctx context.Context) (*Part, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: reading %s: %w", errNoGateway, o.files.contact, err)
 	}
-	if c.Host != o.host {
-		if c.Inside == "" {
-			return nil, fmt.Errorf("%w: it is on %s, and its site has no \"inside\" address for other hosts", errNoGateway, c.Host)
-		}
-		c.Network, c.Address = "tcp", c.Inside
+	if err := c.reachFrom(o.host); err != nil {
+		return nil, err
 	}
 	if difference := c.difference(o.job.Sites, o.site.Name); difference != "" {
 		return nil, o.retire(ctx, c, difference)
 	}
-	users, err := lockFile(o.files.users, syscall.LOCK_SH)
+	inUse, err := lockFile(o.files.users, syscall.LOCK_SH)
 	if errors.Is(err, errLocked) {
 		return nil, errNoGateway // it is being retired
 	}
 	if err != nil {
 		return nil, err
 	}
-	part := &Part{Site: o.site.Name, Dial: new(net.Dialer).DialContext, job: o.job, release: func() { _ = users.Close() }}
+	part := &Part{Site: o.site.Name, Dial: new(net.Dialer).DialContext, job: o.job, release: func() { _ = inUse.Close() }}
 	if err := part.open(ctx, c.Ticket); err != nil {
 		part.release()
 		return nil, err
@@ -143,7 +147,7 @@ func (o *opener) startGateway(ctx context.Context) error {
 	}
 	defer func() { _ = lock.Close() }()
 	if host := gatewayHost(o.site); host != "" && !isThisHost(ctx, host) {
-		return fmt.Errorf("no gateway is running for site %q: on %s, with the same FARSPAN_HOME as here, start\n  farspan gateway --sites %s --site %s",
+		return fmt.Errorf("no gateway is running for site %q: on %s, with the same FARSPAN_HOME as here, start\n  farspan gateway --sites %s --site %s\nor, to use someone else's, ask them for a credential",
 			o.site.Name, host, o.job.Sites.Path, o.site.Name)
 	}
 	log, err := os.OpenFile(o.files.log, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -30,9 +31,12 @@ type Conn struct {
 	in       *bufio.Reader
 	lastSize int // bytes of the frame last returned that are still in the buffer
 
+	reading atomic.Int64 // bytes set aside for a frame that the buffer cannot hold
+
 	mu      sync.Mutex
 	changed sync.Cond // queued has grown from nothing or been taken, or the Conn has stopped
 	queued  []byte
+	writing int // bytes taken from queued
 	closing bool
 	failure error
 	stopped chan struct{}
@@ -69,7 +73,9 @@ func (c *Conn) Next(f *Frame) error {
 		c.lastSize = len(whole)
 	} else {
 		whole = make([]byte, n)
+		c.reading.Store(int64(n))
 		_, err = io.ReadFull(c.in, whole)
+		c.reading.Store(0)
 	}
 	if err != nil {
 		return c.readError(err, true)
@@ -119,6 +125,13 @@ func (c *Conn) Send(f *Frame) int {
 	return len(c.queued)
 }
 
+// Held returns the bytes of frames that are yet to be written, or to be read to their end.
+func (c *Conn) Held() int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return int64(len(c.queued)+c.writing) + c.reading.Load()
+}
+
 // WaitBelow blocks while limit bytes or more are queued. Close ends the wait.
 func (c *Conn) WaitBelow(limit int) {
 	c.mu.Lock()
@@ -133,10 +146,11 @@ func (c *Conn) writeLoop() {
 	var batch []byte
 	for {
 		c.mu.Lock()
+		c.writing = 0
 		for len(c.queued) == 0 && !c.closing {
 			c.changed.Wait()
 		}
-		batch, c.queued = c.queued, batch[:0]
+		batch, c.queued, c.writing = c.queued, batch[:0], len(c.queued)
 		c.changed.Broadcast()
 		c.mu.Unlock()
 		if len(batch) == 0 {

@@ -89,7 +89,7 @@ func (a *Abort) Error() string { return fmt.Sprintf("site %q: %s", a.Site, a.Cau
 
 // Control is any payload of a control frame.
 type Control interface {
-	Open | Ticket | Waiting | Join | Welcome | []Traffic | Abort
+	Open | Ticket | Waiting | Join | Welcome | []Traffic | Abort | Status
 }
 
 // Decode returns what the control frame f carries.

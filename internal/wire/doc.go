@@ -6,12 +6,14 @@
 // Every connection opens with a handshake in which both ends prove a secret
 // (see [Dial]). There are two kinds of client.
 //
-// A launcher proves the gateway's secret and owns one site's part of a job:
+// A launcher proves the gateway's secret or a user's, and owns one site's part of a job:
 //
-//	launcher: Open          the job's name and sites, as this site's file has them
+//	launcher: Open          the job's name and sites, and proofs of its token
 //	gateway:  Opened        a ticket, which admits processes to this job alone
 //	gateway:  Waiting ...   whenever the set of awaited sites changes
 //	gateway:  End or Abort
+//
+// In place of Open it may send Status, get one back, and be hung up on.
 //
 // A process proves the ticket's secret and hosts one or more consecutive ranks:
 //

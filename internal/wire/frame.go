@@ -67,6 +67,7 @@ const (
 	KindDone    // empty
 	KindEnd     // []Traffic
 	KindAbort   // Abort
+	KindStatus  // empty from a launcher; the gateway answers with Status
 
 	kindLimit
 )
@@ -104,6 +105,7 @@ var kinds = [kindLimit]struct {
 	KindDone:      {name: "done"},
 	KindEnd:       {name: "end", maxPayload: MaxControl},
 	KindAbort:     {name: "abort", maxPayload: MaxControl},
+	KindStatus:    {name: "status", maxPayload: MaxControl},
 }
 
 func (k Kind) valid() bool { return k > 0 && k < kindLimit }

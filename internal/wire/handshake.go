@@ -33,7 +33,7 @@ var ErrRefused = errors.New("the secret is wrong, or its job is over")
 type Ticket struct {
 	Network string `json:"network"` // "unix" or "tcp"
 	Address string `json:"address"`
-	Job     uint64 `json:"job"` // 0 for a launcher, which proves the gateway's own secret
+	Job     uint64 `json:"job"` // for a launcher, 0 with the gateway's own secret, or a [UserNumber]
 	Secret  string `json:"secret"`
 }
 
