@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+
+	"github.com/farspan-hpc/farspan/sites/tomlfile"
 )
 
 // Missing says what must still be put right before f's sites can run a job
@@ -38,10 +40,10 @@ func (f *File) Missing() []string {
 		}
 	}
 	if len(keyless) > 0 {
-		missing = append(missing, fmt.Sprintf(`no key for %s: run "farspan init" at each site, and copy the key that it prints into this file`, listNames(keyless)))
+		missing = append(missing, fmt.Sprintf(`no key for %s: run "farspan init" at each site, and copy the key that it prints into this file`, tomlfile.List(keyless)))
 	}
 	if len(hidden) > 1 {
-		missing = append(missing, fmt.Sprintf(`no address for %s: of any two sites, one needs an "address", a forwarder to be met "via", or a "tunnel"`, listNames(hidden)))
+		missing = append(missing, fmt.Sprintf(`no address for %s: of any two sites, one needs an "address", a forwarder to be met "via", or a "tunnel"`, tomlfile.List(hidden)))
 	}
 	return missing
 }

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2/unstable"
+	"github.com/farspan-hpc/farspan/sites/tomlfile"
 )
 
 var errOtherKey = errors.New("the site has another key")
@@ -65,16 +65,16 @@ func withSite(name string, raw []byte, want Site) (text []byte, changed bool, er
 	} else if splices, err = d.updateSite(t, want); err != nil {
 		return nil, false, err
 	}
-	if len(splices) > 0 && len(d.sites) > 0 && d.sites[0].inline {
+	if len(splices) > 0 && len(d.sites) > 0 && d.sites[0].Inline {
 		return nil, false, fmt.Errorf("%s has its sites in one array, which farspan can read but not edit; write each as a [[site]] table", name)
 	}
 	slices.SortStableFunc(splices, func(a, b splice) int { return cmp.Compare(a.start, b.start) })
 	done := 0
 	for _, s := range splices {
-		text = append(append(text, d.text[done:s.start]...), s.text...)
+		text = append(append(text, d.Text[done:s.start]...), s.text...)
 		done = s.end
 	}
-	return append(text, d.text[done:]...), len(splices) > 0, nil
+	return append(text, d.Text[done:]...), len(splices) > 0, nil
 }
 
 // checked returns want as it would be read back from a file.
@@ -85,7 +85,7 @@ func checked(want Site) (Site, error) {
 	}
 	s, fields := Site{Name: name}, siteFields()
 	for _, set := range settingsOf(want) {
-		if err := fieldOf(fields, set.key).read(&s, value{kind: unstable.String, text: set.text}); err != nil {
+		if err := fields.Find(set.key).Read(&s, tomlfile.String(set.text)); err != nil {
 			return Site{}, fmt.Errorf("%s: %w", set.key, err)
 		}
 	}
@@ -99,16 +99,16 @@ func (d *document) addSite(want Site) splice {
 	}
 	newline := d.newline()
 	var gap string // up to one blank line
-	for len(d.text) > 0 && !strings.HasSuffix(string(d.text[max(0, len(d.text)-4):])+gap, newline+newline) {
+	for len(d.Text) > 0 && !strings.HasSuffix(string(d.Text[max(0, len(d.Text)-4):])+gap, newline+newline) {
 		gap += newline
 	}
-	return splice{len(d.text), len(d.text), gap + strings.Join(lines, newline) + newline}
+	return splice{len(d.Text), len(d.Text), gap + strings.Join(lines, newline) + newline}
 }
 
-func (d *document) updateSite(t *table, want Site) ([]splice, error) {
+func (d *document) updateSite(t *tomlfile.Table, want Site) ([]splice, error) {
 	var have Site
-	if decodeTable(d, t, "site", siteFields(), &have); len(d.faults) > 0 {
-		return nil, d.err()
+	if siteFields().Decode(d.Document, t, &have); d.Err() != nil {
+		return nil, d.Err()
 	}
 	if have.Key != nil && !have.Key.Equal(want.Key) {
 		return nil, errOtherKey
@@ -119,12 +119,12 @@ func (d *document) updateSite(t *table, want Site) ([]splice, error) {
 		if slices.Contains(present, s) {
 			continue
 		}
-		if e := t.find(s.key); e != nil {
-			splices = append(splices, splice{e.value.offset, e.end, s.value()})
+		if e := t.Find(s.key); e != nil {
+			splices = append(splices, splice{e.Value.Offset, e.End, s.value()})
 			continue
 		}
-		last := t.entries[len(t.entries)-1]
-		indent, at := d.text[d.lineStart(last.offset):last.offset], d.lineEnd(last.end)
+		last := t.Entries[len(t.Entries)-1]
+		indent, at := d.Text[d.LineStart(last.Offset):last.Offset], d.LineEnd(last.End)
 		splices = append(splices, splice{at, at, d.newline() + string(indent) + s.key + " = " + s.value()})
 	}
 	return splices, nil
@@ -137,17 +137,17 @@ func entryText(name string, text []byte, site string) (string, error) {
 		return "", err
 	}
 	lines := []string{"[[site]]"}
-	for _, e := range d.siteTable(site).entries {
-		lines = append(lines, string(d.text[e.offset:e.end]))
+	for _, e := range d.siteTable(site).Entries {
+		lines = append(lines, string(d.Text[e.Offset:e.End]))
 	}
 	return strings.Join(lines, "\n") + "\n", nil
 }
 
 // siteTable returns the table of the site with that name, or nil.
-func (d *document) siteTable(name string) *table {
+func (d *document) siteTable(name string) *tomlfile.Table {
 	for _, t := range d.sites {
-		if e := t.find("name"); e != nil {
-			if text, err := e.value.scalar(); err == nil && normalName(text) == name {
+		if e := t.Find("name"); e != nil {
+			if text, err := e.Value.Scalar(); err == nil && normalName(text) == name {
 				return t
 			}
 		}
@@ -156,7 +156,7 @@ func (d *document) siteTable(name string) *table {
 }
 
 func (d *document) newline() string {
-	if bytes.Contains(d.text, []byte("\r\n")) {
+	if bytes.Contains(d.Text, []byte("\r\n")) {
 		return "\r\n"
 	}
 	return "\n"

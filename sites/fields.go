@@ -4,11 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"time"
 
-	"github.com/pelletier/go-toml/v2/unstable"
+	"github.com/farspan-hpc/farspan/sites/tomlfile"
 )
 
 const (
@@ -19,90 +18,32 @@ const (
 	maxLatency = time.Minute
 )
 
-// A field is one key of a table, and how to read its value.
-type field[T Site | Link] struct {
-	key  string
-	read func(into *T, v value) error
-}
-
-// fieldOf returns the field for a key, or nil.
-func fieldOf[T Site | Link](fields []field[T], key string) *field[T] {
-	if i := slices.IndexFunc(fields, func(f field[T]) bool { return f.key == key }); i >= 0 {
-		return &fields[i]
-	}
-	return nil
-}
-
-func keysOf[T Site | Link](fields []field[T]) []string {
-	keys := make([]string, len(fields))
-	for i, f := range fields {
-		keys[i] = f.key
-	}
-	return keys
-}
-
-// scalar makes a field of a value that is one string or number. The two are
-// read alike, so ranks = "4" works, and latency = 20 is told what it lacks.
-func scalar[T Site | Link](key string, read func(into *T, text string) error) field[T] {
-	return field[T]{key, func(into *T, v value) error {
-		text, err := v.scalar()
-		if err != nil {
-			return err
-		}
-		return read(into, text)
-	}}
-}
-
-// optional makes a field that may be left blank, as templates do, to mean that it is not given.
-func optional(key string, read func(into *Site, text string) error) field[Site] {
-	return scalar(key, func(into *Site, text string) error {
-		if text == "" {
-			return nil
-		}
-		return read(into, text)
-	})
-}
-
-func (v value) scalar() (string, error) {
-	switch v.kind {
-	case unstable.String, unstable.Float:
-		return v.text, nil
-	case unstable.Integer:
-		if n, err := strconv.ParseInt(v.text, 0, 64); err == nil {
-			return strconv.FormatInt(n, 10), nil
-		}
-		return v.text, nil
-	default:
-		return "", errors.New("expected one number, or text in quotes")
-	}
-}
-
-func siteFields() []field[Site] {
-	return []field[Site]{
-		scalar("name", func(s *Site, text string) (err error) { s.Name, err = ParseName(text); return err }),
-		optional("address", func(s *Site, text string) (err error) { s.Address, err = parseAddress(text); return err }),
-		optional("inside", func(s *Site, text string) (err error) { s.Inside, err = parseAddress(text); return err }),
-		optional("listen", func(s *Site, text string) (err error) { s.Listen, err = parseListen(text); return err }),
-		optional("via", func(s *Site, text string) (err error) { s.Via, err = parseVia(text); return err }),
-		optional("exit", func(s *Site, text string) (err error) { s.Exit, err = parseAddress(text); return err }),
-		{"tunnel", readTunnel},
-		optional("key", func(s *Site, text string) (err error) { s.Key, err = parseKey(text); return err }),
-		scalar("ranks", readRanks),
-		scalar("speed", func(s *Site, text string) (err error) {
+func siteFields() tomlfile.Fields[Site] {
+	return tomlfile.Fields[Site]{
+		tomlfile.Scalar("name", func(s *Site, text string) (err error) { s.Name, err = ParseName(text); return err }),
+		tomlfile.Optional("address", func(s *Site, text string) (err error) { s.Address, err = parseAddress(text); return err }),
+		tomlfile.Optional("inside", func(s *Site, text string) (err error) { s.Inside, err = parseAddress(text); return err }),
+		tomlfile.Optional("listen", func(s *Site, text string) (err error) { s.Listen, err = parseListen(text); return err }),
+		tomlfile.Optional("via", func(s *Site, text string) (err error) { s.Via, err = parseVia(text); return err }),
+		tomlfile.Optional("exit", func(s *Site, text string) (err error) { s.Exit, err = parseAddress(text); return err }),
+		{Key: "tunnel", Read: readTunnel},
+		tomlfile.Optional("key", func(s *Site, text string) (err error) { s.Key, err = parseKey(text); return err }),
+		tomlfile.Scalar("ranks", readRanks),
+		tomlfile.Scalar("speed", func(s *Site, text string) (err error) {
 			s.Speed, err = parseNumber(text, "", minSpeed, maxSpeed)
 			return err
 		}),
-		scalar("memory", func(s *Site, text string) error { return s.Memory.Set(text) }),
-		scalar("watts", func(s *Site, text string) (err error) { s.Watts, err = parseNumber(text, "W", 0, maxWatts); return err }),
+		tomlfile.Scalar("memory", func(s *Site, text string) error { return s.Memory.Set(text) }),
+		tomlfile.Scalar("watts", func(s *Site, text string) (err error) { s.Watts, err = parseNumber(text, "W", 0, maxWatts); return err }),
 	}
 }
 
-func linkFields() []field[Link] {
-	return []field[Link]{
-		{"between", readBetween},
-		scalar("latency", readLatency),
-		scalar("bandwidth", readBandwidth),
-		scalar("loss", readLoss),
+func linkFields() tomlfile.Fields[Link] {
+	return tomlfile.Fields[Link]{
+		{Key: "between", Read: readBetween},
+		tomlfile.Scalar("latency", readLatency),
+		tomlfile.Scalar("bandwidth", readBandwidth),
+		tomlfile.Scalar("loss", readLoss),
 	}
 }
 
@@ -113,7 +54,7 @@ func parseNumber(text, unit string, lo, hi float64) (float64, error) {
 	case err != nil:
 		return 0, err
 	case q.unit != "" && q.unit != unit:
-		return 0, fmt.Errorf("%s should be a plain number, with no unit", quote(text))
+		return 0, fmt.Errorf("%s should be a plain number, with no unit", tomlfile.Quote(text))
 	case q.value < lo || q.value > hi:
 		return 0, fmt.Errorf("%s is not between %.10g and %.10g", q.number, lo, hi)
 	}
@@ -129,20 +70,20 @@ func readRanks(s *Site, text string) error {
 	return err
 }
 
-func readTunnel(s *Site, v value) (err error) {
-	if s.Tunnel, err = strconv.ParseBool(v.text); err != nil {
+func readTunnel(s *Site, v tomlfile.Value) (err error) {
+	if s.Tunnel, err = strconv.ParseBool(v.Text); err != nil {
 		return errors.New(`expected true or false; the command itself goes to "farspan gateway --tunnel"`)
 	}
 	return nil
 }
 
-func readBetween(l *Link, v value) error {
-	if len(v.items) != 2 {
+func readBetween(l *Link, v tomlfile.Value) error {
+	if len(v.Items) != 2 {
 		return errors.New(`expected two sites, as in ["manchester", "stuttgart"]`)
 	}
 	var pair [2]string
-	for i, item := range v.items {
-		text, err := item.scalar()
+	for i, item := range v.Items {
+		text, err := item.Scalar()
 		if err != nil {
 			return err
 		}
@@ -159,7 +100,7 @@ func readBetween(l *Link, v value) error {
 
 func readLatency(l *Link, text string) (err error) {
 	if l.Latency, err = ParseDuration(text); err == nil && l.Latency > maxLatency {
-		return fmt.Errorf(`%s is more than a minute; milliseconds are written "20 ms"`, quote(text))
+		return fmt.Errorf(`%s is more than a minute; milliseconds are written "20 ms"`, tomlfile.Quote(text))
 	}
 	return err
 }
@@ -182,7 +123,7 @@ func readLoss(l *Link, text string) error {
 		q.value, q.unit = q.value/100, ""
 	}
 	if q.unit != "" || q.value >= 1 {
-		return fmt.Errorf("%s is not a fraction below 1, such as %s", quote(text), examples)
+		return fmt.Errorf("%s is not a fraction below 1, such as %s", tomlfile.Quote(text), examples)
 	}
 	l.Loss = q.value
 	return nil

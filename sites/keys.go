@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/farspan-hpc/farspan/sites/tomlfile"
 )
 
 // Fingerprint returns a key's "SHA256:...", as ssh-keygen -l prints it, or ""
@@ -60,7 +62,7 @@ func parseKey(text string) (ed25519.PublicKey, error) {
 // passphrase. Like ssh, it refuses a file that other users can reach. If there
 // is no file the error matches [fs.ErrNotExist].
 func LoadKey(path string) (ed25519.PrivateKey, error) {
-	text, mode, err := readFile(path)
+	text, mode, err := tomlfile.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf(`no private key: %w; "farspan init" makes one`, err)
 	}

@@ -10,8 +10,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/agnivade/levenshtein"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/farspan-hpc/farspan/sites/tomlfile"
 )
 
 const (
@@ -31,11 +32,11 @@ func ParseName(name string) (string, error) {
 		return "", errors.New("a site's name cannot be empty")
 	}
 	if len(name) > maxNameBytes {
-		return "", fmt.Errorf("%s is longer than %d bytes", quote(name), maxNameBytes)
+		return "", fmt.Errorf("%s is longer than %d bytes", tomlfile.Quote(name), maxNameBytes)
 	}
 	for i, r := range name {
 		if !unicode.IsLetter(r) && !unicode.IsDigit(r) && (i == 0 || !isNameJoiner(r)) {
-			return "", fmt.Errorf(`%s cannot have %q there; a name is letters, digits and "-_.", and begins with a letter or digit`, quote(name), r)
+			return "", fmt.Errorf(`%s cannot have %q there; a name is letters, digits and "-_.", and begins with a letter or digit`, tomlfile.Quote(name), r)
 		}
 	}
 	return name, nil
@@ -48,10 +49,10 @@ func isNameJoiner(r rune) bool { return unicode.IsMark(r) || strings.ContainsRun
 func parseAddress(address string) (string, error) {
 	host, port, err := net.SplitHostPort(address)
 	if err != nil || !isHost(host) {
-		return "", fmt.Errorf(`%s is not HOST:PORT, such as "gw.example.org:7447" or "[2001:db8::1]:7447"`, quote(address))
+		return "", fmt.Errorf(`%s is not HOST:PORT, such as "gw.example.org:7447" or "[2001:db8::1]:7447"`, tomlfile.Quote(address))
 	}
 	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
-		return "", fmt.Errorf("%s needs a port from 1 to 65535", quote(address))
+		return "", fmt.Errorf("%s needs a port from 1 to 65535", tomlfile.Quote(address))
 	}
 	return address, nil
 }
@@ -87,38 +88,4 @@ func isHost(host string) bool {
 		!strings.ContainsFunc(host, func(r rune) bool {
 			return r >= utf8.RuneSelf || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !isNameJoiner(r)
 		})
-}
-
-// suggest says what to type instead of word: the nearest choice, or else the choices.
-func suggest(word string, choices []string) string {
-	word = strings.ToLower(clip(word))
-	nearest, least := "", len(word)/3+2
-	for _, choice := range choices {
-		if d := levenshtein.ComputeDistance(word, strings.ToLower(choice)); d < least {
-			nearest, least = choice, d
-		}
-	}
-	if nearest != "" {
-		return fmt.Sprintf("did you mean %q?", nearest)
-	}
-	return "choose from " + listNames(choices)
-}
-
-func listNames(names []string) string {
-	const most = 16
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
-}
-
-// quote makes a user's text safe and short enough for a message.
-func quote(text string) string { return strconv.Quote(clip(text)) }
-
-func clip(text string) string {
-	const most = 80
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "..."
 }

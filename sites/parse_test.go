@@ -12,6 +12,8 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/rogpeppe/go-internal/txtar"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/farspan-hpc/farspan/sites/tomlfile"
 )
 
 func readText(tb testing.TB, path string) string {
@@ -98,7 +100,7 @@ func TestFaults(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	for want, text := range map[string]string{
-		"larger than 16 MB":           strings.Repeat("#", maxFileBytes+1),
+		"larger than 16 MB":           strings.Repeat("#", tomlfile.MaxBytes+1),
 		"more than 10000 sites":       strings.Repeat("[[site]]\n", maxSites+1),
 		"stopped after 10 faults":     "[[site]]\n" + strings.Repeat("x = 1\n", 10000),
 		"nested more than":            "site = " + strings.Repeat("[", 100000),
@@ -116,7 +118,7 @@ func TestLimits(t *testing.T) {
 func TestExampleShowsEveryKey(t *testing.T) {
 	text := readText(t, "example.toml")
 	mustParse(t, text)
-	for _, key := range append(keysOf(siteFields()), keysOf(linkFields())...) {
+	for _, key := range append(siteFields().Keys(), linkFields().Keys()...) {
 		if !strings.Contains(text, key+" = ") {
 			t.Errorf("example.toml lacks %s", key)
 		}

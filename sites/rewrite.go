@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/farspan-hpc/farspan/sites/tomlfile"
 )
 
 const (
@@ -41,7 +43,7 @@ func rewrite(path string, edit func(text []byte) ([]byte, error), prepare func()
 		}()
 	}
 
-	text, mode, err := readFile(path)
+	text, mode, err := tomlfile.ReadFile(path)
 	exists := !errors.Is(err, fs.ErrNotExist)
 	if exists && err != nil {
 		return false, err

@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/farspan-hpc/farspan/sites/tomlfile"
 )
 
 // A File is a site file. Its order of sites is the order of a job's ranks.
@@ -50,7 +52,7 @@ func (f *File) Site(name string) (Site, error) {
 	if i := slices.IndexFunc(f.Sites, func(s Site) bool { return s.Name == name }); i >= 0 {
 		return f.Sites[i], nil
 	}
-	return Site{}, fmt.Errorf("no site %s in %s; %s", quote(name), f.Path, suggest(name, f.Names()))
+	return Site{}, fmt.Errorf("no site %s in %s; %s", tomlfile.Quote(name), f.Path, tomlfile.Suggest(name, f.Names()))
 }
 
 // Names returns the sites' names in order.

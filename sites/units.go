@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/farspan-hpc/farspan/sites/tomlfile"
 )
 
 // A Rate is a number of bytes a second. *Rate is a command-line flag.
@@ -35,11 +37,11 @@ func (r *Rate) Set(text string) error {
 	case q.unit == "" && q.value == 0:
 	case q.unit == "" || known && isAmbiguousRate(unit, q.unit):
 		prefix := usualPrefix(unit)
-		return fmt.Errorf(`%s could be bits or bytes; write "%s %sbit/s" or "%[2]s %[3]sB/s"`, quote(text), q.number, prefix)
+		return fmt.Errorf(`%s could be bits or bytes; write "%s %sbit/s" or "%[2]s %[3]sB/s"`, tomlfile.Quote(text), q.number, prefix)
 	case !known || !perSecond && !strings.Contains(strings.ToLower(unit), "bit"):
-		return fmt.Errorf("%s is not a rate such as %s", quote(text), examples)
+		return fmt.Errorf("%s is not a rate such as %s", tomlfile.Quote(text), examples)
 	case q.value != 0 && (q.value*bytes < minRate || q.value*bytes > maxRate):
-		return fmt.Errorf("%s is not between 1 bit/s and 1 PB/s", quote(text))
+		return fmt.Errorf("%s is not between 1 bit/s and 1 PB/s", tomlfile.Quote(text))
 	}
 	*r = Rate(q.value * bytes)
 	return nil
@@ -62,13 +64,13 @@ func (s *Size) Set(text string) error {
 	switch {
 	case q.unit == "" && q.value == 0:
 	case q.unit == "":
-		return fmt.Errorf(`%s has no unit; write "%s B", "%[2]s MB" or "%[2]s GB"`, quote(text), q.number)
+		return fmt.Errorf(`%s has no unit; write "%s B", "%[2]s MB" or "%[2]s GB"`, tomlfile.Quote(text), q.number)
 	case !known:
-		return fmt.Errorf("%s is not a size such as %s", quote(text), examples)
+		return fmt.Errorf("%s is not a size such as %s", tomlfile.Quote(text), examples)
 	case strings.HasSuffix(q.unit, "b"):
-		return fmt.Errorf(`%s could be bits or bytes; write "%s %sB" or "%[2]s %[3]sbit"`, quote(text), q.number, usualPrefix(q.unit))
+		return fmt.Errorf(`%s could be bits or bytes; write "%s %sB" or "%[2]s %[3]sbit"`, tomlfile.Quote(text), q.number, usualPrefix(q.unit))
 	case q.value != 0 && (q.value*bytes < 1 || q.value*bytes > maxSize):
-		return fmt.Errorf("%s is not between 1 B and 1000 PB", quote(text))
+		return fmt.Errorf("%s is not between 1 B and 1000 PB", tomlfile.Quote(text))
 	}
 	*s = Size(math.Round(q.value * bytes))
 	return nil
@@ -94,11 +96,11 @@ func ParseDuration(text string) (time.Duration, error) {
 	unit := timeUnit(q.unit)
 	switch ns := math.Round(q.value * float64(unit)); {
 	case q.unit == "" && q.value != 0:
-		return 0, fmt.Errorf(`%s has no unit; write "%s ms" or "%[2]s s"`, quote(text), q.number)
+		return 0, fmt.Errorf(`%s has no unit; write "%s ms" or "%[2]s s"`, tomlfile.Quote(text), q.number)
 	case q.unit != "" && unit == 0:
-		return 0, fmt.Errorf("%s is not a time such as %s", quote(text), examples)
+		return 0, fmt.Errorf("%s is not a time such as %s", tomlfile.Quote(text), examples)
 	case ns >= math.MaxInt64:
-		return 0, fmt.Errorf("%s is too long", quote(text))
+		return 0, fmt.Errorf("%s is too long", tomlfile.Quote(text))
 	default:
 		return time.Duration(ns), nil
 	}
@@ -134,24 +136,22 @@ var (
 	dataUnitPattern = regexp.MustCompile(`(?i)^(?:([kmgtp])(i?))?(bits?|bytes?|b)$`)
 )
 
-const commaAdvice = "write decimals with a point, and thousands with no separator"
-
 func parseQuantity(text, examples string) (quantity, error) {
 	m := quantityPattern.FindStringSubmatch(text)
 	if m == nil {
 		if commaPattern.MatchString(text) {
-			return quantity{}, fmt.Errorf("%s has a comma; %s", quote(text), commaAdvice)
+			return quantity{}, fmt.Errorf("%s has a comma; %s", tomlfile.Quote(text), tomlfile.CommaAdvice)
 		}
-		return quantity{}, fmt.Errorf("%s is not a value such as %s", quote(text), examples)
+		return quantity{}, fmt.Errorf("%s is not a value such as %s", tomlfile.Quote(text), examples)
 	}
 	value, err := strconv.ParseFloat(strings.ReplaceAll(m[1], "_", ""), 64)
 	if err != nil {
-		return quantity{}, fmt.Errorf("%s is too large", quote(text))
+		return quantity{}, fmt.Errorf("%s is too large", tomlfile.Quote(text))
 	}
 	if math.Signbit(value) {
-		return quantity{}, fmt.Errorf("%s cannot be negative", quote(text))
+		return quantity{}, fmt.Errorf("%s cannot be negative", tomlfile.Quote(text))
 	}
-	return quantity{value, clip(m[1]), strings.Join(strings.Fields(m[2]), "")}, nil
+	return quantity{value, tomlfile.Clip(m[1]), strings.Join(strings.Fields(m[2]), "")}, nil
 }
 
 func cutPerSecond(unit string) (string, bool) {
