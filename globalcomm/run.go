@@ -12,7 +12,6 @@ import (
 	"sync"
 
 	"github.com/farspan-hpc/farspan/globalcomm/internal/core"
-	"github.com/farspan-hpc/farspan/globalcomm/internal/insite"
 	"github.com/farspan-hpc/farspan/globalcomm/internal/slowdown"
 	"github.com/farspan-hpc/farspan/internal/wire"
 )
@@ -36,30 +35,37 @@ func Run(ctx context.Context, body func(ctx context.Context, world *Comm) error)
 	return Config{}.Run(ctx, body)
 }
 
-// A Config says how a process takes its place in a job.
+// A Config says how a process takes its place in a job. Unless one of Seat,
+// Ranks and Processes is set, they come from the environment.
 type Config struct {
-	// Seat is what farspan run puts in the environment, and defaults to that.
+	// Seat is what farspan run puts in the environment.
 	// With no seat the program runs alone, as one site named "local".
 	Seat string
 	// Ranks is the number of ranks when running alone; the default is 1.
-	// If it is set and Seat is not, the environment is not consulted.
 	Ranks int
-	// Dial connects to the gateway. The default is a [net.Dialer].
+	// Processes is how many a launcher such as srun or mpirun has started at this site,
+	// each to host one rank, and Index is which this is. With none, it hosts all the seat's.
+	Processes, Index int
+
+	// Dial connects to the gateway and to the site's other processes. The default is a [net.Dialer].
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	// Listen awaits those processes. The default is a [net.ListenConfig].
+	Listen func(ctx context.Context, network, address string) (net.Listener, error)
 }
 
-// Run waits for the job to form, and calls body once for each of this site's
+// Run waits for the job to form, and calls body once for each of this process's
 // ranks, each on its own goroutine. It returns nil once every rank at every site
 // has returned nil.
 //
 // A rank's error or panic, a lost gateway or the end of ctx fails the job at all
 // sites: blocked calls return an [AbortError], and the context given to body is
-// cancelled. Run then returns the first cause, once this site's ranks have returned.
+// cancelled. Run then returns the first cause, once this process's ranks have returned.
 func (cfg Config) Run(ctx context.Context, body func(ctx context.Context, world *Comm) error) error {
-	process, factor, err := cfg.join(ctx)
+	process, err := cfg.join(ctx)
 	if err != nil {
 		return err
 	}
+	defer process.close()
 	defer context.AfterFunc(ctx, func() { _ = process.Abort(context.Cause(ctx)) })()
 
 	// The ranks' context ends only after the job has failed, so that they all see the same cause.
@@ -75,48 +81,10 @@ func (cfg Config) Run(ctx context.Context, body func(ctx context.Context, world 
 		}
 	})
 	for i := range process.Ranks() {
-		ranks.Go(func() { runRank(rankCtx, &process.Ranks()[i], factor, body) })
+		ranks.Go(func() { runRank(rankCtx, &process.Ranks()[i], process.slowdown, body) })
 	}
 	ranks.Wait()
 	return process.Finish()
-}
-
-func (cfg Config) join(ctx context.Context) (process *core.Process, slowdownFactor float64, err error) {
-	if ctx.Err() != nil {
-		return nil, 0, context.Cause(ctx)
-	}
-	if cfg.Ranks < 0 || cfg.Ranks > wire.MaxRanks {
-		return nil, 0, core.Invalid("%d ranks are outside 1 to %d", cfg.Ranks, wire.MaxRanks)
-	}
-	if cfg.Seat == "" && cfg.Ranks == 0 {
-		cfg.Seat = os.Getenv(wire.SeatVariable)
-	}
-	if cfg.Seat == "" {
-		ranks := max(cfg.Ranks, 1)
-		return core.Alone(ranks, insite.NewMemory(0, ranks)), 0, nil
-	}
-	seat, err := wire.ParseSeat(cfg.Seat)
-	if err != nil {
-		return nil, 0, err
-	}
-	conn, err := cfg.connect(ctx, seat.Ticket)
-	if err != nil {
-		return nil, 0, fmt.Errorf("reaching the gateway at %s: %w", seat.Ticket.Address, err)
-	}
-	join := wire.Join{Count: seat.Ranks, SiteRanks: seat.Ranks}
-	process, err = core.Join(ctx, conn, join, func(first int) insite.Transport { return insite.NewMemory(first, seat.Ranks) })
-	return process, seat.Slowdown, err
-}
-
-func (cfg Config) connect(ctx context.Context, ticket wire.Ticket) (*wire.Conn, error) {
-	if cfg.Dial == nil {
-		return wire.Dial(ctx, ticket)
-	}
-	conn, err := cfg.Dial(ctx, ticket.Network, ticket.Address)
-	if err != nil {
-		return nil, err
-	}
-	return wire.Greet(ctx, conn, ticket)
 }
 
 // runRank runs body as one rank, and ends the job unless all goes well.

@@ -23,8 +23,8 @@ func newRunCommand() *cobra.Command {
 		Long: `Run COMMAND as this site's part of a job. Start it at each site, in any order,
 with the same job name. A failure at one site ends the job at all of them.
 
-COMMAND is a Go program that uses globalcomm, or whatever starts your MPI program
-today. The ranks of all sites then form one MPI_COMM_WORLD.
+COMMAND is a Go program that uses globalcomm, by itself or after srun or mpirun, or
+whatever starts your MPI program today. The ranks of all sites then form one world.
 
 It uses the site's gateway if one is up. If not, on the gateway's host it starts
 one, which exits when it has been idle for a minute.
@@ -104,7 +104,7 @@ func nth[T any](values []T, site int) (value T) {
 	return value
 }
 
-// withMPILayer puts the layer under a command. If that uses no MPI, it gets no variables.
+// withMPILayer puts the layer under a command. If that uses no MPI, it gets only what a launcher in it needs.
 func withMPILayer(cmd *cobra.Command, args []string, compiler string) (launch.Invocation, error) {
 	var m mpilayer.MPI
 	var err error
@@ -114,10 +114,14 @@ func withMPILayer(cmd *cobra.Command, args []string, compiler string) (launch.In
 	} else {
 		m, found, err = mpilayer.OfCommand(cmd.Context(), args)
 	}
-	if err != nil || !found {
-		return launch.Invocation{Args: args}, err
+	if err != nil {
+		return launch.Invocation{}, err
+	}
+	if !found {
+		args, env, err := mpilayer.Forward(args)
+		return launch.Invocation{Args: args, Env: env}, err
 	}
 	layer, err := mpilayer.Build(cmd.Context(), m, cmd.ErrOrStderr())
 	args, env := layer.Load(args)
-	return launch.Invocation{Args: args, Env: env}, err
+	return launch.Invocation{Args: args, Env: env, MPI: true}, err
 }

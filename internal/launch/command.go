@@ -34,7 +34,10 @@ type Command struct {
 }
 
 // An Invocation is one site's command line, and the variables to add to its environment.
-type Invocation struct{ Args, Env []string }
+type Invocation struct {
+	Args, Env []string
+	MPI       bool // it starts an MPI program
+}
 
 // Run is a [Program]. If the job fails, it ends the command's whole process group.
 func (c *Command) Run(ctx context.Context, part *Part) error {
@@ -62,7 +65,7 @@ func (c *Command) prepare(part *Part) (*exec.Cmd, error) {
 	}
 	invocation := c.Sites[part.Site]
 	cmd := exec.Command(invocation.Args[0], invocation.Args[1:]...)
-	cmd.Env = append(append(wire.EnvironAlone(), invocation.Env...), wire.SeatVariable+"="+seat, "FARSPAN_SITE="+part.Site, "FARSPAN_JOB="+part.job.Name)
+	cmd.Env = append(append(wire.EnvironAlone(invocation.MPI), invocation.Env...), wire.SeatVariable+"="+seat, "FARSPAN_SITE="+part.Site, "FARSPAN_JOB="+part.job.Name)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	if part.Site == c.InputSite {
 		cmd.Stdin = os.Stdin

@@ -27,7 +27,8 @@ import (
 const (
 	coreFile  = "libfarspan-core.so"
 	layerFile = "libfarspan.so"
-	goMod     = "module github.com/farspan-hpc/farspan\n\ngo 1.26\n"
+	module    = "github.com/farspan-hpc/farspan"
+	goMod     = "module " + module + "\n\ngo 1.26\n"
 )
 
 // A Layer has been built for one MPI.
@@ -155,7 +156,7 @@ func buildLayer(ctx context.Context, compiler, work, result string) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(writeFiles(work, generated), writeFiles(result, map[string]string{forwardFile: forwarding(result)})); err != nil {
+	if err := errors.Join(writeFiles(work, generated), writeFiles(result, map[string]string{forwardFile: forwarding(forwarded(result))})); err != nil {
 		return err
 	}
 	files, err := fs.Glob(os.DirFS(work), "*.c")

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/farspan-hpc/farspan/internal/home"
 	"github.com/farspan-hpc/farspan/internal/wire"
 )
 
@@ -32,7 +33,7 @@ func forwarded(path string) []string {
 	return names
 }
 
-func forwarding(path string) string { return "-x " + strings.Join(forwarded(path), "\n-x ") + "\n" }
+func forwarding(names []string) string { return "-x " + strings.Join(names, "\n-x ") + "\n" }
 
 func (l Layer) preloaded() string {
 	if hasSpace(l.Path) {
@@ -50,7 +51,7 @@ func (l Layer) Env() []string {
 // Load returns a command, and variables for it, that load the layer into every rank. The layer comes after what is
 // preloaded already, so that a profiler's calls go through it. The command changes only where it would override the variables.
 func (l Layer) Load(command []string) (args, env []string) {
-	dir, names := filepath.Dir(l.Path), ";"+strings.Join(forwarded(l.Path), ";")
+	dir := filepath.Dir(l.Path)
 	env = []string{extend("LD_PRELOAD", ":", l.preloaded()), extend("ASAN_OPTIONS", ":", "verify_asan_link_order=0")}
 	if hasSpace(l.Path) {
 		env = append(env, extend("LD_LIBRARY_PATH", ":", dir))
@@ -58,26 +59,58 @@ func (l Layer) Load(command []string) (args, env []string) {
 	args = slices.Clone(command)
 	options := launcherOptions(args)
 	for i := 1; i < len(options); i++ {
-		switch option := options[i-1]; {
-		case option == listParameter:
-			options[i] += names
-		case option == "--tune" || option == "-tune":
-			options[i] += "," + filepath.Join(dir, forwardFile)
-		case option == "-x" && strings.HasPrefix(options[i], "LD_PRELOAD="):
+		if options[i-1] == "-x" && strings.HasPrefix(options[i], "LD_PRELOAD=") {
 			options[i] += ":" + l.preloaded()
 		}
 	}
-	if list := os.Getenv("OMPI_MCA_" + listParameter); list != "" {
-		return args, append(env, "OMPI_MCA_"+listParameter+"="+list+names)
-	} else if slices.Contains(options, listParameter) {
-		return args, env
-	}
-	return args, append(env, extend(forwardVariable, ",", filepath.Join(dir, forwardFile)))
+	return args, append(env, forward(options, forwarded(l.Path), filepath.Join(dir, forwardFile))...)
 }
+
+// Forward is Load for a Go program, which needs no layer. Only a command with an MPI's launcher in it gets variables.
+func Forward(command []string) (args, env []string, err error) {
+	if !slices.ContainsFunc(programsIn(command), isLauncher) {
+		return command, nil, nil
+	}
+	cache, err := home.MPIDir()
+	if err != nil {
+		return nil, nil, err
+	}
+	names := JobVariables()
+	if os.Getenv(wire.InterfaceVariable) != "" {
+		names = append(names, wire.InterfaceVariable)
+	}
+	text := forwarding(names)
+	file := filepath.Join(cache, "go", digest(text)+".conf")
+	err = cached(file, func(work string) error { return writeFiles(work, map[string]string{filepath.Base(file): text}) })
+	args = slices.Clone(command)
+	return args, forward(launcherOptions(args), names, file), err
+}
+
+// forward has Open MPI's launcher pass on some variables, which file lists too.
+// It extends the launcher's options where they would override that, and returns its settings.
+func forward(options, names []string, file string) (env []string) {
+	list := ";" + strings.Join(names, ";")
+	for i := 1; i < len(options); i++ {
+		switch options[i-1] {
+		case listParameter:
+			options[i] += list
+		case "--tune", "-tune":
+			options[i] += "," + file
+		}
+	}
+	if own := os.Getenv("OMPI_MCA_" + listParameter); own != "" {
+		return []string{"OMPI_MCA_" + listParameter + "=" + own + list}
+	} else if slices.Contains(options, listParameter) {
+		return nil
+	}
+	return []string{extend(forwardVariable, ",", file)}
+}
+
+func isLauncher(program string) bool { return launcherName.MatchString(filepath.Base(program)) }
 
 // launcherOptions returns the part of a command between its launcher and its program, whose own arguments are not ours to change.
 func launcherOptions(args []string) []string {
-	launcher := slices.IndexFunc(args, func(arg string) bool { return launcherName.MatchString(filepath.Base(arg)) })
+	launcher := slices.IndexFunc(args, isLauncher)
 	if launcher < 0 {
 		return nil
 	}

@@ -3,6 +3,7 @@ package mpilayer
 import (
 	"bytes"
 	"context"
+	"debug/buildinfo"
 	"debug/elf"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime/debug"
 	"slices"
 
 	"github.com/farspan-hpc/farspan/internal/home"
@@ -76,14 +78,18 @@ func linkedBy(ctx context.Context, compiler string) (string, error) {
 }
 
 // OfCommand returns the MPI of the programs that a command names, also in a script or a line for
-// the shell. If none shows one, as with Python, it is the launcher's. Without that, found is false.
+// the shell. If none shows one, as with Python, it is the launcher's, unless a
+// program that uses globalcomm follows that. Otherwise found is false.
 func OfCommand(ctx context.Context, args []string) (m MPI, found bool, err error) {
 	var owner string
+	var launched, launchesGo bool
 	for _, program := range programsIn(args) {
 		if name := launcherName.FindStringSubmatch(filepath.Base(program)); name != nil {
 			m.compilers = append(m.compilers, executables(filepath.Dir(program), "mpicc"+name[1], "mpicc")...)
+			launched = true
 			continue
 		}
+		launchesGo = launchesGo || launched && usesGlobalcomm(program)
 		library, err := libraryOf(ctx, program)
 		switch {
 		case err != nil:
@@ -96,10 +102,16 @@ func OfCommand(ctx context.Context, args []string) (m MPI, found bool, err error
 			m.Library, owner = library, program
 		}
 	}
-	if m.Library == "" && len(m.compilers) > 0 {
+	if m.Library == "" && len(m.compilers) > 0 && !launchesGo {
 		m, err = OfCompiler(ctx, m.compilers[0])
 	}
 	return m, m.Library != "", err
+}
+
+// usesGlobalcomm reports whether a program was built with farspan's Go module.
+func usesGlobalcomm(program string) bool {
+	build, err := buildinfo.ReadFile(program)
+	return err == nil && slices.ContainsFunc(append(build.Deps, &build.Main), func(m *debug.Module) bool { return m.Path == module })
 }
 
 // compiler returns a wrapper that links with m's library.

@@ -9,6 +9,10 @@ import (
 // program its [Seat]. Unlike a command line, other users cannot read it.
 const SeatVariable = "FARSPAN_SEAT"
 
+// InterfaceVariable names the one with which a user picks the network interface,
+// such as ib0, on which a Go program's processes talk within their site.
+const InterfaceVariable = "FARSPAN_INTERFACE"
+
 // A Seat is all that a program needs to take its place in a job.
 type Seat struct {
 	Ticket Ticket `json:"ticket"`

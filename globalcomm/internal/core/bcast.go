@@ -23,7 +23,7 @@ func (s *schedule) bcast(buf Buffer, root int) {
 		}
 		return g.sites[site].head()
 	}
-	within := treeOf(home, leader(home.site), me)
+	within := s.spreading(treeOf(home, leader(home.site), me), len(buf.Bytes))
 	// Ranks may see the same bytes as different elements, and must still cut alike.
 	segments := segmentsOf(Buffer{buf.Bytes, 1})
 	var trees []route.Tree

@@ -168,10 +168,14 @@ func (c *Comm) Iallgatherv(send, recv Buffer, counts []int) *Request {
 }
 
 func (s *schedule) allgather(blocks layout, send, recv []byte) *Request {
-	me := s.comm.me
-	home := s.comm.group.siteOf(me)
-	all := s.gatherAtSiteHeads(blocks, s.apart(send, recv), recv)
-	s.spread(treeOf(home, home.head(), me), all)
+	g, me := s.comm.group, s.comm.me
+	home := g.siteOf(me)
+	within, own := s.spreading(treeOf(home, home.head(), me), len(recv)), s.apart(send, recv)
+	if within.chain && len(g.runs) == len(g.sites) && len(home.ranks) <= maxPieces {
+		s.allgatherInRing(within, blocks, own, recv)
+	} else {
+		s.spread(within, s.gatherAtSiteHeads(blocks, own, recv))
+	}
 	return s.launch()
 }
 

@@ -200,6 +200,9 @@ func (p *Process) Traffic(ctx context.Context) ([]wire.Traffic, error) {
 	return nil, p.interruption(ctx)
 }
 
+// Locate asks where another rank of this site listens. No answer comes if the job ends first.
+func (p *Process) Locate(rank int32) <-chan string { return p.far.Locate(rank) }
+
 // interruption returns why a call must stop waiting, or nil. The job's failure
 // comes first, since it also cancels the contexts of the ranks.
 func (p *Process) interruption(ctx context.Context) error {

@@ -80,6 +80,7 @@ func (c *Comm) Ireduce(send, recv Buffer, op Op, root int) *Request {
 		return c.Refused("reduce", err)
 	}
 	r := c.newReduction("reduce", send.Elem, op, root, len(send.Bytes))
+	r.own = r.combining(r.own, len(send.Bytes))
 	input, segments := r.apart(send.Bytes, recv.Bytes), segmentsOf(send)
 	for i := range segments.count {
 		segment := segments.region(i)
@@ -116,7 +117,8 @@ func (c *Comm) Iallreduce(send, recv Buffer, op Op) *Request {
 func (r reduction) allreduce(send Buffer, recv []byte) (last stepID) {
 	g, me := r.comm.group, r.comm.me
 	home := g.siteOf(me)
-	within := treeOf(home, home.head(), me)
+	r.own = r.combining(r.own, len(recv))
+	within := r.spreading(treeOf(home, home.head(), me), len(recv))
 	input, segments := r.apart(send.Bytes, recv), segmentsOf(send)
 	var owners []int
 	if within.isTop() && segments.worthRouting() && len(r.teams) == len(g.sites) {
@@ -177,7 +179,7 @@ func (c *Comm) IreduceScatter(send, recv Buffer, counts []int, op Op) *Request {
 		return c.Refused("reduce-scatter", err)
 	}
 	r := c.newReduction("reduce-scatter", send.Elem, op, blocks.starts...)
-	combined := r.combine(r.own, r.apart(send.Bytes, recv.Bytes))
+	combined := r.combine(r.combining(r.own, len(send.Bytes)), r.apart(send.Bytes, recv.Bytes))
 	for _, run := range c.group.runs {
 		r.contribute(combined.part(blocks.run(run)), run.head())
 	}

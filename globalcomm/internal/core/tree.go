@@ -15,13 +15,14 @@ type tree struct {
 	ranks    []int
 	top      int // index in ranks of position 0
 	position int
+	pipeline
 }
 
 // treeOf places me in a tree over t that starts at the rank top.
 func treeOf(t team, top, me int) tree {
 	topIndex, _ := slices.BinarySearch(t.ranks, top)
 	myIndex, _ := slices.BinarySearch(t.ranks, me)
-	return tree{t.ranks, topIndex, (myIndex - topIndex + len(t.ranks)) % len(t.ranks)}
+	return tree{ranks: t.ranks, top: topIndex, position: (myIndex - topIndex + len(t.ranks)) % len(t.ranks)}
 }
 
 func (t tree) isTop() bool { return t.position == 0 }
@@ -53,6 +54,9 @@ func (t tree) children() iter.Seq[int] {
 
 // spread passes v from the top of t to all its ranks. Below the top, v only says where the data goes.
 func (s *schedule) spread(t tree, v value) value {
+	if t.piece > 0 {
+		return s.spreadInPieces(t, v)
+	}
 	if !t.isTop() {
 		v = s.recv(v.data, t.parent())
 	}
@@ -64,6 +68,9 @@ func (s *schedule) spread(t tree, v value) value {
 
 // combine folds the values of t's ranks in order. The result is meaningful at the top.
 func (s *schedule) combine(t tree, own value) value {
+	if t.piece > 0 {
+		return s.combineInPieces(t, own)
+	}
 	var sum, operand []byte
 	for child := range t.children() {
 		if sum == nil {

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 )
 
-// A bell is the Bell of a rank whose site is all in one process. Unlike a sync.Cond it can be waited
+// A bell is the Bell of a rank whose transfers advance by themselves. Unlike a sync.Cond it can be waited
 // for together with a context, and ringing it costs no lock while nobody sleeps.
 type bell struct {
 	rings    atomic.Uint64

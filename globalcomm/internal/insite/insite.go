@@ -9,6 +9,9 @@ type Transport interface {
 	Attach(rank int32) (Endpoint, Bell)
 	// NewBlock returns memory that the endpoints can send from and receive into.
 	NewBlock(size int) *message.Block
+	// Networked reports whether each rank has one link for all its messages, which
+	// collectives should then load evenly. It is the same throughout the site.
+	Networked() bool
 	// Stop may be called from any goroutine. Once it has returned, no
 	// transfer's data is touched except from within a call of its own endpoint.
 	Stop()

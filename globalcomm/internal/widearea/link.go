@@ -34,6 +34,7 @@ type Link struct {
 
 	mu      sync.Mutex
 	queries []chan<- []wire.Traffic // unanswered, oldest first
+	lookups []chan<- string         // the same
 }
 
 // Join enters a job with some or all of the ranks of a site, and waits until it has formed.
@@ -144,8 +145,15 @@ func (l *Link) Serve() error {
 }
 
 func (l *Link) dispatch(f *wire.Frame) error {
-	if f.Kind == wire.KindTraffic {
-		return l.answerQuery(f)
+	switch f.Kind {
+	case wire.KindTraffic:
+		traffic, err := wire.Decode[[]wire.Traffic](f)
+		if err != nil {
+			return err
+		}
+		return answer(l, &l.queries, f, traffic)
+	case wire.KindLocate:
+		return answer(l, &l.lookups, f, string(f.Payload))
 	}
 	site := l.siteOf(f.Src)
 	if site == l.Welcome.Site || site >= len(l.Welcome.Job.Sites) {
@@ -171,26 +179,31 @@ func (l *Link) Recall(t *message.Transfer) { l.out.recall(t) }
 
 // Traffic asks the gateway what this site has sent. No answer comes if the job ends first.
 func (l *Link) Traffic() <-chan []wire.Traffic {
-	answer := make(chan []wire.Traffic, 1)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.queries = append(l.queries, answer)
-	l.conn.Send(&wire.Frame{Kind: wire.KindTraffic})
-	return answer
+	return ask(l, &l.queries, &wire.Frame{Kind: wire.KindTraffic})
 }
 
-func (l *Link) answerQuery(f *wire.Frame) error {
-	traffic, err := wire.Decode[[]wire.Traffic](f)
-	if err != nil {
-		return err
-	}
+// Locate asks the gateway where another rank of this site listens. No answer comes if the job ends first.
+func (l *Link) Locate(rank int32) <-chan string {
+	return ask(l, &l.lookups, &wire.Frame{Kind: wire.KindLocate, Src: l.first, Dst: int(rank)})
+}
+
+func ask[T any](l *Link, unanswered *[]chan<- T, question *wire.Frame) <-chan T {
+	reply := make(chan T, 1)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.queries) == 0 {
+	*unanswered = append(*unanswered, reply)
+	l.conn.Send(question)
+	return reply
+}
+
+func answer[T any](l *Link, unanswered *[]chan<- T, f *wire.Frame, reply T) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(*unanswered) == 0 {
 		return unexpected(f)
 	}
-	l.queries[0] <- traffic
-	l.queries = l.queries[1:]
+	(*unanswered)[0] <- reply
+	*unanswered = (*unanswered)[1:]
 	return nil
 }
 

@@ -64,6 +64,9 @@ func (*Transport) NewBlock(size int) *message.Block {
 	return native.NewBlock(size)
 }
 
+// Networked implements insite.Transport. The native MPI does not say what joins its ranks.
+func (*Transport) Networked() bool { return false }
+
 // Stop implements insite.Transport. There is nothing to wait for: the process exits when its job fails.
 func (*Transport) Stop() {}
 
