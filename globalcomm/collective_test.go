@@ -50,7 +50,7 @@ func eachCall(ctx context.Context, world *globalcomm.Comm, n int, f func(kind co
 }
 
 func TestEveryCollectiveCrossesOnce(t *testing.T) {
-	run(t, sitesOf(3, 2, 3), func(ctx context.Context, world *globalcomm.Comm) error {
+	runOnEachTransport(t, sitesOf(3, 2, 3), func(ctx context.Context, world *globalcomm.Comm) error {
 		for _, n := range []int{1, 40} { // on either side of alltoall's choice
 			eachCall(ctx, world, n, func(kind collective, c call) {
 				start := together(ctx, world)
@@ -98,7 +98,7 @@ func TestNoByteCrossesALinkTwice(t *testing.T) {
 		"barrier": 0, "bcast": 1, "reduce": 1, "allreduce": 1, "scan": 1, "exscan": 1, "alltoall": 9, "alltoallv": 9,
 		"reduce-scatter": 3, "gather": 3, "gatherv": 3, "scatter": 3, "scatterv": 3, "allgather": 3, "allgatherv": 3,
 	}
-	run(t, sitesOf(3, 3, 3), func(ctx context.Context, world *globalcomm.Comm) error {
+	runOnEachTransport(t, sitesOf(3, 3, 3), func(ctx context.Context, world *globalcomm.Comm) error {
 		for _, kind := range collectives {
 			c := call{comm: world, members: allRanks(world), n: n, root: 4, combine: add, commutes: true}
 			for to, sent := range sentBy(ctx, world, func() { kind.start(c).check(ctx) }) {
@@ -120,7 +120,7 @@ func TestLargeDataAvoidsASlowLink(t *testing.T) {
 	const n = 40_000
 	layout := sitesOf(2, 1, 2)
 	layout.Shapes = map[[2]int]emulate.Shape{{0, 2}: {Delay: oneWay, BytesPerSecond: 100e3}}
-	run(t, layout, func(ctx context.Context, world *globalcomm.Comm) error {
+	runOnEachTransport(t, layout, func(ctx context.Context, world *globalcomm.Comm) error {
 		for _, name := range []string{"bcast", "allreduce"} {
 			sent := sentBy(ctx, world, func() { largeCall(ctx, world, name, n) })
 			if world.Rank() == 0 && sent[testbed.SiteName(2)] > 500 {
@@ -135,7 +135,7 @@ func TestLargeDataIsSharedAmongEqualLinks(t *testing.T) {
 	const n = 6 << 13
 	layout := sitesOf(2, 1, 1, 2)
 	layout.Shape = emulate.Shape{Delay: time.Millisecond, BytesPerSecond: 2e6}
-	run(t, layout, func(ctx context.Context, world *globalcomm.Comm) error {
+	runOnEachTransport(t, layout, func(ctx context.Context, world *globalcomm.Comm) error {
 		for _, name := range []string{"bcast", "allreduce"} {
 			for to, sent := range sentBy(ctx, world, func() { largeCall(ctx, world, name, n) }) {
 				if sent > n*8*7/10 {
@@ -151,9 +151,9 @@ func TestSumsHaveTheSameBitsOnEveryRankRunAndRoute(t *testing.T) {
 	var mu sync.Mutex
 	var first []float64
 	for i, rate := range []float64{1e6, 1e9} { // the first makes the sites share the folding
-		layout := sitesOf(3, 2, 4)
+		layout := sitesOf(3, 2, 11)
 		layout.Shape = emulate.Shape{Delay: 2 * time.Millisecond, BytesPerSecond: rate, Loss: 0.01}
-		run(t, layout, func(ctx context.Context, world *globalcomm.Comm) error {
+		runOnEachTransport(t, layout, func(ctx context.Context, world *globalcomm.Comm) error {
 			r := rand.New(sourceOf(world.Rank()))
 			values, sums, atRoot := make([]float64, 24<<10), make([]float64, 24<<10), make([]float64, 24<<10)
 			for j := range values {
@@ -245,7 +245,7 @@ func TestBlockingFormsOfTheCollectives(t *testing.T) {
 
 func TestCollectivesAdvanceInAnyWait(t *testing.T) {
 	// Rank 2 heads its site, and waits for something else until rank 3 is through the barrier.
-	run(t, sitesOf(2, 2), func(ctx context.Context, world *globalcomm.Comm) error {
+	runOnEachTransport(t, sitesOf(2, 2), func(ctx context.Context, world *globalcomm.Comm) error {
 		barrier := world.Ibarrier()
 		if world.Rank() == 2 {
 			must(globalcomm.Recv(ctx, world, []byte{}, 3, 0))
@@ -259,7 +259,7 @@ func TestCollectivesAdvanceInAnyWait(t *testing.T) {
 }
 
 func TestGoroutinesOfARankWorkAtOnce(t *testing.T) {
-	run(t, sitesOf(2, 2), func(ctx context.Context, world *globalcomm.Comm) error {
+	runOnEachTransport(t, sitesOf(2, 2), func(ctx context.Context, world *globalcomm.Comm) error {
 		var workers sync.WaitGroup
 		for worker := range 4 {
 			c := must(world.Dup(ctx))

@@ -29,9 +29,9 @@ func TestFailingRankEndsEveryBlockedCall(t *testing.T) {
 		"panic: out of range":  func() error { panic("out of range") },
 		"its goroutine exited": func() error { runtime.Goexit(); return nil },
 	} {
-		t.Run(cause, func(t *testing.T) {
+		eachTransport(t, sitesOf(2, 3, 2), func(t *testing.T, layout testbed.Layout) {
 			blocked := make([]error, 6)
-			errs := outcomes(t, sitesOf(2, 3, 2), func(ctx context.Context, c *globalcomm.Comm) (err error) {
+			errs := outcomes(t, layout, func(ctx context.Context, c *globalcomm.Comm) (err error) {
 				switch c.Rank() {
 				case 0:
 					_, err = globalcomm.Recv(ctx, c, []int{0}, globalcomm.AnySource, 1)
@@ -80,9 +80,9 @@ func TestCancellingRunEndsTheJob(t *testing.T) {
 
 func TestInterruptedCallsLeaveTheirBuffersAlone(t *testing.T) {
 	// Writing to the buffers afterwards is a race if anything still uses them.
-	layout := sitesOf(1, 1)
-	layout.Shape.BytesPerSecond = 1e6
-	expectAborts(t, outcomes(t, layout, func(ctx context.Context, c *globalcomm.Comm) error {
+	sites, nodes := sitesOf(1, 1), asNodes(sitesOf(2))
+	sites.Shape.BytesPerSecond, nodes.NodeBytesPerSecond = 1e6, 1e6
+	interrupted := func(ctx context.Context, c *globalcomm.Comm) error {
 		ctx, cancel := context.WithTimeout(ctx, time.Second+time.Duration(c.Rank())*time.Hour)
 		defer cancel()
 		buf := noise(2 << 20)
@@ -93,7 +93,10 @@ func TestInterruptedCallsLeaveTheirBuffersAlone(t *testing.T) {
 			t.Error("the buffer changed after the call had returned")
 		}
 		return err
-	}), "rank 0: bcast interrupted: context deadline exceeded")
+	}
+	for _, layout := range []testbed.Layout{sites, nodes} {
+		expectAborts(t, outcomes(t, layout, interrupted), "rank 0: bcast interrupted: context deadline exceeded")
+	}
 }
 
 func TestReturningWithoutReceivingIsAnErrorAndNoHang(t *testing.T) {

@@ -25,16 +25,32 @@ var wideArea = emulate.Shape{Delay: oneWay, BytesPerSecond: 25e6}
 
 func sitesOf(ranks ...int) testbed.Layout { return testbed.Layout{Ranks: ranks, Shape: wideArea} }
 
+// asNodes makes a process of each rank.
+func asNodes(layout testbed.Layout) testbed.Layout {
+	layout.Nodes = true
+	return layout
+}
+
+// eachTransport calls f with a site's ranks in one process, and then in one each.
+func eachTransport(t *testing.T, layout testbed.Layout, f func(t *testing.T, layout testbed.Layout)) {
+	t.Run("goroutines", func(t *testing.T) { f(t, layout) })
+	t.Run("nodes", func(t *testing.T) { f(t, asNodes(layout)) })
+}
+
+func runOnEachTransport(t *testing.T, layout testbed.Layout, p program) {
+	eachTransport(t, layout, func(t *testing.T, layout testbed.Layout) { run(t, layout, p) })
+}
+
 // hangLimit turns a deadlock into an error; gateways keep virtual time going for ever.
 const hangLimit = 10 * time.Minute
 
-// outcomes runs p on virtual time and returns each site's outcome. One site runs without a gateway.
+// outcomes runs p on virtual time and returns each site's outcome. One process runs without a gateway.
 func outcomes(t *testing.T, layout testbed.Layout, p program) (errs []error) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), hangLimit)
 		defer cancel()
-		if len(layout.Ranks) == 1 {
+		if len(layout.Ranks) == 1 && !layout.Nodes {
 			errs = []error{globalcomm.Config{Ranks: layout.Ranks[0]}.Run(ctx, p)}
 		} else {
 			errs = testbed.New(t, layout).RunEach(ctx, p)
@@ -52,9 +68,10 @@ func run(t *testing.T, layout testbed.Layout, p program) {
 	}
 }
 
-// eachPairing calls f with two ranks at one site, and then at two.
+// eachPairing calls f with two ranks in one process, on two nodes of a site, and at two sites.
 func eachPairing(t *testing.T, f func(t *testing.T, layout testbed.Layout)) {
 	t.Run("one site", func(t *testing.T) { f(t, sitesOf(2)) })
+	t.Run("two nodes", func(t *testing.T) { f(t, asNodes(sitesOf(2))) })
 	t.Run("two sites", func(t *testing.T) { f(t, sitesOf(1, 1)) })
 }
 

@@ -133,7 +133,7 @@ func TestTransfersMoveWhileRanksCompute(t *testing.T) {
 
 func TestMessageThatLosesAWildcardReceiveKeepsItsPlace(t *testing.T) {
 	// Rank 2's messages arrive while rank 0 sleeps, and rank 1 then takes the first receive.
-	run(t, sitesOf(2, 1), byRank(func(ctx context.Context, c *globalcomm.Comm) error {
+	runOnEachTransport(t, sitesOf(2, 1), byRank(func(ctx context.Context, c *globalcomm.Comm) error {
 		got := make([]int, 3)
 		requests := []*globalcomm.Request{
 			globalcomm.Irecv(c, got[0:1], globalcomm.AnySource, 0),

@@ -19,8 +19,8 @@ var (
 	programs  = flag.Int("programs", 6, "number of random programs")
 )
 
-// TestRandomPrograms runs each program in a single process and over lossy sites.
-// Both times every rank checks every result against the sequential model.
+// TestRandomPrograms runs each program at one site and over lossy sites, with goroutines and with nodes.
+// Each time every rank checks every result against the sequential model.
 func TestRandomPrograms(t *testing.T) {
 	for seed := *firstSeed; seed < *firstSeed+*programs; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
@@ -28,6 +28,8 @@ func TestRandomPrograms(t *testing.T) {
 			t.Logf("%+v", layout)
 			run(t, sitesOf(ranks), randomProgram(seed))
 			run(t, layout, randomProgram(seed))
+			run(t, asNodes(layout), randomProgram(seed))
+			run(t, slowNodes(ranks), randomProgram(seed))
 		})
 	}
 }

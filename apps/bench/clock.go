@@ -24,41 +24,50 @@ const (
 
 var errOneRank = errors.New("this benchmark needs at least two ranks")
 
-// A clock reads the same at every site, to within the asymmetry of their links.
-// The ranks of one site are taken to share a clock.
+// A clock reads the same at every rank, to within the asymmetry of their links.
 type clock struct {
-	offset    time.Duration // to add to this site's clock
+	offset    time.Duration // to add to this rank's clock
 	roundTrip time.Duration // the longest from the first site to another
 	site      *globalcomm.Comm
 }
 
 func (c clock) now() time.Duration { return time.Duration(time.Now().UnixNano()) + c.offset }
 
-// synchronise sets every site's clock by the first site's, as NTP does: the
-// median of a few round trips is taken to have been as long there as back.
-func synchronise(ctx context.Context, world *globalcomm.Comm) (clock, error) {
-	sites := world.Sites()
-	mine := make([]time.Duration, len(sites)+1) // each site's offset, then the round trip
-	site := world.SiteOf(world.Rank())
-	var err error
-	switch {
-	case world.Rank() == sites[0].Ranks[0]:
-		err = tellTime(ctx, world, (len(sites)-1)*clockPings)
-	case world.Rank() == sites[site].Ranks[0]:
-		mine[site], mine[len(sites)], err = askTime(ctx, world, sites[0].Ranks[0])
+// synchronise sets the clock of each site's first rank by the first site's, and then those of its
+// other ranks, which may be on other nodes, by that.
+func synchronise(ctx context.Context, world *globalcomm.Comm) (c clock, err error) {
+	if c.site, err = world.SplitBySite(ctx); err != nil {
+		return c, err
 	}
+	heads, err := world.Split(ctx, min(c.site.Rank(), 1), 0)
 	if err != nil {
-		return clock{}, err
+		return c, err
 	}
-	if err := globalcomm.Allreduce(ctx, world, mine[:len(sites)], mine[:len(sites)], globalcomm.Sum[time.Duration]()); err != nil {
-		return clock{}, err
+	var roundTrip time.Duration
+	if c.site.Rank() == 0 {
+		if c.offset, roundTrip, err = compare(ctx, heads); err != nil {
+			return c, err
+		}
 	}
-	roundTrip, err := latest(ctx, world, mine[len(sites)])
-	if err != nil {
-		return clock{}, err
+	ofSite := []time.Duration{c.offset}
+	if err := globalcomm.Bcast(ctx, c.site, ofSite, 0); err != nil {
+		return c, err
 	}
-	neighbours, err := world.SplitBySite(ctx)
-	return clock{offset: mine[site], roundTrip: roundTrip, site: neighbours}, err
+	if c.offset, _, err = compare(ctx, c.site); err != nil {
+		return c, err
+	}
+	c.offset += ofSite[0]
+	c.roundTrip, err = latest(ctx, world, roundTrip)
+	return c, err
+}
+
+// compare returns how far the machine's clock is behind that of a group's first rank, as NTP
+// does: the median of a few round trips is taken to have been as long there as back.
+func compare(ctx context.Context, group *globalcomm.Comm) (offset, roundTrip time.Duration, err error) {
+	if group.Rank() == 0 {
+		return 0, 0, tellTime(ctx, group)
+	}
+	return askTime(ctx, group)
 }
 
 // await returns at the time t on all the ranks of a site. Go's timers may be a
@@ -74,9 +83,14 @@ func (c clock) await(ctx context.Context, t time.Duration) error {
 	return c.site.Barrier(ctx)
 }
 
-func tellTime(ctx context.Context, world *globalcomm.Comm, questions int) error {
-	for range questions {
-		status, err := globalcomm.Recv[byte](ctx, world, nil, globalcomm.AnySource, clockTag)
+func tellTime(ctx context.Context, world *globalcomm.Comm) error {
+	inTurn := len(world.Sites()) == 1 // many ranks nearby would queue, which looks like an offset
+	for question := range (world.Size() - 1) * clockPings {
+		from := globalcomm.AnySource
+		if inTurn {
+			from = 1 + question/clockPings
+		}
+		status, err := globalcomm.Recv[byte](ctx, world, nil, from, clockTag)
 		if err != nil {
 			return err
 		}
@@ -87,15 +101,15 @@ func tellTime(ctx context.Context, world *globalcomm.Comm, questions int) error 
 	return nil
 }
 
-func askTime(ctx context.Context, world *globalcomm.Comm, keeper int) (offset, roundTrip time.Duration, err error) {
+func askTime(ctx context.Context, world *globalcomm.Comm) (offset, roundTrip time.Duration, err error) {
 	theirs := make([]time.Duration, 1)
 	offsets := make([]time.Duration, clockPings)
 	for i := range offsets {
 		asked := clock{}.now()
-		if err := globalcomm.Send[byte](ctx, world, nil, keeper, clockTag); err != nil {
+		if err := globalcomm.Send[byte](ctx, world, nil, 0, clockTag); err != nil {
 			return 0, 0, err
 		}
-		if _, err := globalcomm.Recv(ctx, world, theirs, keeper, clockTag); err != nil {
+		if _, err := globalcomm.Recv(ctx, world, theirs, 0, clockTag); err != nil {
 			return 0, 0, err
 		}
 		roundTrip = clock{}.now() - asked

@@ -11,7 +11,9 @@ import (
 
 func main() {
 	if err := newRootCommand().ExecuteContext(context.Background()); err != nil {
-		fmt.Fprintln(os.Stderr, "farspan:", err)
+		if _, reported := err.(reportedError); !reported { //nolint:errorlint // joined to another error, it is printed
+			fmt.Fprintln(os.Stderr, "farspan:", err)
+		}
 		os.Exit(1)
 	}
 }

@@ -93,8 +93,9 @@ func (p *placement) runRanks(cmd *cobra.Command, body func(ctx context.Context, 
 		return err
 	}
 	if p.alone() {
-		if _, seated := os.LookupEnv(wire.SeatVariable); seated && p.ranks == 0 {
-			return globalcomm.Run(cmd.Context(), body) // this is the command of "farspan run"
+		_, seated := os.LookupEnv(wire.SeatVariable)
+		if processes, _ := wire.LaunchSize(); p.ranks == 0 && (seated || processes > 1) {
+			return runLaunched(cmd.Context(), body)
 		}
 		return globalcomm.Config{Ranks: cmp.Or(p.ranks, runtime.GOMAXPROCS(0))}.Run(cmd.Context(), body)
 	}
@@ -104,6 +105,20 @@ func (p *placement) runRanks(cmd *cobra.Command, body func(ctx context.Context, 
 	}
 	return p.run(cmd, job, launch.Interruptible(launch.Ranks(body)))
 }
+
+// runLaunched runs body in a process that "farspan run", srun or mpirun has started.
+func runLaunched(ctx context.Context, body func(ctx context.Context, world *globalcomm.Comm) error) error {
+	err := globalcomm.Run(ctx, body)
+	if errors.Is(err, globalcomm.ErrAborted) {
+		return reportedError{err}
+	}
+	return err
+}
+
+// A reportedError is a job's failure, which "farspan run" prints once for all the site's processes.
+type reportedError struct{ error }
+
+func (e reportedError) Unwrap() error { return e.error }
 
 // loadJob reads the site file and returns the job, called name unless --job says otherwise.
 func (p *placement) loadJob(name string) (job launch.Job, err error) {

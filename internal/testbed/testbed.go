@@ -30,6 +30,10 @@ type Layout struct {
 	Shapes map[[2]int]emulate.Shape
 	Seed   uint64
 
+	// With Nodes, each rank acts as a process on a node of its own, as if srun had started it.
+	Nodes              bool
+	NodeBytesPerSecond float64 // of each node's link; default no limit
+
 	Wait time.Duration // for a job to form; default one minute
 
 	// These go to every gateway's Config.
@@ -61,8 +65,9 @@ func (l Layout) links() (pairs [][2]int, shapes []emulate.Shape) {
 // A Bed is a set of running gateways. Its Emulation can cut or reshape a link and stop a gateway.
 type Bed struct {
 	*launch.Emulation
-	wait time.Duration
-	jobs atomic.Int64
+	tb     testing.TB
+	layout Layout
+	jobs   atomic.Int64
 }
 
 // New starts the gateways of l, and stops them when the test ends.
@@ -96,19 +101,19 @@ func New(tb testing.TB, l Layout) *Bed {
 	for i, pair := range pairs {
 		emulation.Shape(pair[0], pair[1], shapes[i]) // a site file cannot give Queue or Reorder
 	}
-	return &Bed{Emulation: emulation, wait: cmp.Or(l.Wait, time.Minute)}
+	return &Bed{Emulation: emulation, tb: tb, layout: l}
 }
 
 // Run runs body on every rank of every site, as one job, and returns the first
 // site's error that there is. It may be called again, and concurrently.
 func (b *Bed) Run(ctx context.Context, body func(ctx context.Context, world *globalcomm.Comm) error) error {
-	return launch.FirstError(b.RunProgram(ctx, launch.Ranks(body)))
+	return launch.FirstError(b.RunProgram(ctx, b.ranks(body)))
 }
 
 // RunEach is Run with each site's own outcome.
 func (b *Bed) RunEach(ctx context.Context, body func(ctx context.Context, world *globalcomm.Comm) error) []error {
 	var errs []error
-	for _, outcome := range b.RunProgram(ctx, launch.Ranks(body)) {
+	for _, outcome := range b.RunProgram(ctx, b.ranks(body)) {
 		errs = append(errs, outcome.Err)
 	}
 	return errs
@@ -117,5 +122,5 @@ func (b *Bed) RunEach(ctx context.Context, body func(ctx context.Context, world 
 // RunProgram runs program once for each site, as one job. With the part's Seat and
 // Dial, a test can speak to the gateway itself.
 func (b *Bed) RunProgram(ctx context.Context, program launch.Program) []launch.Outcome {
-	return b.Emulation.Run(ctx, launch.Job{Name: fmt.Sprint("job", b.jobs.Add(1)), Wait: b.wait}, program)
+	return b.Emulation.Run(ctx, launch.Job{Name: fmt.Sprint("job", b.jobs.Add(1)), Wait: cmp.Or(b.layout.Wait, time.Minute)}, program)
 }
