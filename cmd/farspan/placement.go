@@ -161,12 +161,18 @@ func (p *placement) run(cmd *cobra.Command, job launch.Job, program launch.Progr
 		return err
 	}
 	job.Waiting = reportWaiting(cmd.ErrOrStderr(), job.Name)
-	part, err := launch.Open(cmd.Context(), job, p.site, []string{self, "gateway", "--detached", "--sites=" + p.path, "--site=" + p.site})
+	part, err := launch.Open(cmd.Context(), job, p.site, detachedGateway(self, p.path, p.site))
 	if err != nil {
 		return err
 	}
+	defer launch.LeaveBatchJob(cmd.Context(), p.site)
 	_, err = part.Run(cmd.Context(), program)
 	return err
+}
+
+// detachedGateway returns the command by which the program self starts a site's gateway.
+func detachedGateway(self, path, site string) []string {
+	return []string{self, "gateway", "--detached", "--sites=" + path, "--site=" + site}
 }
 
 // reportWaiting returns a function that prints what is new in a job's wait.

@@ -91,7 +91,7 @@ func (c contact) answers(ctx context.Context) bool {
 // is using it. It reports whether the gateway has stopped taking jobs.
 func (c contact) stopIfUnused(ctx context.Context, files runFiles) bool {
 	gone := func() bool { return !c.answers(ctx) }
-	users, err := lockFile(files.users, syscall.LOCK_EX)
+	users, err := LockFile(files.users, syscall.LOCK_EX)
 	if err != nil {
 		current, err := readContact(files.contact)
 		return err != nil || current.Secret != c.Secret // someone else has stopped it
@@ -133,12 +133,12 @@ func (c contact) difference(file *sites.File, own string) string {
 	return ""
 }
 
-// errLocked means that another process holds a lock.
-var errLocked = errors.New("locked")
+// ErrLocked means that another process holds a lock.
+var ErrLocked = errors.New("locked")
 
-// lockFile takes a lock, syscall.LOCK_SH or LOCK_EX, without waiting. It lasts until
+// LockFile takes a lock, syscall.LOCK_SH or LOCK_EX, without waiting. It lasts until
 // every process that has the returned file has closed it or died.
-func lockFile(path string, kind int) (*os.File, error) {
+func LockFile(path string, kind int) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
@@ -146,7 +146,7 @@ func lockFile(path string, kind int) (*os.File, error) {
 	if err := syscall.Flock(int(file.Fd()), kind|syscall.LOCK_NB); err != nil {
 		_ = file.Close()
 		if errors.Is(err, syscall.EWOULDBLOCK) {
-			return nil, errLocked
+			return nil, ErrLocked
 		}
 		return nil, fmt.Errorf("locking %s: %w (set FARSPAN_HOME to a folder that supports flock)", path, err)
 	}

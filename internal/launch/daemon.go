@@ -122,8 +122,8 @@ func (d Daemon) takeLock(ctx context.Context, files runFiles, host string) (*os.
 	}
 	announce := sync.OnceFunc(func() { d.Log.Info("waiting for the jobs of a detached gateway, to take its place") })
 	for deadline := time.Now().Add(gatewayPatience); ctx.Err() == nil; time.Sleep(takeoverInterval) {
-		lock, err := lockFile(files.lock, syscall.LOCK_EX)
-		if !errors.Is(err, errLocked) {
+		lock, err := LockFile(files.lock, syscall.LOCK_EX)
+		if !errors.Is(err, ErrLocked) {
 			return lock, err
 		}
 		switch c, err := readContact(files.contact); { // with none, the holder is starting or exiting

@@ -57,7 +57,7 @@ func Open(ctx context.Context, job Job, site string, daemon []string) (*Part, er
 			return nil, fmt.Errorf("site %q: %w", site, err)
 		}
 		if o.exited == nil {
-			if err := o.startGateway(ctx); err != nil && !errors.Is(err, errLocked) {
+			if err := o.startGateway(ctx); err != nil && !errors.Is(err, ErrLocked) {
 				return nil, err
 			}
 		}
@@ -98,8 +98,8 @@ func (o *opener) try(ctx context.Context) (*Part, error) {
 	if difference := c.difference(o.job.Sites, o.site.Name); difference != "" {
 		return nil, o.retire(ctx, c, difference)
 	}
-	inUse, err := lockFile(o.files.users, syscall.LOCK_SH)
-	if errors.Is(err, errLocked) {
+	inUse, err := LockFile(o.files.users, syscall.LOCK_SH)
+	if errors.Is(err, ErrLocked) {
 		return nil, errNoGateway // it is being retired
 	}
 	if err != nil {
@@ -141,7 +141,7 @@ func poll(patience time.Duration, done func() bool) bool {
 
 // startGateway starts a detached gateway, unless another is starting, running or exiting.
 func (o *opener) startGateway(ctx context.Context) error {
-	lock, err := lockFile(o.files.lock, syscall.LOCK_EX)
+	lock, err := LockFile(o.files.lock, syscall.LOCK_EX)
 	if err != nil {
 		return err
 	}

@@ -39,11 +39,15 @@ type Job struct {
 	// Waiting, if set, is told whenever the sites still awaited change. They are none once all have arrived.
 	Waiting func(wire.Waiting)
 
-	onlyRun bool // see [wire.Open]
+	onlyRun bool   // see [wire.Open]
+	alone   string // if set, the only one of Sites that takes part; see [Hold]
 }
 
 // shape returns the job as gateways speak of it.
 func (j Job) shape() wire.Job {
+	if j.alone != "" {
+		j.Sites, _ = j.Sites.Select([]string{j.alone}) // Open has found it there
+	}
 	shape := wire.Job{Name: j.Name}
 	for a, site := range j.Sites.Sites {
 		shape.Sites = append(shape.Sites, wire.Site{Name: site.Name, Key: sites.Fingerprint(site.Key), Speed: site.Speed})
@@ -213,7 +217,7 @@ func (p *Part) withdraw(s os.Signal) error {
 // process. A second signal ends the process, should the program not return.
 func Interruptible(program Program) Program {
 	return func(ctx context.Context, part *Part) error {
-		signals := notify(syscall.SIGINT, syscall.SIGTERM)
+		signals := Notify(syscall.SIGINT, syscall.SIGTERM)
 		go func() { // Part.Run waits for over, which ends it
 			defer signal.Stop(signals)
 			select {
@@ -226,8 +230,8 @@ func Interruptible(program Program) Program {
 	}
 }
 
-// notify catches those of the signals that are not ignored, as some are under nohup.
-func notify(wanted ...os.Signal) chan os.Signal {
+// Notify catches those of the signals that are not ignored, as some are under nohup.
+func Notify(wanted ...os.Signal) chan os.Signal {
 	signals := make(chan os.Signal, len(wanted))
 	for _, s := range wanted {
 		if !signal.Ignored(s) {
