@@ -87,8 +87,8 @@ func TestLinkFillsThePathAndKeepsItsQueueShort(t *testing.T) {
 				if share := rateOver(arrived, 3*time.Second) / c.shape.BytesPerSecond; share < 0.8 {
 					t.Errorf("the link carries %.0f%% of the path", 100*share)
 				}
-				if took := crossings(w.b, w.a, 80, 31*time.Millisecond); took[40] > delay+c.maxQueue {
-					t.Errorf("a small record takes %v beside the bulk", took[40])
+				if took := crossings(w.b, w.a, 160, 31*time.Millisecond); took[80] > delay+c.maxQueue {
+					t.Errorf("a small record takes %v beside the bulk", took[80])
 				}
 			})
 		})
