@@ -67,17 +67,16 @@ func (g *gateway) membersOf(open wire.Open) ([]*member, error) {
 	if err != nil {
 		return nil, err
 	}
-	own, _ := g.cfg.Sites.Site(g.cfg.Site) // checked at the start
 	var members []*member
 	for i, s := range open.Job.Sites {
 		site, err := g.cfg.Sites.Site(s.Name)
 		switch {
 		case err != nil || site.Key == nil || sites.Fingerprint(site.Key) != s.Key:
-			return nil, fmt.Errorf("the gateway was started with a site file (%s) that lacks site %q or gives it another key: restart the gateway with the current file",
+			return nil, fmt.Errorf("the gateway's site file (%s) lacks site %q or gives it another key: bring that file up to date, and send the gateway SIGHUP",
 				g.cfg.Sites.Path, s.Name)
 		case s.Name == g.cfg.Site:
-		case site.Address == "" && own.Address == "":
-			return nil, fmt.Errorf("neither %q nor %q has an address, so neither can dial the other", own.Name, s.Name)
+		case !g.canMeet(site):
+			return nil, fmt.Errorf(`neither %q nor %q has an "address", a "via" or a "tunnel", so neither can dial the other`, g.cfg.Site, s.Name)
 		default:
 			members = append(members, &member{site: site, index: i, proof: proofs[i]})
 		}

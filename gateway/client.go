@@ -23,7 +23,7 @@ const (
 )
 
 // serveClient serves a launcher or a process until it hangs up or its job is over.
-func (g *gateway) serveClient(ctx context.Context, socket net.Conn) {
+func (g *gateway) serveClient(ctx context.Context, socket net.Conn, admitted func()) {
 	var user User
 	var j *job
 	conn, _, err := wire.Admit(ctx, socket, func(number uint64) (secret string) {
@@ -31,9 +31,10 @@ func (g *gateway) serveClient(ctx context.Context, socket net.Conn) {
 		return secret
 	})
 	if err != nil {
-		g.log.Warn("refused a client", "error", err)
+		g.refusals.Do(func() { g.log.Warn("refused a client", "error", err) })
 		return
 	}
+	admitted()
 	leave, err := g.enter(user, conn, j)
 	if err != nil {
 		g.refuse(conn, err, "user", user.Name)

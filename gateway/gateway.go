@@ -14,15 +14,17 @@ import (
 	"context"
 	"crypto/ed25519"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
+	"github.com/farspan-hpc/farspan/gateway/reach"
 	"github.com/farspan-hpc/farspan/internal/wire"
-	"github.com/farspan-hpc/farspan/relay"
 	"github.com/farspan-hpc/farspan/relay/carrier"
+	"github.com/farspan-hpc/farspan/relay/forward"
 	"github.com/farspan-hpc/farspan/sites"
 )
 
@@ -32,7 +34,14 @@ type Config struct {
 	Site  string             // this gateway's
 	Key   ed25519.PrivateKey // whose public half Sites lists
 
-	Packets   net.PacketConn // the wide-area socket; the caller closes it after Serve
+	Reloads  <-chan *sites.File // later versions of Sites
+	Reloaded func(*sites.File)  // if set, told of each that the gateway has adopted
+
+	// Other sites come by these two, of which either may be nil. The caller closes them after Serve.
+	Packets net.PacketConn
+	Streams net.Listener
+	Means   reach.Means // for dialling other sites, besides Packets
+
 	Listeners []net.Listener // for launchers and ranks; Serve closes them
 	Secret    string         // what the owner's launchers prove
 
@@ -43,6 +52,7 @@ type Config struct {
 	UserMemory int64
 
 	IdleExit      time.Duration // if set, Serve returns after this long without a job
+	Patience      time.Duration // see [relay.Config]
 	MaxRate       float64       // if set, caps each link, in bytes a second
 	NoCompression bool
 	// CreditPool fixes the bytes that one job may send to another site ahead of their
@@ -52,8 +62,9 @@ type Config struct {
 	Log *slog.Logger // nil for silence
 }
 
-// acceptRetry is the pause after a failure to accept, such as a lack of descriptors.
-const acceptRetry = 100 * time.Millisecond
+// maxStrangers is how many clients of one listener may be yet to prove a secret.
+// A large site's ranks all come at once.
+const maxStrangers = 4096
 
 var (
 	errIdle     = errors.New("idle")
@@ -61,21 +72,23 @@ var (
 )
 
 type gateway struct {
-	cfg     Config
-	log     *slog.Logger
-	quic    *carrier.QUIC
-	siteOf  map[string]sites.Site // the other sites, by their keys' bytes
-	running sync.WaitGroup        // every goroutine but Serve's own
+	cfg       Config
+	log       *slog.Logger
+	forwarder *forward.Forwarder
+	refusals  *rate.Sometimes // of clients, for the log
+	running   sync.WaitGroup  // every goroutine but Serve's own
 
 	// links outlives Serve's context, so that the peers can be told why their jobs end.
 	links context.Context
 
 	mu       sync.Mutex
 	stopping bool
-	peers    map[string]*peer  // by site
-	jobs     map[jobKey]*job   // the latest of each key, if running or lingering
-	numbered map[uint32]*job   // all that are running or lingering
-	accounts map[User]*account // of those connected, but for the owner
+	reach    reach.Map             // its Sites are cfg's, which a reload replaces
+	siteOf   map[string]sites.Site // the other sites, by their keys' bytes
+	peers    map[string]*peer      // by site
+	jobs     map[jobKey]*job       // the latest of each key, if running or lingering
+	numbered map[uint32]*job       // all that are running or lingering
+	accounts map[User]*account     // of those connected, but for the owner
 	past     history
 	lastJob  uint32
 	active   int         // jobs running
@@ -112,16 +125,16 @@ func Serve(ctx context.Context, cfg Config) error {
 	}
 
 	var socketErr error
-	g.running.Go(func() {
-		if err := g.quic.Serve(ctx, g.acceptLane); ctx.Err() == nil {
-			socketErr = fmt.Errorf("the wide-area socket failed: %w", err)
-			stop(socketErr)
-		}
+	g.serveWideArea(ctx, func(err error) {
+		socketErr = err
+		stop(err)
 	})
 	for _, l := range cfg.Listeners {
-		g.running.Go(func() { g.acceptClients(ctx, l) })
+		g.running.Go(func() {
+			carrier.Accept(l, maxStrangers, func(conn net.Conn, admitted func()) { g.serveClient(ctx, conn, admitted) })
+		})
 	}
-	g.log.Info("gateway up", "address", cfg.Packets.LocalAddr().String())
+	g.log.LogAttrs(ctx, slog.LevelInfo, "gateway up", ports(cfg)...)
 	<-ctx.Done()
 	g.log.Info("gateway stopping", "reason", context.Cause(ctx).Error())
 
@@ -130,18 +143,10 @@ func Serve(ctx context.Context, cfg Config) error {
 	g.abortAll()
 	closeLinks(errShutdown)
 	g.running.Wait()
-	return errors.Join(socketErr, g.quic.Close())
+	return errors.Join(socketErr, g.closeWideArea())
 }
 
 func newGateway(cfg Config) (*gateway, error) {
-	own, err := cfg.Sites.Site(cfg.Site)
-	if err != nil {
-		return nil, err
-	}
-	if public := cfg.Key.Public().(ed25519.PublicKey); !public.Equal(own.Key) {
-		return nil, fmt.Errorf("this machine's key (%s) is not the one that %s lists for site %q",
-			sites.Fingerprint(public), cfg.Sites.Path, cfg.Site)
-	}
 	if cfg.Secret == "" {
 		return nil, errors.New("a gateway needs a secret")
 	}
@@ -149,54 +154,11 @@ func newGateway(cfg Config) (*gateway, error) {
 		cfg.Log = slog.New(slog.DiscardHandler)
 	}
 	g := &gateway{
-		cfg: cfg, log: cfg.Log.With("site", cfg.Site), siteOf: map[string]sites.Site{},
+		cfg: cfg, log: cfg.Log.With("site", cfg.Site), refusals: reach.Seldom(),
 		peers: map[string]*peer{}, jobs: map[jobKey]*job{}, numbered: map[uint32]*job{},
 		accounts: map[User]*account{}, past: newHistory(),
 	}
-	for _, s := range cfg.Sites.Sites {
-		if s.Name != cfg.Site && s.Key != nil {
-			g.siteOf[string(s.Key)] = s
-		}
-	}
-	g.quic, err = carrier.ListenQUIC(cfg.Packets, cfg.Key, g.trusts)
-	return g, err
-}
-
-func (g *gateway) trusts(key ed25519.PublicKey) bool {
-	_, ok := g.siteOf[string(key)]
-	if !ok {
-		g.log.Warn("refused a key that the site file does not list", "key", sites.Fingerprint(key))
-	}
-	return ok
-}
-
-func (g *gateway) acceptLane(key ed25519.PublicKey, lane relay.Lane) {
-	g.mu.Lock()
-	var p *peer
-	if !g.stopping {
-		p = g.peer(g.siteOf[string(key)])
-	}
-	g.mu.Unlock()
-	if p == nil {
-		_ = lane.Close()
-		return
-	}
-	p.link.Accept(lane)
-}
-
-func (g *gateway) acceptClients(ctx context.Context, l net.Listener) {
-	for {
-		conn, err := l.Accept()
-		switch {
-		case err == nil:
-			g.running.Go(func() { g.serveClient(ctx, conn) })
-		case ctx.Err() != nil || errors.Is(err, net.ErrClosed):
-			return
-		default:
-			g.log.Warn("cannot accept a rank", "error", err)
-			time.Sleep(acceptRetry)
-		}
-	}
+	return g, g.openWideArea()
 }
 
 func (g *gateway) abortAll() {

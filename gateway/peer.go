@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/farspan-hpc/farspan/relay"
 	"github.com/farspan-hpc/farspan/sites"
@@ -16,13 +19,15 @@ type peer struct {
 	link    *relay.Link
 	control *relay.Channel
 	close   context.CancelCauseFunc
+	ended   <-chan struct{} // closed when the link is, or is about to be
 
 	incoming []byte // the notice so far; touched by the link's handler alone
 
 	// Guarded by the gateway's mu.
-	connected bool             // the link has had a lane
-	trouble   string           // why it has none, if we know
-	parts     map[uint32]*part // by the peer's number, until they end
+	connected bool                     // the link has had a lane
+	trouble   string                   // why it has none, if we know
+	failures  map[relay.Carrier]string // the parts of trouble
+	parts     map[uint32]*part         // by the peer's number, until they end
 }
 
 // peer returns the peer for a site, and starts a link if there is none. The caller holds mu.
@@ -30,20 +35,18 @@ func (g *gateway) peer(site sites.Site) *peer {
 	if p := g.peers[site.Name]; p != nil {
 		return p
 	}
-	p := &peer{g: g, site: site, parts: map[uint32]*part{}}
+	p := &peer{g: g, site: site, parts: map[uint32]*part{}, failures: map[relay.Carrier]string{}}
 	cfg := relay.Config{
-		Connected: p.connect, DialFailed: p.dialFailed,
-		MaxRate: g.cfg.MaxRate, NoCompression: g.cfg.NoCompression,
-	}
-	if site.Address != "" {
-		cfg.Dial = func(ctx context.Context) (relay.Lane, error) { return g.quic.Dial(ctx, site.Address, site.Key) }
+		Connected: p.connect, Moved: p.moved, DialFailed: p.dialFailed,
+		Patience: g.cfg.Patience, MaxRate: g.cfg.MaxRate, NoCompression: g.cfg.NoCompression,
 	}
 	p.link = relay.New(cfg)
 	p.control = p.link.Channel(controlChannel)
 	p.link.Handle(controlChannel, p.receive)
 	var ctx context.Context
 	ctx, p.close = context.WithCancelCause(g.links)
-	g.peers[site.Name] = p
+	p.ended, g.peers[site.Name] = ctx.Done(), p
+	p.link.Dial(g.reach.Ways(g.siteOf[string(site.Key)])...) // a reload may have changed its addresses
 	g.running.Go(func() {
 		err := p.link.Run(ctx)
 		p.close(nil)
@@ -58,10 +61,9 @@ func (g *gateway) peer(site sites.Site) *peer {
 // connect tells the site of the jobs as they stand now. Had notices queued while
 // it was away, it would act on runs that ended hours ago.
 func (p *peer) connect() {
-	p.g.log.Info("link up", "peer", p.site.Name)
 	p.g.mu.Lock()
 	defer p.g.mu.Unlock()
-	p.connected, p.trouble = true, ""
+	p.connected = true
 	for _, j := range p.g.jobs {
 		if m := j.member(p); m != nil && !j.ended() {
 			j.announce(m)
@@ -69,14 +71,31 @@ func (p *peer) connect() {
 	}
 }
 
-func (p *peer) dialFailed(err error) {
-	p.g.mu.Lock()
-	defer p.g.mu.Unlock()
-	if p.trouble == err.Error() {
+func (p *peer) moved(to relay.Carrier) {
+	if to == relay.None {
+		select {
+		case <-p.ended:
+		default:
+			p.g.log.Warn("link down", "peer", p.site.Name)
+		}
 		return
 	}
-	p.trouble = err.Error()
-	p.g.log.Warn("cannot reach a site", "peer", p.site.Name, "error", err)
+	p.g.log.Info("link up", "peer", p.site.Name, "carrier", to.String())
+	p.g.mu.Lock()
+	defer p.g.mu.Unlock()
+	clear(p.failures)
+	p.trouble = ""
+}
+
+func (p *peer) dialFailed(by relay.Carrier, err error) {
+	p.g.mu.Lock()
+	defer p.g.mu.Unlock()
+	if p.failures[by] == err.Error() || p.link.Carrier() != relay.None {
+		return
+	}
+	p.g.log.Warn("cannot reach a site", "peer", p.site.Name, "carrier", by.String(), "error", err)
+	p.failures[by] = err.Error()
+	p.trouble = strings.Join(slices.Compact(slices.Sorted(maps.Values(p.failures))), "; ")
 	for _, j := range p.g.jobs {
 		j.advance()
 	}
@@ -110,7 +129,7 @@ func (p *peer) closeIfUnwanted() {
 			return
 		}
 	}
-	if !p.connected && p.g.peers[p.site.Name] == p {
+	if !p.connected && p.g.peers[p.site.Name] == p && p.g.cfg.Means.Tunnels[p.site.Name] == "" {
 		delete(p.g.peers, p.site.Name)
 		p.close(errors.New("no job needs it"))
 	}

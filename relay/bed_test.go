@@ -22,7 +22,7 @@ var errTestOver = errors.New("test over")
 type end struct {
 	*relay.Link
 	addr  net.Addr
-	dial  func(context.Context) (relay.Lane, error)
+	way   relay.Way
 	stop  context.CancelCauseFunc
 	ended chan error // gets Run's result
 
@@ -66,19 +66,24 @@ func newBed(t *testing.T, shape emulate.Shape, cfg relay.Config) *bed {
 		t.Fatal(err)
 	}
 	w := &bed{network: network, a: new(end), b: new(end)}
+	id, err := carrier.NewIdentity(private, func(k ed25519.PublicKey) bool { return k.Equal(public) })
+	if err != nil {
+		t.Fatal(err)
+	}
 	var running sync.WaitGroup
 	listening, stopListening := context.WithCancel(context.Background())
 	for _, e := range []*end{w.b, w.a} {
 		socket := network.Listen()
-		quic, err := carrier.ListenQUIC(socket, private, func(k ed25519.PublicKey) bool { return k.Equal(public) })
+		quic, err := carrier.ListenQUIC(socket, id)
 		if err != nil {
 			t.Fatal(err)
 		}
 		t.Cleanup(func() { _ = quic.Close() })
 		if e.addr = socket.LocalAddr(); e == w.a {
 			network.Shape(w.a.addr, w.b.addr, shape)
-			cfg.Dial = func(ctx context.Context) (relay.Lane, error) {
-				lane, err := quic.Dial(ctx, w.b.addr.String(), public)
+			e.way.Carrier = relay.QUIC
+			e.way.Dial = func(ctx context.Context) (relay.Lane, error) {
+				lane, err := quic.Dial(ctx, w.b.addr.String(), public, carrier.ForLane)
 				if err == nil {
 					e.mu.Lock()
 					defer e.mu.Unlock()
@@ -88,11 +93,14 @@ func newBed(t *testing.T, shape emulate.Shape, cfg relay.Config) *bed {
 				return lane, err
 			}
 		}
-		e.Link, e.dial, e.ended = relay.New(cfg), cfg.Dial, make(chan error, 1)
+		e.Link, e.ended = relay.New(cfg), make(chan error, 1)
+		if e == w.a {
+			e.Dial(e.way)
+		}
 		var ctx context.Context
 		ctx, e.stop = context.WithCancelCause(context.Background())
 		running.Go(func() { e.ended <- e.Run(ctx) })
-		running.Go(func() { _ = quic.Serve(listening, func(_ ed25519.PublicKey, l relay.Lane) { e.Accept(l) }) })
+		running.Go(func() { _ = quic.Serve(listening, func(c carrier.Call) { e.Accept(c.Lane) }) })
 	}
 	t.Cleanup(func() {
 		w.a.stop(errTestOver)

@@ -28,5 +28,9 @@
 // outage, and sends a small bundle on two express lanes, which carry no bulk, so
 // that one lost packet costs nothing.
 //
+// Lanes come by several carriers (carriers.go). The link dials by the best that
+// works, and moves when that changes (dial.go, health.go), which to the pieces is
+// no more than the loss of some lanes.
+//
 // frame.go specifies the bytes.
 package relay

@@ -18,10 +18,11 @@ const Version = 1
 // body, whose numbers are varints. The end that dialled a lane sends a hello and gets one back;
 // pieces and acks follow in both directions, and a bye ends the whole link.
 const (
-	frameHello frameType = 1 // version, 1 if express, the sender's link id, the receiver's id or 0
+	frameHello frameType = 1 // version, carrier<<1 | express, the sender's link id, the receiver's id or 0
 	framePiece frameType = 2 // number, then fragments
 	frameAck   frameType = 3 // floor, bulk lanes wanted, then (Δ number, Δ arrival in µs) for each piece
 	frameBye   frameType = 4 // the reason, as text
+	frameAlive frameType = 5 // nothing: sent on a stream every KeepAlive
 )
 
 type frameType byte
@@ -124,12 +125,13 @@ func bit(set bool, value uint64) uint64 {
 // the other notices a restart.
 type hello struct {
 	express      bool
+	carrier      Carrier // only the dialler knows what its bytes pass through
 	mine, theirs uint64
 }
 
 func (h hello) frame() []byte {
 	var body []byte
-	for _, v := range [...]uint64{Version, bit(h.express, 1), h.mine, h.theirs} {
+	for _, v := range [...]uint64{Version, uint64(h.carrier)<<1 | bit(h.express, 1), h.mine, h.theirs} {
 		body = binary.AppendUvarint(body, v)
 	}
 	return newFrame(frameHello, body).bytes
@@ -148,8 +150,9 @@ func readHello(r *bufio.Reader) (hello, error) {
 	if v := c.uint(); v != Version {
 		return hello{}, &RefusalError{fmt.Sprintf("it speaks version %d of the link protocol, and this gateway version %d", v, Version)}
 	}
-	h := hello{express: c.uint() == 1, mine: c.uint(), theirs: c.uint()}
-	if c.bad || h.mine == 0 {
+	kind := c.uint()
+	h := hello{express: kind&1 == 1, carrier: Carrier(min(kind>>1, uint64(carriers))), mine: c.uint(), theirs: c.uint()}
+	if c.bad || h.mine == 0 || h.carrier == None || h.carrier == carriers {
 		return hello{}, malformed("bad hello")
 	}
 	return h, nil
@@ -220,7 +223,7 @@ func (fc *fragmentCoder) read(c *cursor, f *fragment) error {
 // An ack tells the sender what it may release, and feeds its pacer.
 type ack struct {
 	floor       uint64 // every piece below it has arrived
-	lanesWanted int    // for the acknowledging end's own sending, if it cannot dial
+	lanesWanted int    // for the acknowledging end's own sending, if it has dialled none
 	arrivals    []arrival
 }
 

@@ -95,7 +95,7 @@ func FuzzLane(f *testing.F) {
 	}
 	f.Add(stream)
 	f.Add(newFrame(frameAck, (&ack{floor: 1, arrivals: []arrival{{1, time.Second}}}).append(nil)).bytes)
-	f.Add(append(hello{mine: 1}.frame(), newFrame(frameBye, []byte("bye")).bytes...))
+	f.Add(append(hello{carrier: QUIC, mine: 1}.frame(), newFrame(frameBye, []byte("bye")).bytes...))
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		_, _ = readHello(bufio.NewReader(bytes.NewReader(stream)))
 		l := New(Config{})

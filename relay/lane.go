@@ -2,6 +2,7 @@ package relay
 
 import (
 	"bufio"
+	"context"
 	"io"
 	"sync"
 	"sync/atomic"
@@ -15,7 +16,7 @@ type Lane interface {
 	Stats() LaneStats
 }
 
-// LaneStats is what a lane's own congestion control knows.
+// LaneStats is what a lane's own congestion control knows. A stream gives at most its MinRTT.
 type LaneStats struct {
 	Window    int           // bytes that may be in flight
 	MinRTT    time.Duration // the shortest round trip seen
@@ -27,6 +28,13 @@ type lane struct {
 	Lane
 	in      *bufio.Reader
 	express bool
+	carrier Carrier
+	dialled bool          // by this end
+	rtt     time.Duration // when it opened
+
+	dropped <-chan struct{}
+	drop    func()      // has it closed, without waiting for that
+	heard   atomic.Bool // a frame, since watch last looked
 
 	mu      sync.Mutex
 	queued  []*buffer
@@ -43,9 +51,40 @@ type lane struct {
 	lostBytes  int64
 }
 
-func newLane(l Lane) *lane {
+// newLane returns a lane that is dropped when ctx ends, if not before.
+func newLane(ctx context.Context, l Lane) *lane {
+	ctx, cancel := context.WithCancel(ctx)
 	// A small buffer: a piece of any size is then read straight into its own.
-	return &lane{Lane: l, in: bufio.NewReaderSize(l, 256), kick: make(chan struct{}, 1)}
+	return &lane{Lane: l, in: bufio.NewReaderSize(l, 256), rtt: l.Stats().MinRTT, dropped: ctx.Done(), drop: cancel, kick: make(chan struct{}, 1)}
+}
+
+// currentWindow returns the bytes that the lane may have in flight. A stream
+// keeps that to itself, so only the pacer limits it.
+func (l *lane) currentWindow() int {
+	if l.carrier != QUIC {
+		return maxSpanBytes
+	}
+	return l.Stats().Window
+}
+
+// watch returns when the lane is dropped or has fallen silent. QUIC sees to the
+// latter itself, but TCP's keep-alives end at the first proxy, forwarder or ssh.
+func (l *lane) watch() {
+	var ticks <-chan time.Time
+	if l.carrier != QUIC {
+		ticks = time.Tick(KeepAlive)
+	}
+	for silent := time.Duration(0); silent < l.carrier.silence(); {
+		select {
+		case <-l.dropped:
+			return
+		case <-ticks:
+			l.send(newFrame(frameAlive, nil))
+			if silent += KeepAlive; l.heard.Swap(false) {
+				silent = 0
+			}
+		}
+	}
 }
 
 // send queues a frame, and releases it once it is written.
@@ -57,9 +96,9 @@ func (l *lane) send(frame *buffer) {
 	signal(l.kick)
 }
 
-// writeLoop writes what is queued until a write fails or stop is closed.
+// writeLoop writes what is queued until a write fails or the lane is dropped.
 // It calls idle whenever it has caught up.
-func (l *lane) writeLoop(stop <-chan struct{}, idle func()) {
+func (l *lane) writeLoop(idle func()) {
 	var batch []*buffer
 	for {
 		l.mu.Lock()
@@ -78,7 +117,7 @@ func (l *lane) writeLoop(stop <-chan struct{}, idle func()) {
 		idle()
 		select {
 		case <-l.kick:
-		case <-stop:
+		case <-l.dropped:
 			return
 		}
 	}

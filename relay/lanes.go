@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"iter"
 	"slices"
 	"time"
 )
@@ -9,8 +10,8 @@ const (
 	expressLanes = 2
 	minBulkLanes = 8
 	maxBulkLanes = 256
-	// maxLanes allows for both ends dialling all that they want at once.
-	maxLanes = 2 * (expressLanes + maxBulkLanes)
+	// maxLanes allows for both ends dialling all that they want of every carrier at once.
+	maxLanes = 2 * (3*expressLanes + maxBulkLanes + 2*minBulkLanes + 1)
 
 	packetSize = 1200
 	// laneBurst is what a QUIC connection sends at once before its own pacing sets in.
@@ -21,6 +22,8 @@ const (
 type laneSet struct {
 	express, bulk []*lane
 	nextExpress   int
+	carrier       Carrier // the worst among them
+	dialled       int     // how many this end opened
 }
 
 func (s *laneSet) empty() bool { return len(s.express) == 0 && len(s.bulk) == 0 }
@@ -35,13 +38,21 @@ func (s *laneSet) list(express bool) *[]*lane {
 func (s *laneSet) add(l *lane) {
 	list := s.list(l.express)
 	*list = append(*list, l)
-	l.window = l.Stats().Window
+	l.window, s.carrier = l.currentWindow(), max(s.carrier, l.carrier)
+	s.dialled += int(bit(l.dialled, 1))
 }
 
 func (s *laneSet) remove(l *lane) {
 	list := s.list(l.express)
 	*list = slices.DeleteFunc(*list, func(other *lane) bool { return other == l })
+	s.dialled -= int(bit(l.dialled, 1))
+	s.carrier = None
+	for other := range s.all() {
+		s.carrier = max(s.carrier, other.carrier)
+	}
 }
+
+func (s *laneSet) all() iter.Seq[*lane] { return slices.Values(slices.Concat(s.express, s.bulk)) }
 
 // takeExpress returns the express lanes in turn, or failing those any lane.
 // The set is not empty.
@@ -58,8 +69,13 @@ func (s *laneSet) takeExpress() *lane {
 // of want it can send. Filling the first lanes makes their windows grow, so that
 // few are in use, with long bursts, and the rest cost nothing.
 func (s *laneSet) takeBulk(want int, now, rtt time.Duration) (*lane, int) {
+	if s.carrier != QUIC {
+		if l := s.emptiestStream(now); l != nil {
+			return l, want
+		}
+	}
 	for _, l := range s.bulk {
-		if l.unacked >= l.window || now < l.restUntil {
+		if l.carrier != QUIC || l.unacked >= l.window || now < l.restUntil {
 			continue
 		}
 		size := max(minPiece, min(want, l.refill(now, rtt), l.window/2))
@@ -70,6 +86,17 @@ func (s *laneSet) takeBulk(want int, now, rtt time.Duration) (*lane, int) {
 		}
 	}
 	return nil, 0
+}
+
+// emptiestStream spreads bulk evenly over the streams, since their windows are unknown.
+func (s *laneSet) emptiestStream(now time.Duration) (best *lane) {
+	for _, l := range s.bulk {
+		ready := l.carrier != QUIC && !l.writing.Load() && (now >= l.restUntil || len(s.bulk) == 1)
+		if ready && (best == nil || l.unacked < best.unacked) {
+			best = l
+		}
+	}
+	return best
 }
 
 func (s *laneSet) bulkWindow() (sum int) {

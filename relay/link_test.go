@@ -120,7 +120,8 @@ func TestRestartOfTheOtherEndIsNoticed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newBed(t, wide, relay.Config{})
 		time.Sleep(time.Second)
-		successor := relay.New(relay.Config{Dial: w.a.dial})
+		successor := relay.New(relay.Config{})
+		successor.Dial(w.a.way)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		_ = successor.Run(ctx)

@@ -2,7 +2,6 @@ package relay
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"time"
 )
@@ -48,13 +47,13 @@ type sender struct {
 	ackDue    time.Duration
 	scratch   []byte
 
-	giveUpAt time.Duration // set while the link has no lanes, having had some
+	health health
 }
 
 func newSender(l *Link) *sender {
 	return &sender{
 		link: l, pacer: newPacer(l.cfg.MaxRate),
-		floor: 1, ackDue: never, giveUpAt: never,
+		floor: 1, ackDue: never, health: health{stuckSince: never, giveUpAt: never},
 	}
 }
 
@@ -76,13 +75,14 @@ func (s *sender) run(ctx context.Context) error {
 
 		now := s.now()
 		flushed := s.queue.empty() && s.pieces.size == 0
-		switch {
-		case closing == nil && (flushed || s.lanes.empty() || now >= closeBy):
+		if closing == nil && (flushed || s.lanes.empty() || now >= closeBy) {
 			return context.Cause(ctx)
-		case now >= s.giveUpAt:
-			return fmt.Errorf("unreachable for %v", s.link.cfg.Patience)
 		}
-		if wakeAt = min(wakeAt, s.ackDue, s.giveUpAt, closeBy); wakeAt < timerAt {
+		checkAt, err := s.checkHealth(now)
+		if err != nil {
+			return err
+		}
+		if wakeAt = min(wakeAt, s.ackDue, checkAt, closeBy); wakeAt < timerAt {
 			timerAt = wakeAt
 			timer.Reset(wakeAt - now)
 		}
@@ -140,23 +140,20 @@ func (s *sender) readMail() error {
 }
 
 func (s *sender) updateLanes() {
+	if len(s.mail.opened)+len(s.mail.lost) == 0 {
+		return
+	}
 	for _, ln := range s.mail.opened {
 		s.lanes.add(ln)
-		s.pacer.noteRTT(ln.Stats().MinRTT)
-		s.giveUpAt = never
 	}
 	for _, ln := range s.mail.lost {
 		s.lanes.remove(ln)
 		s.ackDue = 0 // the lane may have taken an ack with it
 	}
-	if len(s.mail.lost) == 0 {
-		return
+	s.followCarrier()
+	if len(s.mail.lost) > 0 {
+		s.adoptOrphans()
 	}
-	if s.lanes.empty() {
-		s.giveUpAt = s.now() + s.link.cfg.Patience
-		s.link.bulkWanted.Store(minBulkLanes)
-	}
-	s.adoptOrphans()
 }
 
 // adoptOrphans queues for sending again the pieces that were on lost lanes.
@@ -210,7 +207,7 @@ func (s *sender) takeAck(a *ack) error {
 		if p := s.unacked(arrived.piece); p != nil {
 			latest = max(latest, p.mark.sentAt)
 			if ln := p.lane; ln != nil {
-				ln.window, ln.ackedAt = ln.Stats().Window, now
+				ln.window, ln.ackedAt = ln.currentWindow(), now
 			}
 			s.pacer.arrived(p.mark, p.size, arrived.at)
 			s.release(p)

@@ -19,7 +19,7 @@ func (s *sender) transmit() (wakeAt time.Duration) {
 }
 
 func (s *sender) sendAck(ln *lane) {
-	if s.owed.lanesWanted = 0; s.link.cannotDial.Load() {
+	if s.owed.lanesWanted = 0; s.lanes.dialled == 0 {
 		s.owed.lanesWanted = int(s.link.bulkWanted.Load())
 	}
 	rest := s.owed.arrivals
@@ -38,7 +38,7 @@ func (s *sender) sendAck(ln *lane) {
 func (s *sender) sendExpress(now time.Duration) {
 	for s.queue.fresh.size > 0 && len(s.lanes.express) > 0 && s.express < s.pacer.expressWindow() {
 		ln := s.lanes.takeExpress()
-		room := min(ln.Stats().Window/2, s.pacer.expressWindow()) - s.express
+		room := min(ln.currentWindow()/2, s.pacer.expressWindow()) - s.express
 		if room <= 0 {
 			return
 		}

@@ -9,24 +9,29 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/farspan-hpc/farspan/gateway/reach"
 	"github.com/farspan-hpc/farspan/internal/home"
 	"github.com/farspan-hpc/farspan/sites"
 )
 
 type checkResult struct {
-	File    string        `json:"file"`
-	Sites   []checkedSite `json:"sites"`
-	Links   []checkedLink `json:"links"`
-	Ranks   int           `json:"ranks"`
-	Missing []string      `json:"missing"`
-	Ready   bool          `json:"ready"`
-	Here    *checkedKey   `json:"here,omitempty"`
+	File    string          `json:"file"`
+	Sites   []checkedSite   `json:"sites"`
+	Links   []checkedLink   `json:"links"`
+	Ranks   int             `json:"ranks"`
+	Missing []string        `json:"missing"`
+	Ready   bool            `json:"ready"`
+	Here    *checkedKey     `json:"here,omitempty"`
+	Connect []reach.Verdict `json:"connect,omitempty"`
 }
 
 type checkedSite struct {
 	Name        string  `json:"name"`
 	Address     string  `json:"address,omitempty"`
 	Inside      string  `json:"inside,omitempty"`
+	Via         string  `json:"via,omitempty"`
+	Exit        string  `json:"exit,omitempty"`
+	Tunnel      bool    `json:"tunnel,omitempty"`
 	Fingerprint string  `json:"fingerprint,omitempty"`
 	Ranks       int     `json:"ranks"`
 	Speed       float64 `json:"speed"`
@@ -51,24 +56,35 @@ type checkedKey struct {
 
 func newCheckCommand() *cobra.Command {
 	var path, site string
+	var connect bool
+	var tunnels tunnelFlags
 	cmd := &cobra.Command{
-		Use:   "check --sites FILE [--site NAME]",
+		Use:   "check --sites FILE [--site NAME [--connect]]",
 		Short: "Check a site file, and say what real sites still need",
 		Long: `Check a site file, show how farspan reads it, and say what is missing before
-its sites can run a job for real. Nothing is sent over the network.
+its sites can run a job for real.
 
-The exit status is 1 if the file has a fault or, with --site, if this machine
-does not hold that site's key. A file that is only good for --local passes.`,
-		Example: "  farspan check --sites sites.toml --site manchester",
+Nothing is sent over the network without --connect. That tries every hop from
+this site to the others' running gateways, and says how to mend each that fails.
+
+The exit status is 1 if the file has a fault, if this machine does not hold the
+key of --site, or if --connect finds a site that a job would not reach. A file
+that is only good for --local passes.`,
+		Example: "  farspan check --sites sites.toml --site manchester --connect",
 		Args:    cobra.NoArgs,
 	}
 	cmd.Flags().StringVar(&path, "sites", "", "the site `file`")
 	cmd.Flags().StringVar(&site, "site", "", "also check this machine's key for the site of this `name`")
+	cmd.Flags().BoolVar(&connect, "connect", false, "try every hop from --site to the other sites")
+	tunnels.addTo(cmd)
 	asJSON := addJSONFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if path == "" {
 			return errors.New("check needs --sites FILE")
+		}
+		if connect && site == "" || len(tunnels) > 0 && !connect {
+			return errors.New("--connect needs --site NAME, whose key it uses, and --tunnel needs --connect")
 		}
 		f, err := sites.Load(path)
 		if err != nil {
@@ -78,6 +94,12 @@ does not hold that site's key. A file that is only good for --local passes.`,
 		if err != nil {
 			return err
 		}
+		if connect && result.Here.Matches {
+			if result.Connect, err = tryConnections(cmd.Context(), f, result.Here, tunnels); err != nil {
+				return err
+			}
+			result.Ready = result.Ready && unusable(result.Connect) == nil
+		}
 		if *asJSON {
 			err = printJSON(cmd, result)
 		} else {
@@ -86,7 +108,7 @@ does not hold that site's key. A file that is only good for --local passes.`,
 		if here := result.Here; here != nil && !here.Matches {
 			return fmt.Errorf("this machine cannot act as site %q: %s", here.Site, here.Fault)
 		}
-		return err
+		return errors.Join(err, unusable(result.Connect))
 	}
 	return cmd
 }
@@ -95,7 +117,7 @@ func checkFile(f *sites.File, site string) (checkResult, error) {
 	r := checkResult{File: f.Path, Links: []checkedLink{}, Missing: append([]string{}, f.Missing()...)}
 	for _, s := range f.Sites {
 		r.Ranks += s.Ranks
-		r.Sites = append(r.Sites, checkedSite{s.Name, s.Address, s.Inside, sites.Fingerprint(s.Key), s.Ranks, s.Speed, int64(s.Memory), s.Watts})
+		r.Sites = append(r.Sites, checkedSite{s.Name, s.Address, s.Inside, s.Via, s.Exit, s.Tunnel, sites.Fingerprint(s.Key), s.Ranks, s.Speed, int64(s.Memory), s.Watts})
 	}
 	for _, l := range f.Links {
 		r.Links = append(r.Links, checkedLink{l.Between, l.Latency.Seconds(), float64(l.Bandwidth), l.Loss})
@@ -125,7 +147,7 @@ func (r checkResult) print(out io.Writer) error {
 		countOf(int64(len(r.Sites)), "site"), countOf(int64(r.Ranks), "rank"), countOf(int64(len(r.Links)), "link"))
 	fmt.Fprintln(w, "site\tranks\tspeed\taddress\tinside\tkey")
 	for _, s := range r.Sites {
-		fmt.Fprintf(w, "%s\t%d\t%g\t%s\t%s\t%s\n", s.Name, s.Ranks, s.Speed, cmp.Or(s.Address, "-"), cmp.Or(s.Inside, "-"), cmp.Or(s.Fingerprint, "-"))
+		fmt.Fprintf(w, "%s\t%d\t%g\t%s\t%s\t%s\n", s.Name, s.Ranks, s.Speed, s.reachedBy(), cmp.Or(s.Inside, "-"), cmp.Or(s.Fingerprint, "-"))
 	}
 	if len(r.Links) > 0 {
 		fmt.Fprintln(w, "\nbetween\tand\tlatency\tbandwidth\tloss")
@@ -149,7 +171,22 @@ func (r checkResult) print(out io.Writer) error {
 	if r.Here != nil && r.Here.Matches {
 		fmt.Fprintf(w, "This machine holds the key of %s, in %s.\n", r.Here.Site, r.Here.KeyFile)
 	}
-	return w.Flush()
+	err := w.Flush()
+	if r.Connect != nil {
+		printVerdicts(out, r.Connect, r.Here.Site)
+	}
+	return err
+}
+
+// reachedBy says how other sites get to s.
+func (s checkedSite) reachedBy() string {
+	switch {
+	case s.Address == "" && s.Via != "":
+		return "via " + s.Via
+	case s.Address == "" && s.Tunnel:
+		return "tunnel"
+	}
+	return cmp.Or(s.Address, "-")
 }
 
 // countOf returns "1 site" or "3 sites".

@@ -16,25 +16,37 @@ import (
 )
 
 // monitoring says how a gateway logs, and where it serves its metrics.
-type monitoring struct{ logFormat, metrics string }
+type monitoring struct {
+	newLog  func() (*slog.Logger, error)
+	metrics string
+}
 
 func addMonitoringFlags(cmd *cobra.Command) *monitoring {
-	m := new(monitoring)
-	cmd.Flags().StringVar(&m.logFormat, "log-format", "text", "the log's `format`: text or json")
+	m := &monitoring{newLog: addLogFlag(cmd)}
 	cmd.Flags().StringVar(&m.metrics, "metrics", "", "serve /metrics and /healthz at `[HOST]:PORT`, on loopback without a HOST; or off (default: any free port)")
 	return m
 }
 
-// serve runs a gateway with its log and metrics.
-func (m *monitoring) serve(ctx context.Context, cmd *cobra.Command, daemon launch.Daemon) error {
-	switch m.logFormat {
-	case "text":
-		daemon.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
-	case "json":
-		daemon.Log = slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
-	default:
-		return fmt.Errorf("--log-format is text or json, not %q", m.logFormat)
+// addLogFlag returns what makes a daemon's log, once the flags are read.
+func addLogFlag(cmd *cobra.Command) func() (*slog.Logger, error) {
+	format := cmd.Flags().String("log-format", "text", "the log's `format`: text or json")
+	return func() (*slog.Logger, error) {
+		switch *format {
+		case "text":
+			return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)), nil
+		case "json":
+			return slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil)), nil
+		}
+		return nil, fmt.Errorf("--log-format is text or json, not %q", *format)
 	}
+}
+
+// serve runs a gateway with its log and metrics.
+func (m *monitoring) serve(ctx context.Context, daemon launch.Daemon) (err error) {
+	if daemon.Log, err = m.newLog(); err != nil {
+		return err
+	}
+	daemon.Reloads = reloadOnHangUp(ctx, daemon.Sites.Path, daemon.Log)
 	slog.SetDefault(daemon.Log) // for quic-go's advice on socket buffers
 	site, err := daemon.Sites.Site(daemon.Site)
 	if err != nil {

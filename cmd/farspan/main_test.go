@@ -5,13 +5,11 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strconv"
 	"sync/atomic"
-	"syscall"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -50,8 +48,6 @@ func scriptsIn(dir string) testscript.Params {
 				return slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}), nil
 			case "mpi4py":
 				return exists("/usr/lib/python3/dist-packages/mpi4py"), nil
-			case "hangups":
-				return !signal.Ignored(syscall.SIGHUP), nil
 			}
 			return false, fmt.Errorf("unknown condition %q", name)
 		},

@@ -36,7 +36,8 @@ func runFilesOf(site string) (runFiles, error) {
 // A contact is what a gateway leaves for its launchers.
 type contact struct {
 	wire.Ticket                 // for launchers on the gateway's host
-	Inside      string          `json:"inside,omitempty"` // for those on other hosts
+	Inside      string          `json:"inside,omitempty"`  // for those on other hosts
+	Streams     string          `json:"streams,omitempty"` // where it takes other sites by TCP
 	Host        string          `json:"host"`
 	PID         int             `json:"pid"`
 	Detached    bool            `json:"detached"`
@@ -48,10 +49,22 @@ type contact struct {
 type peer struct {
 	Key     string `json:"key"`
 	Address string `json:"address"`
+	Listen  string `json:"listen,omitempty"`
+	Via     string `json:"via,omitempty"`
+	Exit    string `json:"exit,omitempty"`
+	Tunnel  bool   `json:"tunnel,omitempty"`
 }
 
 func peerOf(site sites.Site) peer {
-	return peer{Key: sites.Fingerprint(site.Key), Address: site.Address}
+	return peer{sites.Fingerprint(site.Key), site.Address, site.Listen, site.Via, site.Exit, site.Tunnel}
+}
+
+func peersOf(file *sites.File) map[string]peer {
+	peers := map[string]peer{}
+	for _, s := range file.Sites {
+		peers[s.Name] = peerOf(s)
+	}
+	return peers
 }
 
 func readContact(path string) (contact, error) {
@@ -126,7 +139,7 @@ func (c contact) difference(file *sites.File, own string) string {
 			return fmt.Sprintf("no site %q", site.Name)
 		case known.Key != peerOf(site).Key:
 			return fmt.Sprintf("another key for site %q", site.Name)
-		case known.Address != site.Address, site.Name == own && c.Inside != site.Inside:
+		case known != peerOf(site), site.Name == own && c.Inside != site.Inside:
 			return fmt.Sprintf("another address for site %q", site.Name)
 		}
 	}

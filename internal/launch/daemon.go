@@ -15,7 +15,6 @@ import (
 	"github.com/farspan-hpc/farspan/gateway"
 	"github.com/farspan-hpc/farspan/internal/home"
 	"github.com/farspan-hpc/farspan/internal/users"
-	"github.com/farspan-hpc/farspan/relay/carrier"
 	"github.com/farspan-hpc/farspan/sites"
 )
 
@@ -32,7 +31,8 @@ const (
 type Daemon struct {
 	// Config needs Sites, Site and Log. Serve supplies the key, the sockets and the secret.
 	gateway.Config
-	Listen   string // UDP address; "" derives it from the site's address
+	Listen   string // for other sites; "" takes it from the site file
+	NoUDP    bool
 	Metrics  string // the URL of its metrics, for status to show
 	Detached bool   // started by [Open]
 }
@@ -64,10 +64,11 @@ func Serve(ctx context.Context, d Daemon) error {
 	}
 	defer func() { _ = lock.Close() }() // last, so that a successor finds the ports free
 
-	if d.Packets, err = listenWideArea(site, d.Listen); err != nil {
+	closeWideArea, err := d.listenWideArea(site)
+	if err != nil {
 		return fmt.Errorf("site %q cannot listen for other sites: %w", site.Name, err)
 	}
-	defer func() { _ = d.Packets.Close() }()
+	defer closeWideArea()
 	d.Listeners, err = listenInside(site, files.socket)
 	for _, l := range d.Listeners {
 		defer func() { _ = l.Close() }() // in case the gateway never gets to
@@ -76,9 +77,9 @@ func Serve(ctx context.Context, d Daemon) error {
 		return fmt.Errorf("site %q cannot listen for its ranks: %w", site.Name, err)
 	}
 
-	c := contact{Ticket: newTicket(d.Listeners[0]), Inside: site.Inside, Host: host, PID: os.Getpid(), Detached: d.Detached, Metrics: d.Metrics, Sites: map[string]peer{}}
-	for _, s := range d.Sites.Sites {
-		c.Sites[s.Name] = peerOf(s)
+	c := contact{Ticket: newTicket(d.Listeners[0]), Inside: site.Inside, Host: host, PID: os.Getpid(), Detached: d.Detached, Metrics: d.Metrics, Sites: peersOf(d.Sites)}
+	if d.Streams != nil {
+		c.Streams = d.Streams.Addr().String()
 	}
 	if err := c.write(files.contact); err != nil {
 		return err
@@ -93,6 +94,16 @@ func Serve(ctx context.Context, d Daemon) error {
 		return err
 	}
 	d.Secret, d.Users = c.Secret, registry.Find
+	d.Reloaded = func(file *sites.File) {
+		c.Sites = peersOf(file)
+		if own := c.Sites[site.Name]; own.Address != site.Address || own.Listen != site.Listen {
+			d.Log.Warn("this site's own address has changed, which takes a restart")
+			c.Sites[site.Name] = peerOf(site)
+		}
+		if err := c.write(files.contact); err != nil {
+			d.Log.Error("cannot tell launchers of the new site file", "error", err)
+		}
+	}
 	if d.Detached {
 		d.IdleExit = detachedIdleTime
 	}
@@ -137,24 +148,6 @@ func (d Daemon) takeLock(ctx context.Context, files runFiles, host string) (*os.
 		}
 	}
 	return nil, context.Cause(ctx)
-}
-
-// listenWideArea opens the socket for other sites. Unless told where, it takes the
-// port of the site's address on every interface, because the address itself may
-// be that of a router in front of this host. A loopback address stays private.
-func listenWideArea(site sites.Site, listen string) (net.PacketConn, error) {
-	if listen == "" && site.Address != "" {
-		host, port, err := net.SplitHostPort(site.Address)
-		if err != nil {
-			return nil, err
-		}
-		listen = net.JoinHostPort("", port)
-		// Not by look-up: many hosts resolve their own public name to a loopback address.
-		if host == "localhost" || net.ParseIP(host).IsLoopback() {
-			listen = site.Address
-		}
-	}
-	return carrier.ListenUDP(listen)
 }
 
 // listenInside opens the listener for this host, and then any for the site's other

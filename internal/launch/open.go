@@ -125,8 +125,8 @@ func (o *opener) retire(ctx context.Context, c contact, difference string) error
 	if c.Detached && c.Host == o.host && poll(retirePatience, func() bool { return c.stopIfUnused(ctx, o.files) }) {
 		return errNoGateway
 	}
-	return fmt.Errorf("the gateway of site %q (%v) was started with a site file that has %s, unlike %s: restart it once its jobs have ended",
-		o.site.Name, c, difference, o.job.Sites.Path)
+	return fmt.Errorf("the gateway of site %q (%v) runs on a site file that has %s, unlike %s: restart it once its jobs have ended or, "+
+		"unless its own addresses differ, update that file and send it SIGHUP", o.site.Name, c, difference, o.job.Sites.Path)
 }
 
 // poll reports whether done became true within patience.

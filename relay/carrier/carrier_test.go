@@ -23,18 +23,26 @@ func newKey() (ed25519.PublicKey, ed25519.PrivateKey) {
 	return public, private
 }
 
+func newIdentity(t *testing.T, key ed25519.PrivateKey, trusted ed25519.PublicKey) *Identity {
+	id, err := NewIdentity(key, func(k ed25519.PublicKey) bool { return k.Equal(trusted) })
+	if err != nil {
+		t.Fatal(err)
+	}
+	return id
+}
+
 func newHost(t *testing.T, key ed25519.PrivateKey, trusted ed25519.PublicKey) host {
 	socket, err := ListenUDP("127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	q, err := ListenQUIC(socket, key, func(k ed25519.PublicKey) bool { return k.Equal(trusted) })
+	q, err := ListenQUIC(socket, newIdentity(t, key, trusted))
 	if err != nil {
 		t.Fatal(err)
 	}
 	var serving sync.WaitGroup
 	serving.Go(func() {
-		_ = q.Serve(t.Context(), func(_ ed25519.PublicKey, lane relay.Lane) {
+		_ = q.Serve(t.Context(), func(lane Call) {
 			defer context.AfterFunc(t.Context(), func() { _ = lane.Close() })()
 			_, _ = io.Copy(lane, lane)
 		})
@@ -49,7 +57,7 @@ func newHost(t *testing.T, key ed25519.PrivateKey, trusted ed25519.PublicKey) ho
 }
 
 func (h host) ping(ctx context.Context, to host, key ed25519.PublicKey) error {
-	lane, err := h.Dial(ctx, to.address, key)
+	lane, err := h.Dial(ctx, to.address, key, ForLane)
 	if err != nil {
 		return err
 	}

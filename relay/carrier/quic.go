@@ -1,43 +1,41 @@
-// Package carrier makes the lanes of a link: QUIC connections under mutual
-// TLS 1.3, pinned to the sites' Ed25519 keys.
 package carrier
 
 import (
 	"context"
 	"crypto/ed25519"
 	"crypto/sha256"
-	"crypto/tls"
 	"errors"
-	"fmt"
 	"net"
+	"net/netip"
+	"strconv"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/quic-go/quic-go"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
 
 	"github.com/farspan-hpc/farspan/relay"
 )
 
 const (
-	// idleTimeout is how long a lane outlives silence. QUIC backs off exponentially,
-	// so after a longer outage a new lane is quicker than the old one.
-	idleTimeout = 15 * time.Second
-	keepAlive   = 5 * time.Second
-	// streamTimeout is how long a new connection may take to open its stream.
-	streamTimeout = 10 * time.Second
+	// MinPacket is the UDP payload that a path must carry. Each lane then probes for more.
+	MinPacket = 1200
+	// MaxPacket is the most that a lane uses.
+	MaxPacket = 1452
 	// receiveWindow never limits a lane. It costs nothing, since a link reads all that arrives.
 	receiveWindow = 32 << 20
-
-	alertBadCertificate = 0x100 + 42 // RFC 9001, section 4.8
+	// Past this many handshakes a second, a caller must first show that its address is its own.
+	trustingHandshakes = 512
+	// maxHandshakes may be under way at once, for each quic-go's five seconds at most.
+	maxHandshakes = 4096
 )
 
 func quicConfig() *quic.Config {
 	return &quic.Config{
-		MaxIdleTimeout:                 idleTimeout,
-		KeepAlivePeriod:                keepAlive,
-		InitialPacketSize:              1200, // fits every tunnel; each lane then probes for more
+		MaxIdleTimeout:                 relay.Silence,
+		KeepAlivePeriod:                relay.KeepAlive,
+		InitialPacketSize:              MinPacket,
 		InitialStreamReceiveWindow:     receiveWindow,
 		MaxStreamReceiveWindow:         receiveWindow,
 		InitialConnectionReceiveWindow: receiveWindow,
@@ -47,27 +45,31 @@ func quicConfig() *quic.Config {
 	}
 }
 
-// QUIC dials and accepts lanes on one UDP port.
+// QUIC dials and accepts connections on one UDP port.
 type QUIC struct {
-	own        tls.Certificate
+	id         *Identity
 	transports []*quic.Transport // one for each of the port's sockets
 	listeners  []*quic.Listener
 	dials      atomic.Uint32
+	handshakes atomic.Int32 // incoming, and under way
+
+	mu   sync.Mutex
+	turn map[string]int // for a host with several addresses: which to try
 }
 
 // ListenQUIC starts to take connections on socket from the holders of trusted keys.
 // The socket is best made by [ListenUDP]. The caller closes it, after Close.
-func ListenQUIC(socket net.PacketConn, key ed25519.PrivateKey, trusted func(ed25519.PublicKey) bool) (*QUIC, error) {
-	own, err := certificate(key)
-	if err != nil {
-		return nil, fmt.Errorf("making a certificate: %w", err)
-	}
+func ListenQUIC(socket net.PacketConn, id *Identity) (*QUIC, error) {
 	// With the same key after a restart, we can tell the other end that its lanes are dead.
-	resetKey := quic.StatelessResetKey(sha256.Sum256(append([]byte("farspan stateless reset"), key.Seed()...)))
-	q, sockets := &QUIC{own: own}, socketsOf(socket)
+	resetKey := quic.StatelessResetKey(sha256.Sum256(append([]byte("farspan stateless reset"), id.key.Seed()...)))
+	q, sockets := &QUIC{id: id, turn: map[string]int{}}, socketsOf(socket)
+	calm := rate.NewLimiter(trustingHandshakes, trustingHandshakes)
 	for i, socket := range sockets {
-		transport := &quic.Transport{Conn: socket, StatelessResetKey: &resetKey, ConnectionIDGenerator: steeredIDs{i, len(sockets)}}
-		listener, err := transport.Listen(pinnedTLS(own, trusted), quicConfig())
+		transport := &quic.Transport{
+			Conn: socket, StatelessResetKey: &resetKey, ConnectionIDGenerator: steeredIDs{i, len(sockets)},
+			VerifySourceAddress: func(net.Addr) bool { return !calm.Allow() }, ConnContext: q.countHandshake,
+		}
+		listener, err := transport.Listen(id.answering(), quicConfig())
 		if err != nil {
 			return nil, errors.Join(err, q.Close())
 		}
@@ -76,16 +78,29 @@ func ListenQUIC(socket net.PacketConn, key ed25519.PrivateKey, trusted func(ed25
 	return q, nil
 }
 
-// Serve hands each incoming lane to accept, with the key that it proved, until ctx ends.
-func (q *QUIC) Serve(ctx context.Context, accept func(ed25519.PublicKey, relay.Lane)) error {
+// handshakeOver is the key, in a connection's context, of the function that uncounts its handshake.
+type handshakeOver struct{}
+
+func (q *QUIC) countHandshake(ctx context.Context, _ *quic.ClientInfo) (context.Context, error) {
+	over := sync.OnceFunc(func() { q.handshakes.Add(-1) })
+	if q.handshakes.Add(1) > maxHandshakes {
+		over()
+		return nil, errors.New("too many handshakes")
+	}
+	context.AfterFunc(ctx, over)
+	return context.WithValue(ctx, handshakeOver{}, over), nil
+}
+
+// Serve hands each incoming connection to answer, on a goroutine of its own, until ctx ends.
+func (q *QUIC) Serve(ctx context.Context, answer func(Call)) error {
 	serving, ctx := errgroup.WithContext(ctx)
 	for _, listener := range q.listeners {
-		serving.Go(func() error { return serve(ctx, listener, accept) })
+		serving.Go(func() error { return serve(ctx, listener, answer) })
 	}
 	return serving.Wait()
 }
 
-func serve(ctx context.Context, listener *quic.Listener, accept func(ed25519.PublicKey, relay.Lane)) error {
+func serve(ctx context.Context, listener *quic.Listener, answer func(Call)) error {
 	var opening sync.WaitGroup
 	defer opening.Wait()
 	for {
@@ -93,43 +108,61 @@ func serve(ctx context.Context, listener *quic.Listener, accept func(ed25519.Pub
 		if err != nil {
 			return err
 		}
+		conn.Context().Value(handshakeOver{}).(func())()
 		opening.Go(func() {
-			ctx, cancel := context.WithTimeout(ctx, streamTimeout)
+			ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 			defer cancel()
 			stream, err := conn.AcceptStream(ctx)
 			if err != nil {
 				_ = conn.CloseWithError(0, "")
 				return
 			}
-			accept(peerKey(conn.ConnectionState().TLS), &quicLane{stream, conn})
+			answer(newCall(&quicLane{stream, conn}, conn.ConnectionState().TLS))
 		})
 	}
 }
 
-// Dial opens a lane to the holder of key at address.
-func (q *QUIC) Dial(ctx context.Context, address string, key ed25519.PublicKey) (relay.Lane, error) {
-	addr, err := net.ResolveUDPAddr("udp", address)
+// Dial connects to the holder of key at address. The other end hears of it at the first write.
+func (q *QUIC) Dial(ctx context.Context, address string, key ed25519.PublicKey, purpose Purpose) (relay.Lane, error) {
+	addrs, err := Resolve(ctx, address)
 	if err != nil {
-		return nil, err
+		return nil, Explain(err, "UDP", address)
 	}
-	isKey := func(shown ed25519.PublicKey) bool { return shown.Equal(key) }
+	q.mu.Lock()
+	turn := q.turn[address]
+	q.mu.Unlock()
 	transport := q.transports[q.dials.Add(1)%uint32(len(q.transports))]
-	conn, err := transport.Dial(ctx, addr, pinnedTLS(q.own, isKey), quicConfig())
-	if errors.Is(err, errUntrusted) {
-		return nil, &relay.RefusalError{Reason: fmt.Sprintf("the gateway at %s holds another key than the site file here gives it", address)}
-	}
-	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
-		return nil, fmt.Errorf("no answer from %s: its gateway is not up yet, or UDP does not reach it", address)
-	}
+	conn, err := transport.Dial(ctx, addrs[turn%len(addrs)], q.id.calling(key, purpose), quicConfig())
 	if err != nil {
-		return nil, explain(err)
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.turn[address] = turn + 1
+		return nil, Explain(err, "UDP", address)
 	}
 	stream, err := conn.OpenStream()
 	if err != nil {
 		_ = conn.CloseWithError(0, "")
-		return nil, explain(err)
+		return nil, Explain(err, "UDP", address)
 	}
 	return &quicLane{stream, conn}, nil
+}
+
+// Resolve returns the addresses of HOST:PORT, the likeliest first. There is at least one.
+func Resolve(ctx context.Context, address string) ([]*net.UDPAddr, error) {
+	host, service, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, err
+	}
+	port, err := strconv.ParseUint(service, 10, 16)
+	if err != nil {
+		return nil, err
+	}
+	ips, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
+	var addrs []*net.UDPAddr
+	for _, ip := range ips {
+		addrs = append(addrs, net.UDPAddrFromAddrPort(netip.AddrPortFrom(ip.Unmap(), uint16(port))))
+	}
+	return addrs, err
 }
 
 // Close drops all lanes.
@@ -141,15 +174,6 @@ func (q *QUIC) Close() error {
 	return errors.Join(errs...)
 }
 
-// explain turns the other end's refusal of our key into words. In TLS 1.3 a client
-// is done before the server has judged it, so any later call may be the one to hear.
-func explain(err error) error {
-	if t, ok := errors.AsType[*quic.TransportError](err); ok && t.Remote && t.ErrorCode == alertBadCertificate {
-		return &relay.RefusalError{Reason: "it refused our key, which its site file does not list"}
-	}
-	return err
-}
-
 // A quicLane is a connection with one stream.
 type quicLane struct {
 	stream *quic.Stream
@@ -158,12 +182,12 @@ type quicLane struct {
 
 func (l *quicLane) Read(b []byte) (int, error) {
 	n, err := l.stream.Read(b)
-	return n, explain(err)
+	return n, explainRefusal(err)
 }
 
 func (l *quicLane) Write(b []byte) (int, error) {
 	n, err := l.stream.Write(b)
-	return n, explain(err)
+	return n, explainRefusal(err)
 }
 
 func (l *quicLane) Close() error { return l.conn.CloseWithError(0, "") }

@@ -1,3 +1,5 @@
+// Package carrier makes the lanes of a link: QUIC connections, and TLS over TCP, a
+// proxy or a command. All use mutual TLS 1.3, pinned to the sites' Ed25519 keys.
 package carrier
 
 import (
@@ -7,38 +9,87 @@ import (
 	"crypto/x509"
 	"errors"
 	"math/big"
+	"time"
+
+	"github.com/farspan-hpc/farspan/relay"
 )
 
-// protocol names us in the TLS handshake. The version is in the link's hello,
-// where a difference can be explained.
-const protocol = "farspan"
+// A Purpose says what a connection is for. It is TLS's application protocol.
+// Versions come later in each conversation, where a difference can be explained.
+type Purpose string
 
-// errUntrusted is the verdict on a key that is not pinned.
-var errUntrusted = errors.New("untrusted key")
+// The purposes.
+const (
+	ForLane    Purpose = "farspan"
+	ForCheck   Purpose = "farspan-check"
+	ForForward Purpose = "farspan-forward"
+)
 
-// certificate wraps a key as TLS needs it. Nothing but the key is ever looked at.
-func certificate(key ed25519.PrivateKey) (tls.Certificate, error) {
-	template := &x509.Certificate{SerialNumber: big.NewInt(1)}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, err
+// handshakeTimeout is how long either end of a connection may take to prove its key.
+const handshakeTimeout = 10 * time.Second
+
+// A Call is an incoming connection, whose other end has proved a trusted key.
+type Call struct {
+	relay.Lane
+	Key     ed25519.PublicKey
+	Purpose Purpose
 }
 
-// pinnedTLS is mutual TLS 1.3 in which trusted, and no certificate authority, judges the other end's key.
-func pinnedTLS(own tls.Certificate, trusted func(ed25519.PublicKey) bool) *tls.Config {
-	return &tls.Config{
-		Certificates:           []tls.Certificate{own},
+// An Identity is a key to prove, and a judge of the keys that callers prove.
+type Identity struct {
+	key         ed25519.PrivateKey
+	certificate tls.Certificate
+	trusts      func(ed25519.PublicKey) bool
+}
+
+// NewIdentity returns an identity. One that only dials needs no trusts.
+func NewIdentity(key ed25519.PrivateKey, trusts func(ed25519.PublicKey) bool) (*Identity, error) {
+	// TLS needs the key wrapped, but nothing else in the certificate is ever looked at.
+	template := &x509.Certificate{SerialNumber: big.NewInt(1)}
+	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	return &Identity{key, tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, trusts}, err
+}
+
+var (
+	errUntrusted = errors.New("untrusted key")
+	errForeign   = errors.New("not farspan")
+)
+
+func (id *Identity) answering() *tls.Config {
+	return id.pinned(id.trusts, ForLane, ForCheck, ForForward)
+}
+
+// calling accepts the holder of key, or anyone if that is nil.
+func (id *Identity) calling(key ed25519.PublicKey, purpose Purpose) *tls.Config {
+	return id.pinned(func(shown ed25519.PublicKey) bool { return key == nil || shown.Equal(key) }, purpose)
+}
+
+// pinned is mutual TLS 1.3 in which trusts, and no certificate authority, judges the other end's key.
+func (id *Identity) pinned(trusts func(ed25519.PublicKey) bool, purposes ...Purpose) *tls.Config {
+	config := &tls.Config{
+		Certificates:           []tls.Certificate{id.certificate},
 		MinVersion:             tls.VersionTLS13,
-		NextProtos:             []string{protocol},
 		ClientAuth:             tls.RequireAnyClientCert,
 		InsecureSkipVerify:     true, // skips the chain and the name; VerifyConnection still runs
 		SessionTicketsDisabled: true,
 		VerifyConnection: func(state tls.ConnectionState) error {
-			if key := peerKey(state); key == nil || !trusted(key) {
+			switch key := peerKey(state); {
+			case key == nil || state.NegotiatedProtocol == "":
+				return errForeign
+			case !trusts(key):
 				return errUntrusted
 			}
 			return nil
 		},
 	}
+	for _, purpose := range purposes {
+		config.NextProtos = append(config.NextProtos, string(purpose))
+	}
+	return config
+}
+
+func newCall(lane relay.Lane, state tls.ConnectionState) Call {
+	return Call{lane, peerKey(state), Purpose(state.NegotiatedProtocol)}
 }
 
 // peerKey returns the key that the other end has proved, if it is of our kind.

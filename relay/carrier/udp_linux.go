@@ -70,3 +70,16 @@ func control(raw syscall.RawConn, set func(fd int) error) error {
 	err := raw.Control(func(fd uintptr) { setErr = set(int(fd)) })
 	return cmp.Or(err, setErr)
 }
+
+// forbidFragments has a packet that is too large for the path lost, as QUIC's are.
+func forbidFragments(socket *net.UDPConn) error {
+	raw, err := socket.SyscallConn()
+	if err != nil {
+		return err
+	}
+	level, option := unix.IPPROTO_IP, unix.IP_MTU_DISCOVER
+	if socket.RemoteAddr().(*net.UDPAddr).IP.To4() == nil {
+		level, option = unix.IPPROTO_IPV6, unix.IPV6_MTU_DISCOVER
+	}
+	return control(raw, func(fd int) error { return unix.SetsockoptInt(fd, level, option, unix.IP_PMTUDISC_PROBE) })
+}

@@ -1,0 +1,86 @@
+package carrier
+
+import (
+	"context"
+	"crypto/ed25519"
+	"errors"
+	"net"
+	"os"
+	"os/exec"
+	"sync"
+	"syscall"
+	"time"
+)
+
+const (
+	// loginTimeout leaves a person the time to find their second factor.
+	loginTimeout = 3 * time.Minute
+	// A command whose input has ended has exitGrace before SIGTERM, and as long again before SIGKILL.
+	exitGrace = time.Second
+)
+
+// Tunnel connects to the holder of key through the standard input and output of a
+// shell command. The command keeps our terminal and standard error, for its questions.
+func (id *Identity) Tunnel(ctx context.Context, command string, key ed25519.PublicKey, purpose Purpose) (*Stream, error) {
+	t, err := startTunnel(command)
+	if err != nil {
+		return nil, Errorf(Command, "cannot start the tunnel's command: %v", err)
+	}
+	s, err := id.secure(ctx, t, "the tunnel's far end", id.calling(key, purpose), loginTimeout)
+	if failed, ok := errors.AsType[*DialError](err); ok && failed.Fault == HungUp {
+		return nil, Errorf(Command, "the tunnel's command ended: %v", t.cmd.ProcessState)
+	}
+	return s, err
+}
+
+// A tunnel is a running command, as a connection.
+type tunnel struct {
+	net.Conn
+	cmd   *exec.Cmd
+	close func() error
+}
+
+func startTunnel(command string) (*tunnel, error) {
+	ours, theirs, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = theirs.Close() }()
+	ctx, terminate := context.WithCancel(context.Background())
+	// Ctrl-C reaches the command too, which must live to carry the link's last words.
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", "trap '' INT HUP; "+command)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs, theirs, os.Stderr
+	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, exitGrace
+	if err := cmd.Start(); err != nil {
+		terminate()
+		return nil, errors.Join(err, ours.Close())
+	}
+	return &tunnel{ours, cmd, sync.OnceValue(func() error {
+		defer terminate()
+		defer time.AfterFunc(exitGrace, terminate).Stop()
+		err := ours.Close()
+		_ = cmd.Wait() // ProcessState says the same
+		return err
+	})}, nil
+}
+
+func (t *tunnel) Close() error { return t.close() }
+
+func socketPair() (ours net.Conn, theirs *os.File, err error) {
+	syscall.ForkLock.RLock() // so that no other command inherits them
+	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err == nil {
+		syscall.CloseOnExec(fds[0])
+		syscall.CloseOnExec(fds[1])
+	}
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return nil, nil, os.NewSyscallError("socketpair", err)
+	}
+	near, theirs := os.NewFile(uintptr(fds[0]), "tunnel"), os.NewFile(uintptr(fds[1]), "tunnel")
+	defer func() { _ = near.Close() }()
+	if ours, err = net.FileConn(near); err != nil {
+		return nil, nil, errors.Join(err, theirs.Close())
+	}
+	return ours, theirs, nil
+}
