@@ -156,15 +156,16 @@ func (s *sender) updateLanes() {
 	}
 }
 
-// adoptOrphans queues for sending again the pieces that were on lost lanes.
+// adoptOrphans queues for sending again the pieces that were on lost lanes. The oldest
+// go first, ahead of any that already wait, since the receiver can use nothing without them.
 func (s *sender) adoptOrphans() {
 	lost := map[*lane]bool{}
 	for _, ln := range s.mail.lost {
 		lost[ln] = true
 	}
+	s.orphans = deque[uint64]{}
 	for i := range s.pieces.size {
-		p := s.pieces.at(i)
-		if lost[p.lane] {
+		if p := s.pieces.at(i); p.frame != nil && (p.lane == nil || lost[p.lane]) {
 			s.orphan(s.floor+uint64(i), p)
 		}
 	}

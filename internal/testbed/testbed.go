@@ -41,6 +41,7 @@ type Layout struct {
 	MaxRate       float64
 	NoCompression bool
 	Log           *slog.Logger
+	Tune          func(*gateway.Config) // if set, may then change more
 }
 
 // SiteName returns the name of the site with the given index.
@@ -89,6 +90,9 @@ func New(tb testing.TB, l Layout) *Bed {
 	}
 	emulation, err := launch.Emulate(launch.EmulationConfig{Sites: file, Seed: l.Seed, InMemory: true, Tune: func(c *gateway.Config) {
 		c.CreditPool, c.MaxRate, c.NoCompression, c.Log = l.CreditPool, l.MaxRate, l.NoCompression, l.Log
+		if l.Tune != nil {
+			l.Tune(c)
+		}
 	}})
 	if err != nil {
 		tb.Fatal(err)

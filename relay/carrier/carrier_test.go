@@ -5,6 +5,7 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"io"
+	"net"
 	"strings"
 	"sync"
 	"testing"
@@ -61,11 +62,13 @@ func (h host) ping(ctx context.Context, to host, key ed25519.PublicKey) error {
 	if err != nil {
 		return err
 	}
+	return ping(lane)
+}
+
+func ping(lane relay.Lane) error {
 	defer func() { _ = lane.Close() }()
-	if _, err := lane.Write([]byte("ping")); err != nil {
-		return err
-	}
-	_, err = io.ReadFull(lane, make([]byte, 4))
+	_, _ = lane.Write([]byte("ping")) // the read tells of any failure
+	_, err := io.ReadFull(lane, make([]byte, 4))
 	return err
 }
 
@@ -87,10 +90,12 @@ func TestBothEndsPinTheKey(t *testing.T) {
 	publicA, privateA := newKey()
 	publicB, privateB := newKey()
 	a, b := newHost(t, privateA, publicB), newHost(t, privateB, publicB)
+	tcp := serveEcho(t, b.id)
 	for want, expected := range map[string]ed25519.PublicKey{"holds another key": publicA, "refused our key": publicB} {
-		err := a.ping(t.Context(), b, expected)
-		if refusal, ok := errors.AsType[*relay.RefusalError](err); !ok || !strings.Contains(refusal.Reason, want) {
-			t.Errorf("got %v, want %q", err, want)
+		for _, err := range []error{a.ping(t.Context(), b, expected), pingStream(t.Context(), a.id, TCP(new(net.Dialer).DialContext), tcp, expected)} {
+			if refusal, ok := errors.AsType[*relay.RefusalError](err); !ok || !strings.Contains(refusal.Reason, want) {
+				t.Errorf("got %v, want %q", err, want)
+			}
 		}
 	}
 }
