@@ -16,7 +16,11 @@ import (
 	"github.com/farspan-hpc/farspan/sites"
 )
 
-const secret = "sesame"
+const (
+	secret = "sesame"
+	// hangLimit turns a wait for ever into an error; gateways keep virtual time going.
+	hangLimit = 15 * time.Minute
+)
 
 // A world is three sites, a, b and c, whose gateways a test starts one by one
 // and speaks to frame by frame. It lives under synctest.
@@ -59,6 +63,15 @@ type site struct {
 	closed  chan struct{}
 	cancel  context.CancelFunc
 	serving sync.WaitGroup
+
+	// For the jobs launched here.
+	ticket wire.Ticket
+	token  string
+}
+
+// with returns the site as the holder of a token uses it.
+func (s *site) with(token string) *site {
+	return &site{t: s.t, name: s.name, file: s.file, conns: s.conns, ticket: s.ticket, token: token}
 }
 
 func (s *site) Accept() (net.Conn, error) {
@@ -76,7 +89,7 @@ func (s *site) Addr() net.Addr { return nil }
 func (w *world) start(name string, edits ...func(*gateway.Config)) *site {
 	file := w.file
 	file.Sites = slices.Clone(file.Sites)
-	s := &site{t: w.t, name: name, file: &file, conns: make(chan net.Conn), closed: make(chan struct{})}
+	s := &site{t: w.t, name: name, file: &file, conns: make(chan net.Conn), closed: make(chan struct{}), ticket: wire.Ticket{Secret: secret}}
 	cfg := gateway.Config{
 		Sites: &file, Site: name, Key: w.keys[name], Packets: w.sockets[name], Listeners: []net.Listener{s}, Secret: secret,
 	}
@@ -124,21 +137,39 @@ func (s *site) mustDial(ticket wire.Ticket) *client {
 	return c
 }
 
-// launch asks for a job on the named sites, in the order of this site's file.
-func (s *site) launch(job, names string, wait time.Duration) *client {
-	open := wire.Open{Job: wire.Job{Name: job}, Site: s.name, Wait: wait}
-	for _, each := range s.file.Sites {
+// jobOf describes a job on the named sites, in the order of a file.
+func jobOf(file *sites.File, name, names string) wire.Job {
+	job := wire.Job{Name: name}
+	for _, each := range file.Sites {
 		if strings.Contains(names, each.Name) {
-			open.Job.Sites = append(open.Job.Sites, wire.Site{Name: each.Name, Key: sites.Fingerprint(each.Key), Speed: each.Speed})
+			job.Sites = append(job.Sites, wire.Site{Name: each.Name, Key: sites.Fingerprint(each.Key), Speed: each.Speed})
 		}
 	}
-	launcher := s.mustDial(wire.Ticket{Secret: secret})
-	wire.SendControl(launcher.Conn, wire.KindOpen, open)
+	return job
+}
+
+func (s *site) launch(name, names string, wait time.Duration) *client {
+	job, launcher := jobOf(s.file, name, names), s.mustDial(s.ticket)
+	wire.SendControl(launcher.Conn, wire.KindOpen, wire.Open{Job: job, Site: s.name, Wait: wait, Proofs: wire.ProveToken(s.token, job, s.name)})
 	return launcher
 }
 
+func (s *site) status() wire.Status {
+	s.t.Helper()
+	c := s.mustDial(s.ticket)
+	c.Send(&wire.Frame{Kind: wire.KindStatus})
+	return payload[wire.Status](c, wire.KindStatus)
+}
+
 // A part is a launcher and one process of two ranks.
-type part struct{ launcher, process *client }
+type part struct {
+	launcher, process *client
+	seat              wire.Ticket
+}
+
+func (p part) fail(cause string) {
+	wire.SendControl(p.launcher.Conn, wire.KindAbort, wire.Abort{Cause: cause})
+}
 
 func (s *site) open(job, names string) part {
 	s.t.Helper()
@@ -147,14 +178,16 @@ func (s *site) open(job, names string) part {
 
 func (s *site) join(launcher *client) part {
 	s.t.Helper()
-	process := s.mustDial(payload[wire.Ticket](launcher, wire.KindOpened))
+	seat := payload[wire.Ticket](launcher, wire.KindOpened)
+	process := s.mustDial(seat)
 	wire.SendControl(process.Conn, wire.KindJoin, wire.Join{Count: 2, SiteRanks: 2})
-	return part{launcher, process}
+	return part{launcher, process, seat}
 }
 
 // expect returns the next frame of a kind, passing over those that only inform.
 func (c *client) expect(kind wire.Kind) *wire.Frame {
 	c.t.Helper()
+	defer time.AfterFunc(hangLimit, c.Close).Stop()
 	for {
 		f := new(wire.Frame)
 		if err := c.Next(f); err != nil {
@@ -199,6 +232,25 @@ func expectWelcome(parts ...part) {
 		p.process.t.Helper()
 		p.process.expect(wire.KindWelcome)
 	}
+}
+
+// exchange has the first rank of each of two sites, in their order, tell the other the same text, and finishes their job.
+func exchange(text string, a, b part) {
+	a.process.t.Helper()
+	a.process.Send(&wire.Frame{Kind: wire.KindMessage, Dst: 2, Payload: []byte(text)})
+	b.process.Send(&wire.Frame{Kind: wire.KindMessage, Src: 2, Payload: []byte(text)})
+	for _, p := range []part{a, b} {
+		if got := p.process.expect(wire.KindMessage).Payload; string(got) != text {
+			p.process.t.Errorf("got %q, want %q", got, text)
+		}
+	}
+	finish(a, b)
+}
+
+func succeed(parts ...part) {
+	parts[0].process.t.Helper()
+	expectWelcome(parts...)
+	finish(parts...)
 }
 
 func finish(parts ...part) {

@@ -43,7 +43,7 @@ type job struct {
 	processes []*process
 	hosts     []*process   // by rank within the site
 	joined    int          // ranks
-	roster    string       // while it has a part from every site
+	roster    string       // while it has met a part at every site
 	awaited   wire.Waiting // as the launcher last heard
 	layout    *layout      // set when it forms
 	done      bool         // this site's ranks are
@@ -246,6 +246,7 @@ func (j *job) advance() {
 
 // assemble tells the launcher who is missing, and forms the job if nobody is.
 func (j *job) assemble() error {
+	j.closeRoster()
 	agreed := true
 	for _, m := range j.members {
 		if m.part.met() {

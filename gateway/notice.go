@@ -26,7 +26,7 @@ type notice struct {
 	Proof string    `json:"proof,omitempty"` // with Offer and Late: of the job's token, if it has one
 
 	Accept uint32 `json:"accept,omitempty"` // it has paired with the receiver's job of this number
-	Roster string `json:"roster,omitempty"` // and with a part at every site: a digest of their IDs
+	Roster string `json:"roster,omitempty"` // it has met a part at every site: a digest of their IDs
 	Ranks  int    `json:"ranks,omitempty"`  // all the sender's ranks have joined
 	Traits string `json:"traits,omitempty"` // with Ranks
 	Done   bool   `json:"done,omitempty"`   // and all have returned

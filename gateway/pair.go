@@ -15,7 +15,7 @@ import (
 //
 //   - Two parts have met once each has accepted the other, so both were alive at
 //     once. The end of a part that a job has not met only leaves it waiting again.
-//   - A job forms once every site has the same roster of parts. Until then, a failure
+//   - A job forms once every site has met the same roster of parts. Until then, a failure
 //     counts only from the site where it arose: another's word may be of another run.
 //   - A part that fails before some site has come tells that site the cause, if it
 //     comes within lingerTime, and if no rerun takes it within rerunGrace.
@@ -79,10 +79,16 @@ func (j *job) pair(m *member, pt *part) {
 	m.route = &route{job: j, member: m, link: m.peer.link}
 	m.peer.link.Handle(j.number, m.route.receive)
 	m.peer.tell(notice{Job: j.number, Accept: pt.number})
+}
 
+// closeRoster tells the other sites which parts the job has met, once it has met one at each.
+func (j *job) closeRoster() {
+	if j.roster != "" {
+		return
+	}
 	ids := []string{j.id}
 	for _, m := range j.members {
-		if m.part == nil {
+		if !m.part.met() {
 			return
 		}
 		ids = append(ids, m.part.id)
