@@ -23,8 +23,9 @@ const (
 	lingerTime = 10 * time.Second
 	rerunGrace = 5 * time.Second
 
-	// maxParts is how many jobs one peer may have open with us.
-	maxParts = 2 * maxJobs
+	// What one peer may have open with us: jobs, and the sites and links that they list.
+	maxParts   = 2 * maxJobs
+	maxEntries = 1 << 20
 )
 
 // A jobKey is a job's name and a proof of its token, which is empty if it has none.
@@ -118,8 +119,15 @@ func (p *peer) takeOffer(n notice) error {
 	if err := validate(*n.Offer); err != nil {
 		return err
 	}
-	if n.Job == controlChannel || p.parts[n.Job] != nil || len(p.parts) >= maxParts || max(len(n.ID), len(n.Proof)) > maxName {
-		return fmt.Errorf("job number %d is taken or badly offered, or there are over %d jobs", n.Job, maxParts)
+	if n.Job == controlChannel || p.parts[n.Job] != nil || max(len(n.ID), len(n.Proof)) > maxName {
+		return fmt.Errorf("a bad offer of job number %d", n.Job)
+	}
+	var entries int
+	for _, pt := range p.parts {
+		entries += len(pt.offer.Sites) + len(pt.offer.Links)
+	}
+	if len(p.parts) >= maxParts || entries > maxEntries {
+		return fmt.Errorf("over %d jobs, or over %d sites and links in them", maxParts, maxEntries)
 	}
 	pt := &part{number: n.Job, id: n.ID, key: jobKey{n.Offer.Name, n.Proof}, offer: *n.Offer}
 	p.parts[n.Job] = pt

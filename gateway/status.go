@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/farspan-hpc/farspan/internal/wire"
+	"github.com/farspan-hpc/farspan/relay"
 )
 
 // history is what the jobs that have ended leave behind.
@@ -88,11 +89,11 @@ func (j *job) status() wire.JobStatus {
 // status may be called on nil.
 func (p *peer) status() wire.LinkStatus {
 	if p == nil {
-		return wire.LinkStatus{State: wire.LinkUnused}
+		return wire.LinkStatus{State: wire.LinkUnused, Carrier: relay.None.String()}
 	}
 	s := wire.LinkStatus{
-		State: wire.LinkUp, Lanes: p.link.Lanes(),
-		RTT: p.link.Stats().RTT, Capacity: p.link.Stats().BytesPerSecond,
+		State: wire.LinkUp, Carrier: p.link.Carrier().String(), Lanes: p.link.Lanes(),
+		RTT: p.link.RoundTrip(), Capacity: p.link.Stats().BytesPerSecond,
 	}
 	switch {
 	case !p.connected:

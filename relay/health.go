@@ -38,6 +38,7 @@ func (s *sender) followCarrier() {
 		}
 	}
 	s.pacer.noteRTT(slices.Concat(s.lanes.express, s.lanes.bulk)[0].rtt)
+	s.link.roundTrip.Store(int64(s.pacer.rtt))
 }
 
 // checkHealth returns when it must next be called, or why the link is beyond use.

@@ -74,6 +74,7 @@ type Link struct {
 	bulkWanted atomic.Int64
 	wantsLane  atomic.Bool // the sender waits for a lane to finish writing
 	stats      atomic.Pointer[Stats]
+	roundTrip  atomic.Int64
 
 	mu           sync.Mutex
 	peerID       uint64
@@ -111,6 +112,9 @@ func New(cfg Config) *Link {
 
 // Stats returns the link's latest figures.
 func (l *Link) Stats() Stats { return *l.stats.Load() }
+
+// RoundTrip returns the path's round trip without queues. Unlike Stats, it is known as soon as a lane is open.
+func (l *Link) RoundTrip() time.Duration { return time.Duration(l.roundTrip.Load()) }
 
 // Lanes returns how many lanes are in service.
 func (l *Link) Lanes() int {

@@ -226,6 +226,7 @@ func (s *sender) takeAck(a *ack) error {
 	}
 	s.rescue(latest)
 	s.pacer.returned(now, now-a.arrivals[len(a.arrivals)-1].at)
+	s.link.roundTrip.Store(int64(s.pacer.rtt))
 	if s.pacer.review(now, s.lanes.newlyLost) {
 		s.link.stats.Store(&Stats{s.pacer.capacity, s.pacer.rtt})
 	}
