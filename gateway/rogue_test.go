@@ -219,8 +219,8 @@ func rawPiece(encoded []byte) []byte {
 
 func TestASiteThatExceedsTheLimitsIsDroppedAndOtherJobsRunOn(t *testing.T) {
 	// A zstd block of 64 KiB, says its header, whose 10,000 runs come to 625 MiB.
-	const run = 64<<10<<3 | 1<<1
-	bomb := append([]byte{3, 0xff, 0xff}, bytes.Repeat([]byte{run & 0xff, run >> 8 & 0xff, run >> 16, 0}, 10_000)...)
+	const methodZstd, run = 4, 64<<10<<3 | 1<<1
+	bomb := append([]byte{methodZstd, 0xff, 0xff}, bytes.Repeat([]byte{run & 0xff, run >> 8 & 0xff, run >> 16, 0}, 10_000)...)
 	bomb[len(bomb)-4] |= 1
 	write := func(raw []byte) func(*rogue) {
 		return func(r *rogue) {

@@ -114,7 +114,21 @@ func New(cfg Config) *Link {
 func (l *Link) Stats() Stats { return *l.stats.Load() }
 
 // RoundTrip returns the path's round trip without queues. Unlike Stats, it is known as soon as a lane is open.
-func (l *Link) RoundTrip() time.Duration { return time.Duration(l.roundTrip.Load()) }
+func (l *Link) RoundTrip() time.Duration {
+	rtt := time.Duration(l.roundTrip.Load())
+	if l.Stats().RTT > 0 {
+		return rtt
+	}
+	// The pacer has seen few pieces, but some lanes time their keep-alives.
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for ln := range l.lanes {
+		if own := ln.Stats().MinRTT; own > 0 {
+			rtt = min(rtt, own)
+		}
+	}
+	return rtt
+}
 
 // Lanes returns how many lanes are in service.
 func (l *Link) Lanes() int {

@@ -46,6 +46,8 @@ func scriptsIn(dir string) testscript.Params {
 			case "race":
 				build, _ := debug.ReadBuildInfo()
 				return slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}), nil
+			case "root":
+				return os.Geteuid() == 0, nil
 			case "mpi4py":
 				return exists("/usr/lib/python3/dist-packages/mpi4py"), nil
 			}
@@ -54,8 +56,13 @@ func scriptsIn(dir string) testscript.Params {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"await":        await,
 			"awaitexit":    awaitExit,
+			"awaitrest":    awaitRest,
 			"buildexample": buildExample,
 			"freeports":    freePorts,
+			"httpget":      httpGet,
+			"nosecrets":    noSecrets,
+			"processes":    processes,
+			"publicdir":    publicDir,
 			"stopgateways": stopGateways,
 		},
 	}
