@@ -44,7 +44,12 @@ func (b *bed) farspanAt(site int, args ...string) []string {
 // enrol makes each site's key, and the site file.
 func (b *bed) enrol(ctx context.Context) error {
 	for site, ranks := range b.ranks {
-		words := b.farspanAt(site, "init", "--address", b.address(site, gatewayPort), "--ranks", strconv.Itoa(ranks))
+		words := b.farspanAt(site, "init", "--ranks", strconv.Itoa(ranks))
+		if !b.forwarded {
+			words = append(words, "--address", b.address(site, gatewayPort))
+		} else if site == 0 {
+			words = append(words, "--via", b.address(site, forwarderPort))
+		}
 		if _, err := output(b.command(ctx, site, words...)); err != nil {
 			return err
 		}

@@ -24,9 +24,10 @@ type layout struct {
 	ranks []int // by site
 	shape func(from, to int) emulate.Shape
 
-	loopback bool     // all sites share one host, and shape is not used
-	declared bool     // the site file tells farspan the links' figures
-	env      []string // for every command
+	loopback  bool     // all sites share one host, and shape is not used
+	forwarded bool     // no site has an address, and the first is met at a forwarder on its host
+	declared  bool     // the site file tells farspan the links' figures
+	env       []string // for every command
 	// udpBuffer, unless 0, is the size of the gateways' socket buffers, as the kernel counts it.
 	udpBuffer int
 }

@@ -52,7 +52,7 @@ type benchCase struct {
 }
 
 func allCases() []benchCase {
-	return slices.Concat(opsCases(), mpiCases(), streamCases(), neighbourCases(), tailCases(), loopbackCases())
+	return slices.Concat(opsCases(), mpiCases(), streamCases(), carrierCases(), neighbourCases(), tailCases(), loopbackCases())
 }
 
 func selectCases(pattern string) ([]benchCase, error) {
