@@ -51,6 +51,12 @@ func (f *File) Missing() []string {
 // Reachable reports whether other sites have a way to s. One that is not can still dial them.
 func (s Site) Reachable() bool { return s.Address != "" || s.Via != "" || s.Tunnel }
 
+// InsideHost returns the host in s's inside address. With none, the gateway may run on any of the site's.
+func (s Site) InsideHost() string {
+	host, _, _ := net.SplitHostPort(s.Inside)
+	return host
+}
+
 // MeetingPoint returns the address of the forwarder at which s is met, or "" if it has none.
 func (f *File) MeetingPoint(s Site) string {
 	if !namesSite(s.Via) {

@@ -22,7 +22,7 @@ func siteFields() tomlfile.Fields[Site] {
 	return tomlfile.Fields[Site]{
 		tomlfile.Scalar("name", func(s *Site, text string) (err error) { s.Name, err = ParseName(text); return err }),
 		tomlfile.Optional("address", func(s *Site, text string) (err error) { s.Address, err = parseAddress(text); return err }),
-		tomlfile.Optional("inside", func(s *Site, text string) (err error) { s.Inside, err = parseAddress(text); return err }),
+		tomlfile.Optional("inside", func(s *Site, text string) (err error) { s.Inside, err = parseListen(text); return err }),
 		tomlfile.Optional("listen", func(s *Site, text string) (err error) { s.Listen, err = parseListen(text); return err }),
 		tomlfile.Optional("via", func(s *Site, text string) (err error) { s.Via, err = parseVia(text); return err }),
 		tomlfile.Optional("exit", func(s *Site, text string) (err error) { s.Exit, err = parseAddress(text); return err }),

@@ -25,7 +25,7 @@ type File struct {
 type Site struct {
 	Name    string
 	Address string            // HOST:PORT that other sites dial; empty if the site can only dial
-	Inside  string            // HOST:PORT for ranks on other nodes; empty on a single host
+	Inside  string            // [HOST]:PORT for ranks on other nodes; empty on a single host
 	Listen  string            // [HOST]:PORT that the gateway binds, if not the port of Address
 	Via     string            // the forwarder at which other sites meet it: HOST:PORT, or a site's name
 	Exit    string            // HOST:PORT of the forwarder through which the gateway dials

@@ -46,7 +46,7 @@ Pass it on as you would a password, along with the site file.`,
 		if err != nil {
 			return err
 		}
-		if choice.site.Inside == "" {
+		if choice.site.InsideHost() == "" {
 			return fmt.Errorf("site %q needs an \"inside\" address, by which users reach its gateway: give one to \"farspan init\" with --inside, such as 127.0.0.1:7448 on a single host", choice.site.Name)
 		}
 		credential, err := registry.Issue(name)

@@ -88,7 +88,7 @@ func (m Map) checkOwn(ctx context.Context) Verdict {
 		v.Usable = v.Usable && (hop.Connects || kind == "inside" && hop.Fault == carrier.ClosedPort)
 		v.Hops = append(v.Hops, hop)
 	}
-	if m.Own.Inside != "" {
+	if m.Own.InsideHost() != "" {
 		try("inside", m.Own.Inside, func(ctx context.Context) error {
 			conn, err := m.TCP(ctx, m.Own.Inside)
 			if err == nil {

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -86,9 +87,15 @@ func (c *contact) reachFrom(host string) error {
 	case c.Inside == "":
 		return fmt.Errorf("%w: it is on %s, and its site has no \"inside\" address for other hosts", errNoGateway, c.Host)
 	default:
-		c.Network, c.Address = "tcp", c.Inside
+		c.Network, c.Address = "tcp", c.insideAddress()
 	}
 	return nil
+}
+
+// insideAddress completes an inside address that leaves the host open.
+func (c contact) insideAddress() string {
+	host, port, _ := net.SplitHostPort(c.Inside) // the site file has checked it
+	return net.JoinHostPort(cmp.Or(host, c.Host), port)
 }
 
 // answers reports whether c's gateway is there. Its process number alone may have been reused.

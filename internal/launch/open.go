@@ -111,7 +111,7 @@ func (o *opener) try(ctx context.Context) (*Part, error) {
 		return nil, err
 	}
 	if c.Inside != "" { // a command such as srun runs the program on another host
-		part.Seat.Ticket.Network, part.Seat.Ticket.Address = "tcp", c.Inside
+		part.Seat.Ticket.Network, part.Seat.Ticket.Address = "tcp", c.insideAddress()
 	}
 	return part, nil
 }

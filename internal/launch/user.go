@@ -47,8 +47,8 @@ func openAsUser(ctx context.Context, job Job, site sites.Site, c users.Credentia
 }
 
 func userTicket(site sites.Site, c users.Credential) (wire.Ticket, error) {
-	if site.Inside == "" {
-		return wire.Ticket{}, fmt.Errorf("the site file gives site %q no \"inside\" address, by which its users reach the gateway: get the owner's copy", site.Name)
+	if site.InsideHost() == "" {
+		return wire.Ticket{}, fmt.Errorf("the site file gives site %q no \"inside\" HOST:PORT, by which its users reach the gateway: get the owner's copy", site.Name)
 	}
 	return c.Ticket(site.Inside), nil
 }

@@ -41,8 +41,10 @@ func (d *Daemon) listenWideArea(site sites.Site) (closeAll func(), err error) {
 		}
 	}
 	if listen == "" && site.Tunnel {
-		host, _, _ := net.SplitHostPort(site.Inside) // an ssh may land on another of the site's hosts
-		listen = net.JoinHostPort(cmp.Or(host, "127.0.0.1"), "0")
+		listen = "127.0.0.1:0"
+		if site.Inside != "" { // an ssh may land on another of the site's hosts
+			listen = net.JoinHostPort(site.InsideHost(), "0")
+		}
 	}
 	if listen != "" {
 		if d.Streams, err = net.Listen("tcp", listen); err != nil {

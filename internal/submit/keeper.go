@@ -58,14 +58,14 @@ func (a Agent) Keep(ctx context.Context, dir string) error {
 	return err
 }
 
-// holdGateway does nothing for a site without an inside address, whose gateway runs beside its ranks.
+// holdGateway does nothing for a site without an inside host, whose gateway runs beside its ranks.
 func (a Agent) holdGateway(ctx context.Context, f folder, s start, until <-chan struct{}) error {
 	file, err := sites.Load(f.path(sitesFile))
 	if err != nil {
 		return err
 	}
 	site, err := file.Site(s.Site)
-	if err != nil || site.Inside == "" {
+	if err != nil || site.InsideHost() == "" {
 		return err
 	}
 	if file, err = file.Select(s.With); err != nil {
