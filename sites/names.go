@@ -64,10 +64,7 @@ func parseListen(address string) (string, error) {
 			return address, nil
 		}
 	}
-	if _, err := parseAddress(address); err != nil {
-		return "", fmt.Errorf(`%w; ":7447" is that port on every interface`, err)
-	}
-	return address, nil
+	return parseAddress(address)
 }
 
 func parseVia(via string) (string, error) {
