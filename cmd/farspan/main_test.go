@@ -19,7 +19,7 @@ import (
 const testdataVariable = "FARSPAN_TESTDATA"
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"farspan": main, "probe": probe})
+	testscript.Main(m, map[string]func(){"farspan": main, "probe": probe, "numbers": numbers})
 }
 
 // TestScripts runs the transcripts in testdata/script, which use the command as people type it.
