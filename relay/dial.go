@@ -58,7 +58,9 @@ func (d *dialler) run(ctx context.Context) {
 	for was := carriers; ; {
 		lanes := d.link.census()
 		best := lanes.best()
-		if best == None && was != None {
+		if best == None && was == d.way.Carrier {
+			d.backoff, d.resume = 0, nil // the better ways have had their chance
+		} else if best == None && was != None {
 			d.backoff, d.resume = 0, time.After(d.handicap)
 		}
 		if was = best; d.resume == nil && (best == None || best >= d.way.Carrier) {

@@ -52,9 +52,10 @@ func (id *Identity) Secure(ctx context.Context, conn net.Conn, whom string, key 
 }
 
 func (id *Identity) secure(ctx context.Context, conn net.Conn, whom string, config *tls.Config, patience time.Duration) (*Stream, error) {
-	s := &Stream{tls: tls.Client(conn, config)}
+	s, began := &Stream{tls: tls.Client(conn, config)}, time.Now()
 	switch err := s.handshake(ctx, patience); {
-	case errors.Is(err, context.DeadlineExceeded):
+	// The other end is as patient, and may be the first to hang up.
+	case errors.Is(err, context.DeadlineExceeded), err != nil && time.Since(began) > patience*9/10:
 		return nil, Errorf(Stalled, "%s takes the connection, but does not answer on it", whom)
 	case err != nil:
 		return nil, Explain(err, "TCP", whom)
