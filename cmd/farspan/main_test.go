@@ -44,8 +44,7 @@ func scriptsIn(dir string) testscript.Params {
 			case "testdata":
 				return os.Getenv(testdataVariable) != "", nil
 			case "race":
-				build, _ := debug.ReadBuildInfo()
-				return slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}), nil
+				return raceDetectorIsOn(), nil
 			case "root":
 				return os.Geteuid() == 0, nil
 			case "mpi4py":
@@ -66,6 +65,11 @@ func scriptsIn(dir string) testscript.Params {
 			"stopgateways": stopGateways,
 		},
 	}
+}
+
+func raceDetectorIsOn() bool {
+	build, _ := debug.ReadBuildInfo()
+	return slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
 // freePorts is a command that sets each variable named to a loopback port that

@@ -126,7 +126,7 @@ func killedConnections(t *testing.T, d *deployment) {
 func natChangesPorts(t *testing.T, d *deployment) {
 	p := d.pair()
 	s, _ := p.start(t, "quic")
-	s.runThrough(2, p.firewall.Forget)
+	s.runThrough(10, p.firewall.Forget)
 }
 
 func restartedForwarder(t *testing.T, d *deployment) {

@@ -11,13 +11,16 @@ import (
 	"github.com/farspan-hpc/farspan/internal/netlab"
 )
 
-var longStories = flag.Bool("long", false, "also run the tests on network namespaces that wait for minutes")
+var longStories = flag.Bool("long", false, "also run the tests on network namespaces that take minutes")
 
 // A story is a test on a network of its own, with real firewalls and in real time.
 type story func(t *testing.T, d *deployment)
 
 // TestNetworks runs all its stories at once, however few the cores: they mostly wait for time-outs.
 func TestNetworks(t *testing.T) {
+	if raceDetectorIsOn() && !*longStories {
+		t.Skip("takes minutes under the race detector; give -long")
+	}
 	var running sync.WaitGroup
 	for name, tell := range map[string]story{
 		"short outages":       shortOutages,
@@ -77,8 +80,7 @@ func (d *deployment) enrol(name string, host *netlab.Host, options ...string) la
 
 // farspan starts a subcommand for the site.
 func (s labSite) farspan(subcommand string, args ...string) *netlab.Process {
-	return s.Start(slices.Concat([]string{"env", "GORACE=atexit_sleep_ms=0", "farspan"},
-		strings.Fields(subcommand), []string{"--sites", s.file, "--site", s.site}, args)...)
+	return s.Start(slices.Concat([]string{"farspan"}, strings.Fields(subcommand), []string{"--sites", s.file, "--site", s.site}, args)...)
 }
 
 func (s labSite) gateway(options ...string) *netlab.Process {

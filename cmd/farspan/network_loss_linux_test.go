@@ -39,14 +39,13 @@ func killedGateway(t *testing.T, d *deployment) {
 	for _, part := range parts {
 		part.Await("sum 3")
 	}
-	var killed time.Time
 	survivor.through(50_000, func() {
 		gateway.Kill()
-		killed = time.Now()
+		killed := time.Now()
+		for _, part := range parts {
+			expectLoss(t, part, "doomed", killed, limit)
+		}
 	})
-	for _, part := range parts {
-		expectLoss(t, part, "doomed", killed, limit)
-	}
 	survivor.finish()
 
 	// Once after the others have given it up, and once before they can have missed it.

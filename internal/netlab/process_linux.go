@@ -15,7 +15,7 @@ import (
 const patience = 3 * time.Minute
 
 // A Process is a command that runs on a host. All that it starts ends with it, daemons
-// included, and it ends with the test. A test that fails shows its output.
+// included, and it ends with the test. A test that fails shows the end of its output.
 type Process struct {
 	t              testing.TB
 	name           string
@@ -41,7 +41,7 @@ func (h *Host) Start(command ...string) *Process {
 	}()
 	h.t.Cleanup(func() {
 		if <-p.exited; h.t.Failed() {
-			h.t.Logf("%s: %v\n%s%s", p.name, p.cmd.ProcessState, p.Stdout(), p.Stderr())
+			h.t.Logf("%s: %v\n%s%s", p.name, p.cmd.ProcessState, lastLines(p.Stdout(), 3), lastLines(p.Stderr(), 20))
 		}
 	})
 	return p
@@ -51,6 +51,11 @@ func (h *Host) Start(command ...string) *Process {
 func (h *Host) Run(command ...string) string {
 	h.t.Helper()
 	return h.Start(command...).Succeed()
+}
+
+func lastLines(text string, n int) string {
+	lines := slices.Collect(strings.Lines(text))
+	return strings.Join(lines[max(0, len(lines)-n):], "")
 }
 
 func create(t testing.TB, path string) *os.File {
