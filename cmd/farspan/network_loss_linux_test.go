@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/farspan-hpc/farspan/internal/netlab"
+	"github.com/farspan-hpc/farspan/relay"
 )
 
 // expectLoss checks that a part of a job fails by a deadline, naming the site that was lost.
@@ -20,7 +21,7 @@ func expectLoss(t *testing.T, part *netlab.Process, site string, since time.Time
 }
 
 func killedGateway(t *testing.T, d *deployment) {
-	// Of the limit, the lanes take 15 s to time out. The rest is for a busy machine, and less than the default patience.
+	// The lanes first take up to 20 s to time out. The limit allows for a busy machine, but not for the default patience.
 	const patience, limit = "5s", time.Minute
 	p := d.pair()
 	doomed := d.enrol("doomed", d.internet.Host("gw.doomed.example"), "--address", "gw.doomed.example:7447")
@@ -55,7 +56,9 @@ func killedGateway(t *testing.T, d *deployment) {
 		for _, part := range job() {
 			part.Succeed()
 		}
-		t.Logf("a job ran within %v of the restart", time.Since(restarted).Round(100*time.Millisecond))
+		if took := time.Since(restarted); took > relay.Silence {
+			t.Errorf("a job took %v after the restart, as if the old lanes had to time out", took)
+		}
 		gateway.Kill()
 	}
 }
