@@ -26,6 +26,7 @@ func TestMPI(t *testing.T) {
 			testscript.Run(t, mpiScriptsIn(t, filepath.Join(dir, "each_vendor"), vendor, builds))
 		})
 	}
+	t.Run("slurm", func(t *testing.T) { runOnHosts(t, filepath.Join(dir, "slurm"), builds) })
 }
 
 func mpiScriptsIn(t *testing.T, dir, vendor, builds string) testscript.Params {

@@ -22,33 +22,41 @@ read -r ignored
 module() { [ "$2" = solver ] && export SOLVER=loaded || { echo "module: no $2" >&2; return 1; }; }
 `
 
-// TestSubmit runs the transcripts in testdata/submit, each on four hosts of its own:
+func TestSubmit(t *testing.T) { runOnHosts(t, filepath.Join("testdata", "submit"), t.TempDir()) }
+
+// runOnHosts runs the transcripts in dir, each on four hosts of its own, which keep MPI layers in builds:
 //
 //	host0         the user's laptop, which is site "lab"; its home is $WORK
 //	host1         the login node of site "centre", with sshd and Slurm's controller; its home is $WORK/centre
 //	host2, host3  that site's compute nodes
 //
 // "at-hostN COMMAND" runs a command on one. The site file is $WORK/sites.toml.
-func TestSubmit(t *testing.T) {
+func runOnHosts(t *testing.T, dir, builds string) {
 	centre.Need(t, "tcsh", "pgrep")
 	goCache, err := exec.Command("go", "env", "GOCACHE").Output()
 	if err != nil {
 		t.Fatal(err)
 	}
-	params := scriptsIn(filepath.Join("testdata", "submit"))
+	params := scriptsIn(dir)
 	params.Cmds["awaitclean"] = awaitClean
 	// Not the usual set-up, whose stopping of gateways would misread these hosts' process numbers.
 	params.Setup = func(env *testscript.Env) error {
 		settings := []string{
 			"GORACE=atexit_sleep_ms=0", "GOCACHE=" + strings.TrimSpace(string(goCache)),
 			"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1", "OMPI_MCA_mpi_yield_when_idle=1",
+			"UCX_TLS=tcp,self", // MPICH would take the hosts for one, since they booted together
 		}
 		env.Vars = append(env.Vars, settings...)
 		exports := fmt.Sprintf("export PATH='%s' '%s'\n", env.Getenv("PATH"), strings.Join(settings, "' '"))
 		home := filepath.Join(env.WorkDir, "centre")
+		for _, dir := range []string{home, env.WorkDir} {
+			cache := filepath.Join(dir, ".cache", "farspan")
+			if err := errors.Join(os.MkdirAll(cache, 0o700), os.Symlink(builds, filepath.Join(cache, "mpi"))); err != nil {
+				return err
+			}
+		}
 		return errors.Join(
-			os.CopyFS(env.WorkDir, os.DirFS(filepath.Join(params.Dir, "tools"))),
-			os.MkdirAll(home, 0o700),
+			os.CopyFS(env.WorkDir, os.DirFS(filepath.Join("testdata", "submit", "tools"))),
 			os.WriteFile(filepath.Join(home, ".bash_profile"), []byte(profile+exports), 0o600),
 			os.WriteFile(filepath.Join(home, ".cshrc"), []byte("echo -n 'Quota: 97% used'\n"), 0o600),
 			bootSites(env, home),

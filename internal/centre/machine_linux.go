@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -20,6 +21,7 @@ const patience = 2 * time.Minute
 
 // boot is a machine's first process. It stays, to reap orphans.
 const boot = `set -e
+mount -t sysfs sysfs /sys
 mount -t tmpfs tmpfs /run
 mount -t tmpfs tmpfs /dev/shm
 mount --bind "$1/hosts" /etc/hosts
@@ -71,7 +73,7 @@ func Boot(t testing.TB, network *netns.Network, host int, account Account) *Mach
 	m.write("hosts", hosts)
 	m.write("passwd", fmt.Sprintf("user:*:0:0::%s:%s\nsshd:*:100:65534::/run/sshd:/bin/false\nnobody:*:65534:65534::/:/bin/false\n", m.Home, m.Shell))
 
-	cmd := m.Host.Command(t.Context(), "unshare", "--mount", "--mount-proc", "sh", "-c", boot, "boot", m.dir)
+	cmd := m.Host.Command(t.Context(), "unshare", "--ipc", "--mount", "--mount-proc", "sh", "-c", boot, "boot", m.dir)
 	output, err := cmd.StdoutPipe()
 	m.check(err)
 	cmd.Stderr = cmd.Stdout
@@ -86,7 +88,7 @@ func Boot(t testing.TB, network *netns.Network, host int, account Account) *Mach
 
 // Enter returns the words that, put before a command, run it on the machine in the folder dir.
 func (m *Machine) Enter(dir string) []string {
-	return []string{"nsenter", "--target", strconv.Itoa(m.init), "--net", "--uts", "--pid", "--mount", "--",
+	return []string{"nsenter", "--target", strconv.Itoa(m.init), "--net", "--uts", "--pid", "--ipc", "--mount", "--",
 		"env", "--chdir", dir, "HOME=" + m.Home, "TMPDIR=/run"}
 }
 
@@ -115,8 +117,14 @@ func (m *Machine) daemon(command ...string) {
 	cmd.Stdout, cmd.Stderr = log, log
 	m.check(cmd.Start())
 	m.check(log.Close())
-	go func() { _ = cmd.Wait() }() // it ends with the machine
+	var waiting sync.WaitGroup
+	waiting.Go(func() {
+		if err := cmd.Wait(); m.t.Context().Err() == nil { // it should end with the machine
+			m.t.Errorf("%s on %s stopped: %v", command[0], m.Name, err)
+		}
+	})
 	m.t.Cleanup(func() {
+		waiting.Wait()
 		if text, _ := os.ReadFile(log.Name()); m.t.Failed() {
 			m.t.Logf("%s on %s:\n%s", command[0], m.Name, text[max(0, len(text)-2000):])
 		}
@@ -131,7 +139,7 @@ func (m *Machine) await(line string) {
 		if err == nil {
 			return
 		}
-		if time.Now().After(deadline) {
+		if time.Now().After(deadline) || m.t.Failed() {
 			m.t.Fatalf("gave up waiting on %s for %s: %v\n%s", m.Name, line, err, output)
 		}
 	}

@@ -45,6 +45,7 @@ func StartSlurm(login *Machine, nodes ...*Machine) {
 	}
 	login.check(os.Mkdir(login.path("slurm"), 0o700))
 	login.write("slurm/slurm.conf", fmt.Sprintf(slurmConf, login.Name, strings.Join(names, ","), NodeCPUs))
+	login.write("slurm/cgroup.conf", "CgroupPlugin=cgroup/v1\n") // slurmd loads one, unused, and version 2 would look for systemd
 	login.write("munge.key", rand.Text()+rand.Text())
 
 	all := nodes

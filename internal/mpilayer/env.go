@@ -51,39 +51,39 @@ func (l Layer) Env() []string {
 // Load returns a command, and variables for it, that load the layer into every rank. The layer comes after what is
 // preloaded already, so that a profiler's calls go through it. The command changes only where it would override the variables.
 func (l Layer) Load(command []string) (args, env []string) {
-	dir := filepath.Dir(l.Path)
+	dir, names := filepath.Dir(l.Path), forwarded(l.Path)
 	env = []string{extend("LD_PRELOAD", ":", l.preloaded()), extend("ASAN_OPTIONS", ":", "verify_asan_link_order=0")}
 	if hasSpace(l.Path) {
 		env = append(env, extend("LD_LIBRARY_PATH", ":", dir))
 	}
 	args = slices.Clone(command)
-	options := launcherOptions(args)
+	options := launcherOptions(args, isLauncher)
 	for i := 1; i < len(options); i++ {
 		if options[i-1] == "-x" && strings.HasPrefix(options[i], "LD_PRELOAD=") {
 			options[i] += ":" + l.preloaded()
 		}
 	}
-	return args, append(env, forward(options, forwarded(l.Path), filepath.Join(dir, forwardFile))...)
+	return args, slices.Concat(env, forward(options, names, filepath.Join(dir, forwardFile)), forwardBySrun(args, names))
 }
 
-// Forward is Load for a Go program, which needs no layer. Only a command with an MPI's launcher in it gets variables.
+// Forward is Load for a Go program, which needs no layer. It gives only the variables that a launcher needs.
 func Forward(command []string) (args, env []string, err error) {
-	if !slices.ContainsFunc(programsIn(command), isLauncher) {
-		return command, nil, nil
+	names := JobVariables()
+	if os.Getenv(wire.InterfaceVariable) != "" {
+		names = append(names, wire.InterfaceVariable)
+	}
+	args = slices.Clone(command)
+	if env = forwardBySrun(args, names); !slices.ContainsFunc(programsIn(command), isLauncher) {
+		return args, env, nil
 	}
 	cache, err := home.MPIDir()
 	if err != nil {
 		return nil, nil, err
 	}
-	names := JobVariables()
-	if os.Getenv(wire.InterfaceVariable) != "" {
-		names = append(names, wire.InterfaceVariable)
-	}
 	text := forwarding(names)
 	file := filepath.Join(cache, "go", digest(text)+".conf")
 	err = cached(file, func(work string) error { return writeFiles(work, map[string]string{filepath.Base(file): text}) })
-	args = slices.Clone(command)
-	return args, forward(launcherOptions(args), names, file), err
+	return args, append(env, forward(launcherOptions(args, isLauncher), names, file)...), err
 }
 
 // forward has Open MPI's launcher pass on some variables, which file lists too.
@@ -109,7 +109,7 @@ func forward(options, names []string, file string) (env []string) {
 func isLauncher(program string) bool { return launcherName.MatchString(filepath.Base(program)) }
 
 // launcherOptions returns the part of a command between its launcher and its program, whose own arguments are not ours to change.
-func launcherOptions(args []string) []string {
+func launcherOptions(args []string, isLauncher func(string) bool) []string {
 	launcher := slices.IndexFunc(args, isLauncher)
 	if launcher < 0 {
 		return nil

@@ -104,3 +104,17 @@ func TestOnlyTheLaunchersOptionsAreExtended(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestSrunPassesOnTheJobsVariables(t *testing.T) {
+	const ours = "FARSPAN_SEAT,FARSPAN_SITE,FARSPAN_JOB"
+	for theirs, want := range map[string]string{"NONE": ours, "ALL": "ALL", "all,A=1": "all,A=1", "A,B=2": "A,B=2," + ours} {
+		t.Setenv("SLURM_EXPORT_ENV", theirs)
+		args, env, err := Forward([]string{"srun", "--export", theirs, "--export=" + theirs, "env", "--export=NONE"})
+		if got := strings.Join(args, " "); err != nil || got != "srun --export "+want+" --export="+want+" env --export=NONE" {
+			t.Errorf("%s: got %s, %v", theirs, got, err)
+		}
+		if got := strings.Join(env, " "); got != "SLURM_EXPORT_ENV="+want {
+			t.Errorf("%s: set %s", theirs, got)
+		}
+	}
+}

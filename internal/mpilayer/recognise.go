@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"runtime/debug"
 	"slices"
+	"strings"
 
 	"github.com/farspan-hpc/farspan/internal/home"
 )
@@ -146,7 +147,8 @@ func findProgram(word string) (path string, found bool) {
 	return path, err == nil
 }
 
-// programsIn returns the executable files that a command's words name, and those that its scripts' words do.
+// programsIn returns the executable files that a command's words name, and those that its scripts' words do,
+// as far as the environment tells.
 func programsIn(args []string) (programs []string) {
 	seen := map[string]bool{}
 	add := func(word string) (isProgram bool) {
@@ -158,7 +160,10 @@ func programsIn(args []string) (programs []string) {
 	}
 	addWords := func(text string) {
 		for _, word := range shellWord.FindAllString(text, -1) {
-			add(word)
+			if inHome, ok := strings.CutPrefix(word, "~/"); ok {
+				word = "$HOME/" + inHome
+			}
+			add(os.ExpandEnv(word))
 		}
 	}
 	for _, arg := range args {
