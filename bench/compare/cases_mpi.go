@@ -99,7 +99,7 @@ func measureWithinSite(ctx context.Context, l *lab) ([]report.Row, error) {
 			{report.Peer, "Open MPI", func() ([]byte, error) { return runFlat(ctx, l, alone, spin, program...) }},
 		})
 	}
-	message, err := measure("8 bytes one way, µs", spanning, 5, onlyNumber, l.mpiFile("pingpong"))
+	message, err := measure("8 bytes one way, µs", spanning, 5, onlyNumber, l.mpiFile("pingpong"), "8", "5000")
 	if err != nil {
 		return nil, err
 	}

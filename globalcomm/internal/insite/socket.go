@@ -2,37 +2,79 @@ package insite
 
 import (
 	"net"
+	"runtime"
 	"syscall"
+	"time"
 )
 
-// A socket is a connection that can also be written to without waiting.
+const (
+	// spinTime is how long a reader polls before it sleeps. Waking a core takes longer than a message does.
+	spinTime = 60 * time.Microsecond
+	// maxRest is the most reads that sleep at once, after polling has been in vain.
+	maxRest = 256
+)
+
+// A socket is a connection that is read and written without sleeping, where that is possible.
 type socket struct {
 	net.Conn
-	raw syscall.RawConn // nil if the connection is not the system's
+	reading, writing attempt
 
-	// The arguments and the result of write, which as a closure would be allocated at each call.
-	data    []byte
-	written int
-	write   func(fd uintptr) bool
+	rest, restLeft int // reads
 }
 
 func newSocket(conn net.Conn) *socket {
 	s := &socket{Conn: conn}
 	if system, ok := conn.(syscall.Conn); ok {
-		s.raw, _ = system.SyscallConn() // without it, every write is the writer's
-	}
-	s.write = func(fd uintptr) bool {
-		s.written, _ = syscall.Write(int(fd), s.data)
-		return true
+		if raw, err := system.SyscallConn(); err == nil {
+			s.reading.init(raw.Read, syscall.Read)
+			s.writing.init(raw.Write, syscall.Write)
+		}
 	}
 	return s
 }
 
-// tryWrite writes as much as the system takes at once. An error is left for the next Write to find.
-func (s *socket) tryWrite(data []byte) int {
-	s.data, s.written = data, 0
-	if s.raw != nil {
-		_ = s.raw.Write(s.write)
+// Read polls for a moment while that pays: not where data comes seldom, nor where
+// the other end needs this core. After each miss it rests twice as long.
+func (s *socket) Read(buf []byte) (int, error) {
+	if s.restLeft > 0 || s.reading.enter == nil {
+		s.restLeft--
+		return s.Conn.Read(buf)
 	}
-	return max(s.written, 0)
+	for start := time.Now(); time.Since(start) < spinTime; {
+		runtime.Gosched() // the rank has first call on the core
+		if n := s.reading.try(buf); n > 0 {
+			s.rest /= 2
+			return n, nil
+		}
+	}
+	s.rest = min(2*s.rest+1, maxRest)
+	s.restLeft = s.rest
+	return s.Conn.Read(buf)
+}
+
+// An attempt is a system call that does not wait. It keeps its argument and
+// result here, since a closure over them would be allocated each time.
+type attempt struct {
+	enter func(func(fd uintptr) bool) error // nil if the connection is not the system's
+	call  func(fd uintptr) bool
+	data  []byte
+	moved int
+}
+
+func (a *attempt) init(enter func(func(fd uintptr) bool) error, call func(fd int, data []byte) (int, error)) {
+	a.enter = enter
+	a.call = func(fd uintptr) bool {
+		a.moved, _ = call(int(fd), a.data)
+		return true
+	}
+}
+
+// try moves as much as the system does at once. An error is left for the next Read or Write to find.
+func (a *attempt) try(data []byte) int {
+	a.data, a.moved = data, 0
+	if a.enter != nil {
+		_ = a.enter(a.call)
+	}
+	a.data = nil
+	return max(a.moved, 0)
 }

@@ -79,7 +79,7 @@ func (s *stream) repay(e message.Envelope) {
 func (s *stream) post(h *header, data []byte) {
 	s.queued = append(h.append(s.queued), data...)
 	if s.socket != nil {
-		s.queued = s.queued[:copy(s.queued, s.queued[s.socket.tryWrite(s.queued):])]
+		s.queued = s.queued[:copy(s.queued, s.queued[s.socket.writing.try(s.queued):])]
 	}
 	if len(s.queued) > 0 {
 		s.wakeWriter()
