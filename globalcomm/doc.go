@@ -3,6 +3,7 @@
 //
 // [Main] runs a function once for each of this site's ranks. Under farspan run
 // they join the ranks of the other sites; started by itself, a program runs alone.
+// A site's ranks are goroutines, or one in each process that srun or mpirun starts.
 // Ranks in the world follow the order of the job's sites.
 //
 // # Promises
@@ -15,8 +16,8 @@
 // Beyond it the sender waits for the match, but the message keeps its place, and a
 // flooded rank can still receive a later one first.
 //
-// Traffic within a site stays in the process. A collective waits for one crossing
-// of the wide area, and no byte crosses a link twice. Only a large broadcast or
+// Traffic within a site never touches the gateway. A collective waits for one
+// crossing of the wide area, and no byte crosses a link twice. Only a large broadcast or
 // allreduce may go through a third site, if the links' figures say that it is faster.
 //
 // A reduction gives the same bits on every rank, and on every run with the same

@@ -62,9 +62,15 @@ func (h *Host) Filter(rules ...string) {
 // Shape limits the host's cable to a rate in each direction, in the words of tc: "100mbit".
 func (h *Host) Shape(rate string) {
 	h.t.Helper()
-	const limit = "qdisc replace dev %s root tbf rate %s burst 64k latency 50ms"
+	const limit = "qdisc replace dev %s root tbf rate %s burst 4k latency 50ms" // a larger burst would hide what each hop costs
 	h.configure("tc -batch -", fmt.Sprintf(limit, Device, rate))
 	configure(h.t, h.network.bridge, "tc -batch -", fmt.Sprintf(limit, h.port, rate))
+}
+
+// Offload lets the host hand TCP's packets to its cable in trains, as fast network cards do.
+func (h *Host) Offload() {
+	h.t.Helper()
+	h.configure("ip -batch -", fmt.Sprintf("link set %s gso_max_segs 65535", Device))
 }
 
 // SetMTU sets the size of the largest packet that the host's cable carries.

@@ -35,11 +35,14 @@ type pipeline struct {
 }
 
 func (s *schedule) wantsPipeline(t tree, total int) bool {
-	return total >= minPipelined && len(t.ranks) > 2 && s.comm.rank.process.near.Networked()
+	return total >= minPipelined && len(t.ranks) > 1 && s.comm.rank.process.near.Networked()
 }
 
 // pieceSize balances the time to fill a pipeline of some hops against the cost of its messages.
 func pieceSize(total, hops int) int {
+	if hops == 1 {
+		return total
+	}
 	return max(int(math.Sqrt(float64(total)*hopCost/float64(hops))), minPiece, ceilDiv(total, maxPieces))
 }
 
@@ -62,7 +65,7 @@ func (s *schedule) spreading(t tree, total int) tree {
 
 // combining prepares t to combine total bytes, in any number of calls.
 func (s *schedule) combining(t tree, total int) tree {
-	if !s.wantsPipeline(t, total) {
+	if len(t.ranks) == 2 || !s.wantsPipeline(t, total) { // between two, the tree is the shorter way
 		return t
 	}
 	s.combine(t, given(nil))

@@ -86,7 +86,7 @@ func (n *Node) listen() {
 				return n.secretOf(n.rank)
 			})
 			if waiting.leave(place); err == nil {
-				n.admit(n.first+int32(index), conn)
+				n.carry(n.newStream(n.first+int32(index)), conn)
 			}
 		})
 	}

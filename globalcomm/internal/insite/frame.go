@@ -9,7 +9,7 @@ import (
 	"github.com/farspan-hpc/farspan/internal/wire"
 )
 
-// After the handshake, two processes exchange frames, and either may send any of them.
+// After the handshake, the process that dialled sends messages, and the other answers.
 // Message and offer frames are envelopes, and their order alone decides matching.
 //
 // A small message goes at once if the sender has credit for it, which the receiver

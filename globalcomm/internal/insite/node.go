@@ -18,8 +18,8 @@ const lossGrace = 5 * time.Second
 // A Node is the Transport of a process that hosts one rank, and reaches the
 // others of its site over TCP. Its connections open on first use.
 //
-// A rank sends all its messages for another over one connection: the one that the
-// other has opened, or else its own. If both dial at once, there are simply two.
+// A rank sends all its messages for another over a connection that it has dialled itself.
+// Only answers come back, which thus never wait behind the other's data.
 type Node struct {
 	mailbox
 	cfg         NodeConfig
@@ -33,8 +33,8 @@ type Node struct {
 	moving  sync.WaitGroup // the goroutines that Stop waits for, none of which may abort the job
 	watcher sync.WaitGroup // the one that does
 
-	peersMu sync.Mutex // held to start a goroutine, unless one of moving does so
-	peers   map[int32]*stream
+	peersMu sync.Mutex        // held to start a goroutine, unless one of moving does so
+	peers   map[int32]*stream // those dialled
 }
 
 // A NodeConfig places a process among those of its site.
@@ -117,17 +117,6 @@ func (n *Node) streamTo(peer int32) *stream {
 		})
 	}
 	return s
-}
-
-// admit serves a connection that another process has opened.
-func (n *Node) admit(peer int32, conn net.Conn) {
-	s := n.newStream(peer)
-	n.peersMu.Lock()
-	if n.peers[peer] == nil {
-		n.peers[peer] = s
-	}
-	n.peersMu.Unlock()
-	n.carry(s, conn)
 }
 
 // carry moves a stream's frames over conn until either fails or n stops.

@@ -11,13 +11,15 @@ import (
 const readBufferSize = 16 << 10
 
 // read takes frames until the connection breaks or one of them ends the job.
-func (s *stream) read(conn io.Reader) error {
+func (s *stream) read(conn *socket) error {
 	in := bufio.NewReaderSize(conn, readBufferSize)
 	raw := make([]byte, headerSize)
 	for {
+		conn.spin = frameSpin
 		if _, err := io.ReadFull(in, raw); err != nil {
 			return err
 		}
+		conn.spin = dataSpin
 		h, err := parseHeader(raw, s.peer)
 		if err != nil {
 			return fatalError{err}

@@ -7,11 +7,14 @@ import (
 	"time"
 )
 
+// Waking a core takes longer than a message does, so a reader polls for a moment before it sleeps.
 const (
-	// spinTime is how long a reader polls before it sleeps. Waking a core takes longer than a message does.
-	spinTime = 60 * time.Microsecond
+	// frameSpin is how long it polls for a frame: long enough for a sleeping peer to wake and answer.
+	frameSpin = 100 * time.Microsecond
+	// dataSpin is how long it polls within one, which pays only on a fast network.
+	dataSpin = 20 * time.Microsecond
 	// maxRest is the most reads that sleep at once, after polling has been in vain.
-	maxRest = 256
+	maxRest = 64
 )
 
 // A socket is a connection that is read and written without sleeping, where that is possible.
@@ -19,6 +22,8 @@ type socket struct {
 	net.Conn
 	reading, writing attempt
 
+	// The reader's.
+	spin           time.Duration
 	rest, restLeft int // reads
 }
 
@@ -33,14 +38,14 @@ func newSocket(conn net.Conn) *socket {
 	return s
 }
 
-// Read polls for a moment while that pays: not where data comes seldom, nor where
-// the other end needs this core. After each miss it rests twice as long.
+// Read polls only while that pays: not where data comes
+// seldom, nor where the other end needs this core. After each miss it rests twice as long.
 func (s *socket) Read(buf []byte) (int, error) {
 	if s.restLeft > 0 || s.reading.enter == nil {
 		s.restLeft--
 		return s.Conn.Read(buf)
 	}
-	for start := time.Now(); time.Since(start) < spinTime; {
+	for start := time.Now(); time.Since(start) < s.spin; {
 		runtime.Gosched() // the rank has first call on the core
 		if n := s.reading.try(buf); n > 0 {
 			s.rest /= 2

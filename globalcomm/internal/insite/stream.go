@@ -14,15 +14,18 @@ type stream struct {
 	node *Node
 	peer int32
 
-	mu      sync.Mutex // taken after the mailbox's
-	wake    chan struct{}
-	socket  *socket // set while no goroutine is writing
-	queued  []byte  // frames, which go ahead of the bodies
-	bodies  []body  // pulled, and taking turns
+	mu     sync.Mutex // taken after the mailbox's
+	wake   chan struct{}
+	socket *socket // set while no goroutine is writing
+	queued []byte  // frames, which go ahead of the bodies
+	bodies []body  // pulled, and taking turns
+
+	// At the sender's end.
 	credit  int
 	lastID  uint64
 	offered map[uint64]*message.Transfer
 
+	// At the receiver's.
 	lent   int // credit that the peer has used
 	owed   int // of that, what it is due to get back
 	pulled map[uint64]*body
