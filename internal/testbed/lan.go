@@ -93,10 +93,12 @@ func (c shapedConn) Write(data []byte) (written int, err error) {
 	if c.from.bytesPerSecond == 0 {
 		return c.Conn.Write(data)
 	}
-	for n := 0; written < len(data) && err == nil; written += n {
+	for written < len(data) && err == nil {
 		burst := data[written:min(written+lanBurst, len(data))]
 		time.Sleep(max(c.from.book(&c.from.sendsUntil, len(burst)), c.to.book(&c.to.getsUntil, len(burst))))
+		var n int
 		n, err = c.Conn.Write(burst)
+		written += n
 	}
 	return written, err
 }

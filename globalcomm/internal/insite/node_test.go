@@ -89,13 +89,11 @@ type done chan struct{}
 
 func (d done) Finished() { close(d) }
 
-func (s *site) send(from, to, tag int32, data []byte) done {
-	finished := make(done)
+func (s *site) send(from, to, tag int32, data []byte) {
 	e := message.Envelope{Key: message.Key{Source: from, Tag: tag}, Size: len(data)}
-	if err := s.nodes[from].Send(&message.Transfer{Envelope: e, Data: data, To: to, Owner: finished}); err != nil {
+	if err := s.nodes[from].Send(&message.Transfer{Envelope: e, Data: data, To: to, Owner: make(done)}); err != nil {
 		s.causes <- err
 	}
-	return finished
 }
 
 func (s *site) expect(t *testing.T, from, to, tag int32, want []byte) {
