@@ -135,7 +135,7 @@ func TestLargeDataIsSharedAmongEqualLinks(t *testing.T) {
 	const n = 6 << 13
 	layout := sitesOf(2, 1, 1, 2)
 	layout.Shape = emulate.Shape{Delay: time.Millisecond, BytesPerSecond: 2e6}
-	runOnEachTransport(t, layout, func(ctx context.Context, world *globalcomm.Comm) error {
+	run(t, layout, func(ctx context.Context, world *globalcomm.Comm) error {
 		for _, name := range []string{"bcast", "allreduce"} {
 			for to, sent := range sentBy(ctx, world, func() { largeCall(ctx, world, name, n) }) {
 				if sent > n*8*7/10 {

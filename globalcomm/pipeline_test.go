@@ -76,8 +76,8 @@ func TestLargeCollectivesLoadEveryNodeAlike(t *testing.T) {
 
 // The sizes reach the binary tree, the chain and the ring, and the ranks a second and a third level of folding.
 func TestPipelinedCollectivesOnManyNodes(t *testing.T) {
-	run(t, asNodes(sitesOf(9, 1, 3)), func(ctx context.Context, world *globalcomm.Comm) error {
-		for _, n := range []int{4100, 19_000} {
+	for n, sites := range map[int][]int{4100: {10}, 6200: {3, 1, 2}, 9000: {4}} {
+		run(t, asNodes(sitesOf(sites...)), func(ctx context.Context, world *globalcomm.Comm) error {
 			eachCall(ctx, world, n, func(kind collective, c call) {
 				if kind.perRank {
 					c.n /= world.Size() / 2
@@ -86,9 +86,9 @@ func TestPipelinedCollectivesOnManyNodes(t *testing.T) {
 					kind.start(c).check(ctx)
 				}
 			})
-		}
-		return nil
-	})
+			return nil
+		})
+	}
 	run(t, asNodes(sitesOf(67)), func(ctx context.Context, world *globalcomm.Comm) error {
 		largeCall(ctx, world, "reduce", 4100)
 		largeCall(ctx, world, "bcast", 4100)

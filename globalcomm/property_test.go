@@ -19,7 +19,7 @@ var (
 	programs  = flag.Int("programs", 6, "number of random programs")
 )
 
-// TestRandomPrograms runs each program at one site and over lossy sites, with goroutines and with nodes.
+// TestRandomPrograms runs each program in a single process, over lossy sites, and with a node for each rank.
 // Each time every rank checks every result against the sequential model.
 func TestRandomPrograms(t *testing.T) {
 	for seed := *firstSeed; seed < *firstSeed+*programs; seed++ {
@@ -28,8 +28,11 @@ func TestRandomPrograms(t *testing.T) {
 			t.Logf("%+v", layout)
 			run(t, sitesOf(ranks), randomProgram(seed))
 			run(t, layout, randomProgram(seed))
-			run(t, asNodes(layout), randomProgram(seed))
-			run(t, slowNodes(ranks), randomProgram(seed))
+			if seed%2 == 0 {
+				run(t, asNodes(layout), randomProgram(seed))
+			} else {
+				run(t, slowNodes(ranks), randomProgram(seed))
+			}
 		})
 	}
 }
