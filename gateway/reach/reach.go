@@ -23,7 +23,7 @@ type Means struct {
 
 // HostMeans returns this host's network, with the proxy of its environment.
 func HostMeans() Means {
-	tcp := carrier.TCP(new(net.Dialer).DialContext)
+	tcp := carrier.TCP((&net.Dialer{Control: carrier.SmallSegments}).DialContext)
 	return Means{TCP: tcp, Proxied: carrier.Proxied(tcp, httpproxy.FromEnvironment())}
 }
 

@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
+	"syscall"
 	"time"
 
 	"github.com/farspan-hpc/farspan/relay"
@@ -28,6 +29,18 @@ func TCP(dial func(ctx context.Context, network, address string) (net.Conn, erro
 		}
 		return conn, nil
 	}
+}
+
+// maxSegment fits the least MTU that IPv6 allows, 1280.
+const maxSegment = 1220
+
+// SmallSegments is a [net.Dialer.Control] that keeps a connection's packets, both ways, to what any
+// sound path carries. That costs 1% of the rate. TCP would otherwise hang wherever
+// larger ones are lost and a firewall drops the ICMP that says so.
+func SmallSegments(_, _ string, socket syscall.RawConn) error {
+	return socket.Control(func(fd uintptr) {
+		_ = syscall.SetsockoptInt(int(fd), syscall.IPPROTO_TCP, syscall.TCP_MAXSEG, maxSegment) // macOS may refuse
+	})
 }
 
 // A Stream is TLS over any byte stream.
