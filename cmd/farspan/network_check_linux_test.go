@@ -27,7 +27,8 @@ func checkTellsFaultsApart(t *testing.T, d *deployment) {
 		"udp-only":  {filter("tcp dport 7447 drop"), "none tcp_blocked", true},
 		"narrow":    {mtu(1280), "small_mtu none", true},
 		"narrower":  {mtu(1000), "small_mtu none", true},
-		// Unlike a device's MTU, this is unknown to TCP.
+		// Unlike a device's MTU, these are unknown to TCP.
+		"vpn":        {filter("meta length > 1280 drop"), "small_mtu none", true},
 		"black-hole": {filter("meta length > 1000 drop"), "small_mtu small_mtu", false},
 	}
 	here := d.enrol("here", d.internet.Router("fw.example").Inside.Host("login1"))

@@ -111,10 +111,11 @@ func shortOutages(t *testing.T, d *deployment) {
 	s.runThrough(100, func() { p.outage(time.Duration(random.IntN(50)) * time.Millisecond) })
 }
 
-// UDP is blocked from the start here, so that there are connections for the kernel to reset.
+// UDP is blocked from the start here, so that there are connections for the kernel to reset. The path is narrow too.
 func killedConnections(t *testing.T, d *deployment) {
 	p := d.pair()
 	p.firewall.Filter(dropUDP)
+	p.narrow()
 	s, _ := p.start(t, "tcp")
 	s.runThrough(100, func() {
 		if p.far.Run("ss", "--kill", "--tcp", "--no-header", "state", "established", "sport", "7447") == "" {

@@ -32,6 +32,7 @@ func TestNetworks(t *testing.T) {
 		"shrinking MTU":       shrinkingMTU,
 		"IPv6":                ipv6,
 		"no way out":          noWayOut,
+		"proxy":               proxyOnly,
 		"check":               checkTellsFaultsApart,
 		"killed gateway":      killedGateway,
 		"three centres":       threeCentres,
