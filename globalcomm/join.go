@@ -3,7 +3,6 @@ package globalcomm
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -78,7 +77,7 @@ func (cfg Config) join(ctx context.Context) (m member, err error) {
 	}
 	m.slowdown = seat.Slowdown
 	if cfg.Processes > 1 {
-		m.Process, m.node, err = cfg.joinAsNode(ctx, conn, local, seat.Ticket.Secret)
+		m.Process, m.node, err = cfg.joinAsNode(ctx, conn, local, seat.Ticket)
 		return m, err
 	}
 	ranks := cmp.Or(cfg.Processes, seat.Ranks)
@@ -101,16 +100,16 @@ func (cfg Config) connect(ctx context.Context, ticket wire.Ticket) (*wire.Conn, 
 }
 
 // joinAsNode joins with one of the site's ranks. It takes over conn.
-func (cfg Config) joinAsNode(ctx context.Context, conn *wire.Conn, local net.Addr, secret string) (*core.Process, *insite.Node, error) {
-	listener, err := cfg.listen(ctx, local)
+func (cfg Config) joinAsNode(ctx context.Context, conn *wire.Conn, local net.Addr, ticket wire.Ticket) (*core.Process, *insite.Node, error) {
+	listener, address, err := cfg.listen(ctx, local, ticket.Address)
 	if err != nil {
 		err = fmt.Errorf("the site's process %d cannot listen for the others: %w", cfg.Index, err)
 		wire.SendControl(conn, wire.KindAbort, wire.Abort{Cause: err.Error()})
 		conn.Close()
 		return nil, nil, err
 	}
-	node := insite.NewNode(insite.NodeConfig{Index: cfg.Index, Count: cfg.Processes, Secret: secret, Listener: listener, Dial: cfg.Dial})
-	join := wire.Join{First: cfg.Index, Count: 1, SiteRanks: cfg.Processes, Address: listener.Addr().String()}
+	node := insite.NewNode(insite.NodeConfig{Index: cfg.Index, Count: cfg.Processes, Secret: ticket.Secret, Listener: listener, Dial: cfg.Dial})
+	join := wire.Join{First: cfg.Index, Count: 1, SiteRanks: cfg.Processes, Address: address}
 	process, err := core.Join(ctx, conn, join, node.Place)
 	if err != nil {
 		node.Close()
@@ -120,33 +119,3 @@ func (cfg Config) joinAsNode(ctx context.Context, conn *wire.Conn, local net.Add
 	return process, node, nil
 }
 
-// listen listens on the chosen interface, or else where the gateway was reached from: the site's
-// other nodes reach the gateway too. A gateway's local socket means that all are on one host.
-func (cfg Config) listen(ctx context.Context, local net.Addr) (net.Listener, error) {
-	address := net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}
-	if tcp, ok := local.(*net.TCPAddr); ok {
-		address.IP, address.Zone = tcp.IP, tcp.Zone
-	}
-	if name := os.Getenv(wire.InterfaceVariable); name != "" {
-		ip, err := addressOf(name)
-		if err != nil {
-			return nil, fmt.Errorf("%s=%s: %w", wire.InterfaceVariable, name, err)
-		}
-		address = net.TCPAddr{IP: ip}
-	}
-	return cfg.Listen(ctx, "tcp", address.String())
-}
-
-func addressOf(name string) (net.IP, error) {
-	device, err := net.InterfaceByName(name)
-	if err != nil {
-		return nil, err
-	}
-	addresses, err := device.Addrs()
-	for _, address := range addresses {
-		if network, ok := address.(*net.IPNet); ok && !network.IP.IsLinkLocalUnicast() {
-			return network.IP, nil
-		}
-	}
-	return nil, cmp.Or(err, errors.New("it has no address"))
-}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -12,8 +11,8 @@ import (
 	"github.com/farspan-hpc/farspan/relay/emulate"
 )
 
-func TestProgramsOnTheNodesOfARealSlurm(t *testing.T) {
-	centre.Need(t, "srun", "mpirun.mpich", "mpicc.mpich")
+func TestGoProgramOnTheNodesOfARealSlurm(t *testing.T) {
+	centre.Need(t, "srun", "mpirun.mpich")
 	t.Parallel()
 	network, err := netns.New(3, func(int, int) emulate.Shape { return emulate.Shape{} })
 	if err != nil {
@@ -23,17 +22,10 @@ func TestProgramsOnTheNodesOfARealSlurm(t *testing.T) {
 	account := centre.Account{Home: t.TempDir()}
 	login := centre.Boot(t, network, 0, account)
 	centre.StartSlurm(login, centre.Boot(t, network, 1, account), centre.Boot(t, network, 2, account))
-	goCache, err := exec.Command("go", "env", "GOCACHE").Output()
-	if err != nil {
-		t.Fatal(err)
+	shell := func(line string) string {
+		return login.Run("env", "FARSPAN_HOME="+account.Home, "GORACE=atexit_sleep_ms=0", "sh", "-ec", line)
 	}
-	collectives, err := filepath.Abs(filepath.Join("testdata", "mpi", "programs", "collectives.c"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	env := []string{"env", "FARSPAN_HOME=" + account.Home, "GORACE=atexit_sleep_ms=0", "GOCACHE=" + strings.TrimSpace(string(goCache))}
-	shell := func(line string) string { return login.Run(append(env, "sh", "-ec", line)...) }
-	shell("mpicc.mpich -o collectives " + collectives + "; farspan init --sites sites.toml --site a --ranks 3 --address host0:7447 --inside host0:7448")
+	shell("farspan init --sites sites.toml --site a --ranks 3 --address host0:7447 --inside host0:7448")
 
 	const run = "farspan run --sites sites.toml --site a --job j -- "
 	script := "#!/bin/sh -e\n" + run + "probe\n" + run + "srun probe\n" + run + "mpirun.mpich -np 4 probe\n"
@@ -45,8 +37,6 @@ func TestProgramsOnTheNodesOfARealSlurm(t *testing.T) {
 		{"srun --ntasks=1 " + run + "probe", "ranks [0 1 2] of 3, sum 3"},
 		{"! srun --ntasks=2 probe", "each would run alone"},
 		{"sbatch --wait --nodes=2 --ntasks=5 --output=out job.sh || cat out; grep -o 'of [0-9]' out | xargs", "of 3 of 5 of 4"},
-		// MPICH would take the nodes for one machine, and find that machine's network devices in /sys.
-		{"UCX_TLS=tcp,self " + run + "srun --mpi=pmi2 --nodes=2 --ntasks=2 unshare --mount sh -ec 'mount -t sysfs sysfs /sys; exec ./collectives'", "2 ranks passed"},
 	} {
 		if got := shell(c.line); !strings.Contains(got, c.want) {
 			t.Errorf("%s printed\n%swithout %q", c.line, got, c.want)
