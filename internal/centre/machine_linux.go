@@ -87,9 +87,10 @@ func Boot(t testing.TB, network *netns.Network, host int, account Account) *Mach
 }
 
 // Enter returns the words that, put before a command, run it on the machine in the folder dir.
+// It ignores no signal, even if the tests run in the background or under nohup.
 func (m *Machine) Enter(dir string) []string {
 	return []string{"nsenter", "--target", strconv.Itoa(m.init), "--net", "--uts", "--pid", "--ipc", "--mount", "--",
-		"env", "--chdir", dir, "HOME=" + m.Home, "TMPDIR=/run"}
+		"env", "--default-signal", "--chdir", dir, "HOME=" + m.Home, "TMPDIR=/run"}
 }
 
 // Command prepares a command to run on the machine, in the account's home.

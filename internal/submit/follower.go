@@ -88,7 +88,7 @@ func (f *follower) run() {
 		case f.s.staying.Err() != nil:
 			return
 		default:
-			f.say("lost the connection, which does not affect the part: %v", err)
+			f.say("lost the connection, which does not affect the part")
 			if time.Since(since) > steadyTime {
 				retries = retrier{pace: reconnectPace}
 			}

@@ -82,5 +82,9 @@ func (s *Submission) leftBehind() error {
 	if lines == nil || s.Action == Detach && s.wanted.Err() == nil {
 		return nil
 	}
-	return fmt.Errorf("not followed to the end, and last seen as:\n%s\n%s", strings.Join(lines, "\n"), s.advice())
+	why := "not every part could be followed to its end"
+	if cause := context.Cause(s.staying); !errors.Is(cause, context.Canceled) {
+		why = fmt.Sprintf("left before the end (%v)", cause)
+	}
+	return fmt.Errorf("%s; these were last seen as:\n%s\n%s", why, strings.Join(lines, "\n"), s.advice())
 }

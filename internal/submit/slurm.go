@@ -72,9 +72,11 @@ func (j *slurmJob) interpret(state, start, nodes, reason string) sighting {
 	case verdict != "":
 		return sighting{over: true, lags: nodes != "", verdict: true, detail: fmt.Sprintf("Slurm job %s %s", j.ID, verdict)}
 	case state == "FAILED" && reason == "JobLaunchFailure":
-		return sighting{over: true, detail: fmt.Sprintf("Slurm could not launch job %s on %s; can compute nodes write to the folder?", j.ID, nodes)}
-	case state == "COMPLETED" || state == "FAILED":
-		return sighting{over: true, lags: true, succeeded: state == "COMPLETED", detail: fmt.Sprintf("Slurm job %s ended as %s (%s)", j.ID, state, reason)}
+		return sighting{over: true, detail: fmt.Sprintf("Slurm job %s could not start on %s, or was killed there; can compute nodes write to the folder?", j.ID, nodes)}
+	case state == "COMPLETED" || state == "FAILED" && reason == "NonZeroExitCode": // its output says more
+		return sighting{over: true, lags: true, succeeded: state == "COMPLETED"}
+	case state == "FAILED":
+		return sighting{over: true, lags: true, detail: fmt.Sprintf("Slurm job %s failed (%s)", j.ID, reason)}
 	case state == "COMPLETING":
 		return sighting{ending: true}
 	case state == "RUNNING":

@@ -41,6 +41,10 @@ func (t *tail) follow(ctx context.Context, ended <-chan ending) error {
 			lastNews = time.Now()
 			pace.reset()
 		}
+		if end != nil && end.ExitStatus == nil && exit != nil {
+			end.ExitStatus = &exit.status
+			t.send(event{Status: &end.Status})
+		}
 		switch {
 		case end == nil:
 		case !end.Lags, exit != nil && t.sent[0] >= exit.sizes[0] && t.sent[1] >= exit.sizes[1]:

@@ -131,7 +131,7 @@ func (w *watcher) complain(trouble string) {
 
 // conclude weighs the script's own word, which may not have arrived, against the scheduler's.
 func (w *watcher) conclude(seen sighting) ending {
-	e := ending{Status{State: Failed, SlurmJob: w.slurmJob}, seen.lags}
+	e := ending{Status{State: Failed, SlurmJob: w.slurmJob}, seen.lags || w.slurmJob != "" && w.folder.has(stdoutFile)}
 	exit := w.folder.exit()
 	if exit != nil {
 		e.ExitStatus = &exit.status

@@ -84,20 +84,24 @@ func TestCancellingDoesNotHideWhatSlurmDid(t *testing.T) {
 
 func TestOutputIsCompleteOnAFileSystemThatLags(t *testing.T) {
 	for lag, want := range map[time.Duration]string{
-		time.Minute: "first last error",
+		time.Minute: "first (failed with status 3) last error",
 		time.Hour:   "first the end of the output may be missing",
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			f := folder(t.TempDir())
 			writeFile(t, f.path(stdoutFile), "first ")
 			// What a compute node wrote appears in the worst order, after Slurm has called the job over.
-			for i, file := range [][2]string{{exitFile, "0 1"}, {exitFile, "0 11 5\n"}, {stdoutFile, "first last "}, {stderrFile, "error"}} {
+			for i, file := range [][2]string{{exitFile, "3 1"}, {exitFile, "3 11 5\n"}, {stdoutFile, "first last "}, {stderrFile, "error"}} {
 				defer time.AfterFunc(lag+time.Duration(i)*3*time.Second, func() { _ = os.WriteFile(f.path(file[0]), []byte(file[1]), 0o600) }).Stop()
 			}
 			ended := make(chan ending, 1)
-			ended <- ending{Status{State: Succeeded}, true}
+			ended <- ending{Status{State: Failed}, true}
 			var got strings.Builder
-			err := (&tail{folder: f, send: func(e event) { fmt.Fprintf(&got, "%s%s", e.Data, e.Note) }}).follow(t.Context(), ended)
+			err := (&tail{folder: f, send: func(e event) {
+				if fmt.Fprintf(&got, "%s%s", e.Data, e.Note); e.Status != nil {
+					fmt.Fprintf(&got, "(%s) ", describe(*e.Status))
+				}
+			}}).follow(t.Context(), ended)
 			if text, _, _ := strings.Cut(got.String(), ";"); err != nil || text != want {
 				t.Errorf("after %v: got %q, %v", lag, text, err)
 			}
