@@ -66,11 +66,11 @@ func Boot(t testing.TB, network *netns.Network, host int, account Account) *Mach
 		account.Shell = "/bin/bash"
 	}
 	m := &Machine{Host: network.Hosts[host], Account: account, t: t, dir: t.TempDir()}
-	hosts := "127.0.0.1 localhost\n"
+	hosts := []byte("127.0.0.1 localhost\n")
 	for _, h := range network.Hosts {
-		hosts += fmt.Sprintln(h.Address, h.Name)
+		hosts = fmt.Appendln(hosts, h.Address, h.Name)
 	}
-	m.write("hosts", hosts)
+	m.write("hosts", string(hosts))
 	m.write("passwd", fmt.Sprintf("user:*:0:0::%s:%s\nsshd:*:100:65534::/run/sshd:/bin/false\nnobody:*:65534:65534::/:/bin/false\n", m.Home, m.Shell))
 
 	cmd := m.Host.Command(t.Context(), "unshare", "--ipc", "--mount", "--mount-proc", "sh", "-c", boot, "boot", m.dir)

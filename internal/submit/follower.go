@@ -134,7 +134,7 @@ func (f *follower) setStatus(status Status) {
 		f.say("%s", describe(status))
 	}
 	if f.status = status; status.State == Failed || status.State == Cancelled {
-		f.s.cancel(&partFailure{f})
+		f.s.cancel(&partError{f})
 	}
 	select {
 	case <-f.started:

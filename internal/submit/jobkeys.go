@@ -93,7 +93,7 @@ func readSetup(p *Part, v tomlfile.Value) error {
 		return err
 	}
 	if p.Setup, err = joinLines(texts...); directive.MatchString(p.Setup) {
-		return errors.New(`Slurm would not see #SBATCH lines here; move them to the key "sbatch"`)
+		return errors.New(`#SBATCH lines have no effect here; move them to the key "sbatch"`)
 	}
 	return err
 }

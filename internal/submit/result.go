@@ -24,11 +24,11 @@ type PartResult struct {
 	Folder string `json:"folder"` // the part's own, at its site
 }
 
-// A partFailure is the first part that was seen to end badly. It is not read until its follower is done.
-type partFailure struct{ *follower }
+// A partError is the first part that was seen to end badly. It is not read until its follower is done.
+type partError struct{ *follower }
 
 // Error prefers the cause that farspan printed, on which all sites agree, whichever of them ended first.
-func (f *partFailure) Error() string {
+func (f *partError) Error() string {
 	if cause := f.output[standardError].cause; cause != "" && f.status.State == Failed {
 		if strings.HasPrefix(cause, `site "`) {
 			return cause
@@ -56,7 +56,7 @@ func (s *Submission) failure() error {
 		return nil
 	}
 	// A part that was ended from outside explains the others, which know only that it went.
-	if _, byPart := errors.AsType[*partFailure](cause); byPart {
+	if _, byPart := errors.AsType[*partError](cause); byPart {
 		for _, f := range s.followers {
 			if f.status.State == Failed && f.status.Detail != "" {
 				return fmt.Errorf("site %q: %s", f.Site, f.status.Detail)
