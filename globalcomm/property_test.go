@@ -37,6 +37,16 @@ func TestRandomPrograms(t *testing.T) {
 	}
 }
 
+// Only real sockets take part of a write, and are polled.
+func TestRandomProgramsOverTCP(t *testing.T) {
+	bed := testbed.New(t, testbed.Layout{Ranks: []int{5, 2}, Nodes: true, NodesOverTCP: true})
+	for seed := *firstSeed; seed < *firstSeed+*programs/3; seed++ {
+		if err := bed.Run(t.Context(), randomProgram(seed)); err != nil {
+			t.Fatalf("seed %d: %v", seed, err)
+		}
+	}
+}
+
 func randomLayout(seed int) (layout testbed.Layout, ranks int) {
 	r := rand.New(sourceOf(seed))
 	layout = testbed.Layout{Seed: uint64(seed), Shapes: map[[2]int]emulate.Shape{}, CreditPool: pick(r, int64(0), 256<<10)}

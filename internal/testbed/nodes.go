@@ -24,18 +24,20 @@ func (b *Bed) ranks(body func(ctx context.Context, world *globalcomm.Comm) error
 		errs := make([]error, len(nodes))
 		var processes sync.WaitGroup
 		for i, own := range nodes {
-			processes.Go(func() {
-				errs[i] = globalcomm.Config{
-					Seat: seat, Processes: len(nodes), Index: i,
-					Listen: func(context.Context, string, string) (net.Listener, error) { return own, nil },
-					Dial: func(ctx context.Context, network, address string) (net.Conn, error) {
-						if other := nodes.at(address); other != nil {
-							return own.dial(ctx, other)
-						}
-						return part.Dial(ctx, network, address)
-					},
-				}.Run(ctx, body)
-			})
+			cfg := globalcomm.Config{Seat: seat, Processes: len(nodes), Index: i}
+			if !b.layout.NodesOverTCP {
+				cfg.Listen = func(context.Context, string, string) (net.Listener, error) { return own, nil }
+			}
+			cfg.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+				switch {
+				case address == part.Seat.Ticket.Address:
+					return part.Dial(ctx, network, address)
+				case b.layout.NodesOverTCP:
+					return new(net.Dialer).DialContext(ctx, network, address)
+				}
+				return own.dial(ctx, nodes.at(address))
+			}
+			processes.Go(func() { errs[i] = cfg.Run(ctx, body) })
 		}
 		processes.Wait()
 		for i, err := range errs {

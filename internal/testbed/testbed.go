@@ -33,6 +33,7 @@ type Layout struct {
 	// With Nodes, each rank acts as a process on a node of its own, as if srun had started it.
 	Nodes              bool
 	NodeBytesPerSecond float64 // of each node's link; default no limit
+	NodesOverTCP       bool    // on loopback, with no limit, and so not on virtual time
 
 	Wait time.Duration // for a job to form; default one minute
 

@@ -85,8 +85,13 @@ func (n *Node) listen() {
 				}
 				return n.secretOf(n.rank)
 			})
-			if waiting.leave(place); err == nil {
-				n.carry(n.newStream(n.first+int32(index)), conn)
+			if waiting.leave(place); err != nil {
+				return
+			}
+			// A caller that gave up on a slow handshake has sent nothing, and will dial again.
+			s := n.newStream(n.first + int32(index))
+			if err := n.carry(s, conn); s.used {
+				n.report(err)
 			}
 		})
 	}

@@ -112,15 +112,15 @@ func (n *Node) streamTo(peer int32) *stream {
 			if conn, err := n.dial(peer); err != nil {
 				n.report(fmt.Errorf("rank %d cannot reach rank %d: %w", n.rank, peer, err))
 			} else {
-				n.carry(s, conn)
+				n.report(n.carry(s, conn))
 			}
 		})
 	}
 	return s
 }
 
-// carry moves a stream's frames over conn until either fails or n stops.
-func (n *Node) carry(s *stream, conn net.Conn) {
+// carry moves a stream's frames over conn until that fails or n stops, and returns why.
+func (n *Node) carry(s *stream, conn net.Conn) error {
 	ctx, cancel := context.WithCancel(n.alive)
 	defer cancel()
 	socket := newSocket(conn)
@@ -133,7 +133,7 @@ func (n *Node) carry(s *stream, conn net.Conn) {
 	if _, fatal := errors.AsType[fatalError](err); !fatal {
 		err = fmt.Errorf("rank %d lost its connection to rank %d at %v: %w", n.rank, s.peer, conn.RemoteAddr(), err)
 	}
-	n.report(err)
+	return err
 }
 
 func (n *Node) report(err error) {

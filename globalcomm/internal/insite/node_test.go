@@ -244,6 +244,19 @@ func TestUnreachableNodeIsNamed(t *testing.T) {
 	})
 }
 
+func TestAbandonedConnectionIsNoLoss(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, d := pair(t)
+		conn := d.knock()
+		if err := errors.Join(wire.Prove(t.Context(), conn, wire.Ticket{Secret: s.nodes[0].secretOf(1)}), conn.Close()); err != nil {
+			t.Fatal(err)
+		}
+		if time.Sleep(2 * lossGrace); len(s.causes) > 0 {
+			t.Error(<-s.causes)
+		}
+	})
+}
+
 func TestLostConnectionWaitsForABetterCause(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, _ := pair(t)

@@ -19,7 +19,7 @@ func (s *stream) read(conn *socket) error {
 		if _, err := io.ReadFull(in, raw); err != nil {
 			return err
 		}
-		conn.spin = dataSpin
+		conn.spin, s.used = dataSpin, true
 		h, err := parseHeader(raw, s.peer)
 		if err != nil {
 			return fatalError{err}

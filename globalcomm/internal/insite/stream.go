@@ -13,6 +13,7 @@ import (
 type stream struct {
 	node *Node
 	peer int32
+	used bool // a frame has come; the reader's
 
 	mu     sync.Mutex // taken after the mailbox's
 	wake   chan struct{}
