@@ -86,10 +86,8 @@ func (p *peer) take(n notice) error {
 		return nil
 	case n.Abort != nil:
 		p.takeAbort(pt, *n.Abort)
-		return nil
 	case n.Done && pt.ranks > 0 && !pt.met():
 		p.drop(pt)
-		return nil
 	case n.Done && pt.ranks > 0:
 		pt.done = true
 	case n.Accept != 0:

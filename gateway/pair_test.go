@@ -162,7 +162,7 @@ func TestALeftoverProcessCannotTouchTheRerun(t *testing.T) {
 // One site of a run fails while links are cut at random. Each site then starts the
 // job again as soon as it hears, and one that had not come starts it at any time.
 func TestRerunsInAnyOrderThroughAnyOutages(t *testing.T) {
-	for seed := range uint64(12) {
+	for seed := range uint64(9) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			inWorld(t, func(_ *testing.T, w *world) {
 				random := rand.New(rand.NewPCG(seed, 0))

@@ -77,6 +77,7 @@ func (j *job) status() wire.JobStatus {
 		Name: j.offer.Name, User: j.user.Name, Opened: j.opened, Running: j.layout != nil,
 		Sites: siteNames(j.offer), Ranks: j.joined, Awaited: j.awaits(),
 	}
+	s.Awaited.Sites = append([]string{}, s.Awaited.Sites...) // a list in JSON even if empty
 	if !j.allJoined() {
 		s.Awaited.Sites = append(s.Awaited.Sites, j.g.cfg.Site)
 	}

@@ -45,7 +45,7 @@ func (g *gateway) identify(number uint64) (secret string, user User, j *job) {
 	case wire.IsUserNumber(number) && g.cfg.Users != nil:
 		user, err := g.cfg.Users(number)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			g.log.Warn("cannot read a credential", "error", err)
+			g.refusals.Do(func() { g.log.Warn("cannot read a credential", "error", err) })
 		}
 		return user.Secret, user, nil
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -136,6 +137,28 @@ func TestOneUsersJobsAreLimited(t *testing.T) {
 		succeed(modest.open("job", "a"))
 		succeed(last)
 		succeed(greedy.open("more", "a"))
+	})
+}
+
+func TestOneUserGetsHalfOfTheDescriptors(t *testing.T) {
+	var usual syscall.Rlimit
+	err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &usual)
+	if err := errors.Join(err, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 100, Max: usual.Max})); err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = syscall.Setrlimit(syscall.RLIMIT_NOFILE, &usual) }()
+	inWorld(t, func(_ *testing.T, w *world) {
+		g := newGroup()
+		s := w.start("a", g.admit)
+		greedy, _ := g.issue("greedy", s, s)
+		modest, _ := g.issue("modest", s, s)
+		launcher := greedy.launch("job", "a", 0)
+		seat := payload[wire.Ticket](launcher, wire.KindOpened)
+		for range 50 {
+			s.mustDial(seat)
+		}
+		launcher.expectAbort(`user "greedy" has 50 processes connected`)
+		succeed(modest.open("job", "a"))
 	})
 }
 

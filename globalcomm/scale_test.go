@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"testing"
 	"time"
@@ -62,19 +61,14 @@ func TestAlltoallvAmongNeighboursSendsNoEmptyBlocks(t *testing.T) {
 
 func TestManyRanksOnEightSites(t *testing.T) {
 	perSite := 512
-	if raceDetectorIsOn() {
+	if testbed.RaceDetectorIsOn() {
 		perSite = 16 // for time's sake
 	}
 	run(t, sitesOf(slices.Repeat([]int{perSite}, 8)...), typicalStart)
 }
 
-func raceDetectorIsOn() bool {
-	info, _ := debug.ReadBuildInfo()
-	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-}
-
 func TestSendAndRecvAllocateNothing(t *testing.T) {
-	if raceDetectorIsOn() {
+	if testbed.RaceDetectorIsOn() {
 		t.Skip("under the race detector, pools drop what they are given")
 	}
 	const rounds = 200

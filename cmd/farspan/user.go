@@ -47,7 +47,7 @@ Pass it on as you would a password, along with the site file.`,
 			return err
 		}
 		if choice.site.InsideHost() == "" {
-			return fmt.Errorf("site %q needs an \"inside\" address, by which users reach its gateway: give one to \"farspan init\" with --inside, such as 127.0.0.1:7448 on a single host", choice.site.Name)
+			return fmt.Errorf("site %q needs an \"inside\" address that names a host, by which users reach its gateway: give one to \"farspan init\" with --inside, such as 127.0.0.1:7448 on a single host", choice.site.Name)
 		}
 		credential, err := registry.Issue(name)
 		if err != nil {

@@ -8,6 +8,8 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"runtime/debug"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -43,6 +45,12 @@ type Layout struct {
 	NoCompression bool
 	Log           *slog.Logger
 	Tune          func(*gateway.Config) // if set, may then change more
+}
+
+// RaceDetectorIsOn tells the largest tests to shrink.
+func RaceDetectorIsOn() bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
 // SiteName returns the name of the site with the given index.
