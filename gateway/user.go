@@ -144,7 +144,7 @@ func (g *gateway) audit(user User, a *account) {
 		if revoked && !a.revoked {
 			a.revoked = true
 			g.log.Info("credential revoked", "user", user.Name)
-			for _, j := range a.conns {
+			for j := range a.holdings() {
 				g.evict(a, j, errRevoked)
 			}
 		}
@@ -168,19 +168,26 @@ func (g *gateway) evict(a *account, j *job, cause error) {
 	}
 }
 
-// weigh returns the job for which the most bytes are held, and the bytes held for them all.
-func (a *account) weigh() (heaviest *job, total int64) {
+// holdings returns the bytes held for each job that has not ended and, under nil, for any connections without a job.
+func (a *account) holdings() map[*job]int64 {
 	held := map[*job]int64{}
 	for conn, j := range a.conns {
 		if j == nil || !j.ended() { // the others are about to be closed
 			held[j] += conn.Held()
 		}
 	}
-	var most int64
-	for j, bytes := range held {
+	for j := range held {
 		if j != nil {
-			bytes += j.held()
+			held[j] += j.held()
 		}
+	}
+	return held
+}
+
+// weigh returns the job for which the most bytes are held, and the bytes held for them all.
+func (a *account) weigh() (heaviest *job, total int64) {
+	var most int64
+	for j, bytes := range a.holdings() {
 		if total += bytes; bytes > most {
 			heaviest, most = j, bytes
 		}
