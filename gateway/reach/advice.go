@@ -43,7 +43,7 @@ func (m Map) advise(h *Hop, site sites.Site) {
 	case carrier.Foreign, carrier.HungUp:
 		h.Fix = fmt.Sprintf("check that %s is what listens there, and that nothing on the way opens TLS", daemon)
 		if h.Kind == relay.Tunnel.String() {
-			h.Fix = "have the command, and the far shell's start-up files, print nothing on standard output"
+			h.Fix = "check that the command leads to the gateway, and that it uses no terminal for that (ssh -T)"
 		}
 	case carrier.WrongKey:
 		h.Fix = fmt.Sprintf(`this file gives %s the key %s: compare it with what "farspan check --site %[1]s" shows there`, site.Name, sites.Fingerprint(site.Key))

@@ -1,6 +1,7 @@
 package carrier
 
 import (
+	"bytes"
 	"context"
 	"crypto/ed25519"
 	"errors"
@@ -17,6 +18,7 @@ const (
 	loginTimeout = 3 * time.Minute
 	// A command whose input has ended has exitGrace before SIGTERM, and as long again before SIGKILL.
 	exitGrace = time.Second
+	maxBanner = 64 << 10
 )
 
 // Tunnel connects to the holder of key through the standard input and output of a
@@ -38,6 +40,7 @@ type tunnel struct {
 	net.Conn
 	cmd   *exec.Cmd
 	close func() error
+	begun bool // the far end has started its TLS
 }
 
 func startTunnel(command string) (*tunnel, error) {
@@ -55,13 +58,30 @@ func startTunnel(command string) (*tunnel, error) {
 		terminate()
 		return nil, errors.Join(err, ours.Close())
 	}
-	return &tunnel{ours, cmd, sync.OnceValue(func() error {
+	return &tunnel{Conn: ours, cmd: cmd, close: sync.OnceValue(func() error {
 		defer terminate()
 		defer time.AfterFunc(exitGrace, terminate).Stop()
 		err := ours.Close()
 		_ = cmd.Wait() // ProcessState says the same
 		return err
 	})}, nil
+}
+
+// Read passes over what a shell's start-up files print. No text has the byte with which TLS begins.
+func (t *tunnel) Read(b []byte) (int, error) {
+	const handshakeRecord = 22
+	for skipped := 0; !t.begun && skipped < maxBanner; {
+		n, err := t.Conn.Read(b)
+		if start := bytes.IndexByte(b[:n], handshakeRecord); start >= 0 {
+			t.begun = true
+			return copy(b, b[start:n]), err
+		}
+		if skipped += n; err != nil {
+			return 0, err
+		}
+	}
+	t.begun = true
+	return t.Conn.Read(b)
 }
 
 func (t *tunnel) Close() error { return t.close() }
