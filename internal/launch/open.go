@@ -180,7 +180,7 @@ func (o *opener) startError(exit error) error {
 
 // gatewayHost returns the name of the host where site's gateway belongs, or "" if any will do.
 func gatewayHost(site sites.Site) string {
-	host, _, _ := net.SplitHostPort(cmp.Or(site.Inside, site.Address)) // fails only if there is neither
+	host, _, _ := net.SplitHostPort(cmp.Or(site.Inside, site.Listen, site.Address)) // fails only if there is none
 	return host
 }
 
