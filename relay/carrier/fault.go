@@ -95,12 +95,12 @@ func Explain(err error, protocol, address string) *DialError {
 	return Errorf(Other, "%s to %s: %v", protocol, address, err)
 }
 
-const alertBadCertificate = tls.AlertError(42)
+const errBadCertificate = tls.AlertError(42)
 
 // explainRefusal turns the other end's refusal of our key into words. In TLS 1.3 a client
 // is done before the server has judged it, so any later call may be the one to hear.
 func explainRefusal(err error) error {
-	if err != nil && remoteAlert(err) == alertBadCertificate.Error() {
+	if err != nil && remoteAlert(err) == errBadCertificate.Error() {
 		return Errorf(KeyRefused, "it refused our key, which its site file does not list")
 	}
 	return err

@@ -24,7 +24,7 @@ func LargestPacket(ctx context.Context, gateway *net.UDPAddr) (int, error) {
 	if passes, err := probe(ctx, gateway, minProbe, probeTimeout); !passes {
 		return 0, err
 	}
-	timeout := min(2*time.Since(began)+50*time.Millisecond, probeTimeout)
+	timeout := min(2*time.Since(began)+200*time.Millisecond, probeTimeout) // a busy host answers late
 	passed, failed := minProbe, MaxPacket+1
 	for size := MaxPacket; passed+1 < failed; size = (passed + failed) / 2 {
 		passes, err := probe(ctx, gateway, size, timeout)
