@@ -38,11 +38,12 @@ const (
 // TCP does. So there is a floor, which starts at half of what the path has given,
 // and while such a queue persists moves as a TCP flow would: up slowly, down on loss.
 type governor struct {
-	maxRate float64
-	rtt     time.Duration // with no queue
-	jitter  time.Duration // smoothed
-	queue   time.Duration // that stood throughout the last reading
-	calmAt  time.Duration // when a piece last met no more than the tolerable queue
+	maxRate     float64
+	overStreams bool
+	rtt         time.Duration // with no queue
+	jitter      time.Duration // smoothed
+	queue       time.Duration // that stood throughout the last reading
+	calmAt      time.Duration // when a piece last met no more than the tolerable queue
 
 	capacity  float64 // bytes a second
 	floor     float64
@@ -78,7 +79,12 @@ func (g *governor) round() time.Duration {
 
 // tolerance is the longest queue that does not count as one.
 func (g *governor) tolerance() time.Duration {
-	return minTolerance + seconds(2*packetSize/g.capacity) + 2*g.jitter
+	tolerance := minTolerance + seconds(2*packetSize/g.capacity) + 2*g.jitter
+	if g.overStreams {
+		// TCP tries for more only while data waits for it, and that wait looks like a queue.
+		tolerance += g.rtt / 2
+	}
+	return tolerance
 }
 
 // pulseTime is such that a failed pulse of the least step leaves half the tolerable queue.

@@ -33,6 +33,7 @@ func (s *sender) followCarrier() {
 	if s.lanes.carrier != h.measured {
 		// Another carrier may take another path, whose length would pass for a queue.
 		h.measured, s.pacer = s.lanes.carrier, newPacer(s.link.cfg.MaxRate)
+		s.pacer.overStreams = h.measured != QUIC
 		for i := range s.pieces.size {
 			s.pieces.at(i).mark = mark{}
 		}
