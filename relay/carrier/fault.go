@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"strings"
 	"syscall"
+	"unicode"
 
 	"github.com/quic-go/quic-go"
 
@@ -43,9 +45,16 @@ type DialError struct {
 	Text  string `json:"text"`
 }
 
-// Errorf returns a DialError.
+// Errorf returns a DialError that is fit for a terminal, even if it quotes the other end.
 func Errorf(fault Fault, format string, args ...any) *DialError {
-	return &DialError{fault, fmt.Sprintf(format, args...)}
+	return &DialError{fault, strings.Map(printable, fmt.Sprintf(format, args...))}
+}
+
+func printable(r rune) rune {
+	if unicode.IsPrint(r) {
+		return r
+	}
+	return -1
 }
 
 func (e *DialError) Error() string { return e.Text }
@@ -83,7 +92,7 @@ func Explain(err error, protocol, address string) *DialError {
 		return Errorf(ClosedPort, "%s refuses %s connections", address, protocol)
 	case errors.Is(err, syscall.ENETUNREACH), errors.Is(err, syscall.EHOSTUNREACH), errors.Is(err, syscall.EADDRNOTAVAIL):
 		return Errorf(NoRoute, "no route to %s", address)
-	case errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
 		return Errorf(HungUp, "%s hung up", address)
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, syscall.EPERM), timeout != nil && timeout.Timeout():
 		// EPERM is this host's own firewall, dropping the packet.

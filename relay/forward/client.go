@@ -4,10 +4,9 @@ import (
 	"context"
 	"crypto/ed25519"
 	"net"
-	"strings"
+	"slices"
 	"sync"
 	"time"
-	"unicode"
 
 	"github.com/farspan-hpc/farspan/relay/carrier"
 )
@@ -78,18 +77,17 @@ func (c Client) ask(ctx context.Context, r request) (conversation, error) {
 // verdict on a key would be: the link may have other ways, and anyone may pose as a forwarder.
 func (c Client) explain(err error) error {
 	failure := carrier.Explain(err, "TCP", c.Address)
-	fault := failure.Fault
-	if fault == carrier.KeyRefused || fault == carrier.WrongKey {
-		fault = carrier.Forwarder
+	fault := carrier.Forwarder
+	if slices.Contains(passedOn, failure.Fault) {
+		fault = failure.Fault
 	}
-	return carrier.Errorf(fault, "forwarder %s: %s", c.Address, strings.Map(printable, failure.Text))
+	return carrier.Errorf(fault, "forwarder %s: %s", c.Address, failure.Text)
 }
 
-func printable(r rune) rune {
-	if unicode.IsPrint(r) {
-		return r
-	}
-	return -1
+// passedOn are the faults for which we take a forwarder's word.
+var passedOn = []carrier.Fault{
+	carrier.BadName, carrier.NoRoute, carrier.ClosedPort, carrier.Silent, carrier.Stalled, carrier.HungUp,
+	carrier.Foreign, carrier.Proxy, carrier.Absent, carrier.Version, carrier.Other,
 }
 
 // Wait hands answer each connection that another gateway makes to this one at the

@@ -6,7 +6,6 @@ import (
 	"io"
 	"log/slog"
 	"net"
-	"slices"
 	"sync"
 	"time"
 
@@ -16,19 +15,13 @@ import (
 // maxConnections is how many one site may have open: a link's lanes, for each of 400 sites.
 const maxConnections = 4096
 
-// A Member is a site that a forwarder serves. Any member may call one that waits.
-type Member struct {
-	Name             string
-	Key              ed25519.PublicKey
-	MayWait, MayDial bool
-}
-
 // Config describes a forwarder.
 type Config struct {
 	// Dial connects for members that may dial.
 	Dial carrier.Dialer
 	// Address is where the world reaches this forwarder. A member that asks for that is
 	// handed to Again, to be admitted afresh, so that its bytes are not copied twice.
+	// Again takes the connection over.
 	Address string
 	Again   func(net.Conn)
 	// Busy, if set, is called with +1 when two connections are joined, and -1 when they part.
@@ -42,15 +35,7 @@ type Forwarder struct {
 
 	mu           sync.Mutex
 	members      map[string]*member // by the key's bytes
-	destinations []string
-}
-
-type member struct {
-	Member
-	listed context.Context // ends when it is a member no longer
-	expel  context.CancelFunc
-	slots  chan struct{} // has an element for each of its connections
-	calls  chan ring     // taken by its waiting connections
+	destinations map[string]listing
 }
 
 // A ring asks a waiting connection to answer a call. That sends itself on answered,
@@ -61,38 +46,7 @@ type ring struct {
 }
 
 // New returns a forwarder that has no members yet.
-func New(cfg Config) *Forwarder { return &Forwarder{cfg: cfg} }
-
-// Admit sets who is served, and which addresses may be dialled. It cuts off anyone
-// who is no longer listed just as before.
-func (f *Forwarder) Admit(members []Member, destinations []string) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	former := f.members
-	f.members, f.destinations = map[string]*member{}, destinations
-	for _, m := range members {
-		key := string(m.Key)
-		if old := former[key]; old != nil && old.Name == m.Name && old.MayWait == m.MayWait && old.MayDial == m.MayDial {
-			f.members[key] = old
-			delete(former, key)
-			continue
-		}
-		listed, expel := context.WithCancel(context.Background())
-		f.members[key] = &member{m, listed, expel, make(chan struct{}, maxConnections), make(chan ring)}
-	}
-	for _, m := range former {
-		m.expel()
-	}
-}
-
-func (f *Forwarder) member(key ed25519.PublicKey) *member {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.members[string(key)]
-}
-
-// Trusts reports whether key is a member's.
-func (f *Forwarder) Trusts(key ed25519.PublicKey) bool { return f.member(key) != nil }
+func New(cfg Config) *Forwarder { return &Forwarder{cfg: cfg, destinations: map[string]listing{}} }
 
 // Serve grants or refuses a caller's request, and returns when it is done with the
 // connection or ctx has ended.
@@ -130,7 +84,7 @@ func (f *Forwarder) Serve(ctx context.Context, c carrier.Call) {
 	case r.Verb == wait && from.MayWait:
 		from.wait(ctx, talk, keepOpen)
 	case r.Verb == dial && from.MayDial && r.Address == f.cfg.Address:
-		if say(talk, reply{}) == nil {
+		if say(talk, reply{}) == nil && keepOpen() {
 			f.cfg.Again(talk.Conn())
 		}
 	case r.Verb == dial && from.MayDial:
@@ -208,7 +162,7 @@ func (m *member) ring(ctx context.Context) net.Conn {
 
 func (f *Forwarder) dial(ctx context.Context, talk conversation, from *member, address string) {
 	f.mu.Lock()
-	listed := slices.Contains(f.destinations, address)
+	to, listed := f.destinations[address]
 	f.mu.Unlock()
 	if !listed {
 		refuse(talk, carrier.Errorf(carrier.Forwarder, "its site file does not have the address %s", address))
@@ -221,6 +175,7 @@ func (f *Forwarder) dial(ctx context.Context, talk conversation, from *member, a
 		refuse(talk, carrier.Explain(err, "TCP", address))
 		return
 	}
+	defer context.AfterFunc(to.listed, func() { _ = conn.Close() })()
 	f.join(ctx, talk, conn, from.Name, address)
 }
 
