@@ -40,6 +40,7 @@ type Identity struct {
 	key         ed25519.PrivateKey
 	certificate tls.Certificate
 	trusts      func(ed25519.PublicKey) bool
+	terminal    chan struct{} // has an element while a tunnel logs in
 }
 
 // NewIdentity returns an identity. One that only dials needs no trusts.
@@ -47,7 +48,7 @@ func NewIdentity(key ed25519.PrivateKey, trusts func(ed25519.PublicKey) bool) (*
 	// TLS needs the key wrapped, but nothing else in the certificate is ever looked at.
 	template := &x509.Certificate{SerialNumber: big.NewInt(1)}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	return &Identity{key, tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, trusts}, err
+	return &Identity{key, tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, trusts, make(chan struct{}, 1)}, err
 }
 
 var (

@@ -5,9 +5,13 @@ import (
 	"context"
 	"crypto/ed25519"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -16,7 +20,10 @@ import (
 const (
 	// loginTimeout leaves a person the time to find their second factor.
 	loginTimeout = 3 * time.Minute
-	// A command whose input has ended has exitGrace before SIGTERM, and as long again before SIGKILL.
+	// turnTimeout is how long a login waits for another's questions to end. That one may hang,
+	// and this one's link has its patience to meet.
+	turnTimeout = time.Minute
+	// A command whose input has ended has exitGrace before SIGTERM.
 	exitGrace = time.Second
 	maxBanner = 64 << 10
 )
@@ -24,6 +31,13 @@ const (
 // Tunnel connects to the holder of key through the standard input and output of a
 // shell command. The command keeps our terminal and standard error, for its questions.
 func (id *Identity) Tunnel(ctx context.Context, command string, key ed25519.PublicKey, purpose Purpose) (*Stream, error) {
+	select {
+	case id.terminal <- struct{}{}:
+		defer func() { <-id.terminal }()
+	case <-time.After(turnTimeout):
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 	t, err := startTunnel(command)
 	if err != nil {
 		return nil, Errorf(Command, "cannot start the tunnel's command: %v", err)
@@ -53,7 +67,7 @@ func startTunnel(command string) (*tunnel, error) {
 	// Ctrl-C reaches the command too, which must live to carry the link's last words.
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", "trap '' INT HUP; "+command)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs, theirs, os.Stderr
-	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, exitGrace
+	cmd.Cancel, cmd.WaitDelay = func() error { return terminateTree(cmd.Process.Pid) }, exitGrace
 	if err := cmd.Start(); err != nil {
 		terminate()
 		return nil, errors.Join(err, ours.Close())
@@ -65,6 +79,24 @@ func startTunnel(command string) (*tunnel, error) {
 		_ = cmd.Wait() // ProcessState says the same
 		return err
 	})}, nil
+}
+
+// terminateTree signals a process and, on Linux, its descendants: a shell passes no signal on, and
+// an ssh left at its prompt would take what is typed for the next. A process group could not use the terminal.
+func terminateTree(pid int) error {
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
+	var children []string
+	for _, list := range lists {
+		text, _ := os.ReadFile(list) // the thread may have ended
+		children = append(children, strings.Fields(string(text))...)
+	}
+	err := syscall.Kill(pid, syscall.SIGTERM) // first, lest it go on to its next command
+	for _, child := range children {
+		if pid, err := strconv.Atoi(child); err == nil {
+			_ = terminateTree(pid)
+		}
+	}
+	return err
 }
 
 // Read passes over what a shell's start-up files print. No text has the byte with which TLS begins.
