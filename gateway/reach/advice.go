@@ -14,9 +14,9 @@ func (m Map) advise(h *Hop, site sites.Site) {
 	host, port, _ := net.SplitHostPort(h.Address) // a tunnel has neither
 	gateway := fmt.Sprintf(`"farspan gateway --site %s"`, site.Name)
 	daemon := gateway
-	if h.Kind == "exit" || h.Address == site.Via {
-		daemon = fmt.Sprintf(`"farspan forward --address %s"`, h.Address)
-	} else if h.Kind == "via" || h.Kind == relay.Forwarded.String() {
+	if met := h.Kind == "via" || h.Kind == relay.Forwarded.String(); h.Kind == "exit" || met && h.Address == site.Via {
+		daemon = `"farspan forward"`
+	} else if met {
 		daemon = fmt.Sprintf(`"farspan gateway --site %s"`, site.Via)
 	}
 	switch h.Fault {
@@ -40,6 +40,9 @@ func (m Map) advise(h *Hop, site sites.Site) {
 		}
 	case carrier.Stalled:
 		h.Fix = fmt.Sprintf("check that %s is what listens there; if so, large packets are lost, so ask to have TCP's segment size clamped", daemon)
+		if h.Kind == relay.Tunnel.String() {
+			h.Fix = "run the command by hand to see what it waits for"
+		}
 	case carrier.Foreign, carrier.HungUp:
 		h.Fix = fmt.Sprintf("check that %s is what listens there, and that nothing on the way opens TLS", daemon)
 		if h.Kind == relay.Tunnel.String() {

@@ -48,19 +48,17 @@ type Hop struct {
 
 func (h *Hop) blame(err *carrier.DialError) { h.Fault, h.Detail = err.Fault, err.Text }
 
+// refused reports a gateway's verdict on a key, which ends a link before it tries its next way.
+func (h Hop) refused() bool { return h.Fault == carrier.WrongKey || h.Fault == carrier.KeyRefused }
+
 // Check tries every hop of every path. The verdicts are in the order of the sites.
 // Running gateways and their jobs are not disturbed.
 func (m Map) Check(ctx context.Context) []Verdict {
 	verdicts := make([]Verdict, len(m.Sites.Sites))
 	var checks errgroup.Group
-	var terminal sync.Mutex // so that two logins do not ask their questions at once
 	checks.SetLimit(checksAtOnce)
 	for i, site := range m.Sites.Sites {
 		checks.Go(func() error {
-			if m.Tunnels[site.Name] != "" {
-				terminal.Lock()
-				defer terminal.Unlock()
-			}
 			if site.Name == m.Own.Name {
 				verdicts[i] = m.checkOwn(ctx)
 			} else {
@@ -73,7 +71,24 @@ func (m Map) Check(ctx context.Context) []Verdict {
 		})
 	}
 	_ = checks.Wait() // none fails
+	blameExit(verdicts)
 	return verdicts
+}
+
+// blameExit gives the exit's fix, if that has failed, to the hops that lead through it.
+func blameExit(verdicts []Verdict) {
+	var hops []*Hop
+	for _, v := range verdicts {
+		for i := range v.Hops {
+			hops = append(hops, &v.Hops[i])
+		}
+	}
+	exit := slices.IndexFunc(hops, func(h *Hop) bool { return h.Kind == "exit" && !h.Connects })
+	for _, h := range hops {
+		if exit >= 0 && !h.Connects && h.Kind != "inside" && h.Kind != relay.Tunnel.String() {
+			h.Fix = hops[exit].Fix
+		}
+	}
 }
 
 func (m Map) checkOwn(ctx context.Context) Verdict {
@@ -108,7 +123,7 @@ func (m Map) checkOwn(ctx context.Context) Verdict {
 
 func (m Map) checkOther(ctx context.Context, site sites.Site) Verdict {
 	paths := m.To(site)
-	v := Verdict{Site: site.Name, Usable: len(paths) == 0 && site.Key != nil && (site.Reachable() || m.Own.Reachable()), Hops: make([]Hop, len(paths))}
+	v := Verdict{Site: site.Name, Usable: len(paths) == 0 && site.Key != nil && m.Own.Reachable(), Hops: make([]Hop, len(paths))}
 	var largest int
 	var tries sync.WaitGroup
 	for i, path := range paths {
@@ -118,7 +133,8 @@ func (m Map) checkOther(ctx context.Context, site sites.Site) Verdict {
 		}
 	}
 	tries.Wait()
-	v.Usable = v.Usable || slices.ContainsFunc(v.Hops, func(h Hop) bool { return h.Connects && h.Fault == "" })
+	works := slices.ContainsFunc(v.Hops, func(h Hop) bool { return h.Connects && h.Fault == "" })
+	v.Usable = v.Usable || works && !slices.ContainsFunc(v.Hops, Hop.refused)
 	if len(paths) > 0 && paths[0].Carrier == relay.QUIC {
 		compare(&v.Hops[0], &v.Hops[1], largest)
 	}
@@ -155,7 +171,7 @@ func largestPacket(ctx context.Context, address string) (size int) {
 // compare refines what UDP and TCP have each said of one address by what the other has.
 func compare(udp, tcp *Hop, largest int) {
 	// These are a gateway's own answers, so it is there.
-	answered := func(h *Hop) bool { return h.Connects || h.Fault == carrier.WrongKey || h.Fault == carrier.KeyRefused }
+	answered := func(h *Hop) bool { return h.Connects || h.refused() }
 	dropped := func(h *Hop) bool {
 		return h.Fault == carrier.Silent || h.Fault == carrier.ClosedPort || h.Fault == carrier.NoRoute
 	}

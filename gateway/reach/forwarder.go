@@ -29,6 +29,9 @@ type Forwarder struct {
 
 // Check returns an error unless the site file has a use for the forwarder.
 func (f Forwarder) Check() error {
+	if _, _, err := net.SplitHostPort(f.Address); err != nil {
+		return fmt.Errorf(`a forwarder's address is HOST:PORT, not %q; a "via" that names a site needs only that site's gateway`, f.Address)
+	}
 	if !slices.ContainsFunc(f.Sites.Sites, func(s sites.Site) bool { return s.Via == f.Address || s.Exit == f.Address }) {
 		return fmt.Errorf("no site in %s has via = %q or exit = %[2]q, so nobody would come here", f.Sites.Path, f.Address)
 	}
