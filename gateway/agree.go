@@ -75,9 +75,10 @@ func (g *gateway) membersOf(open wire.Open) ([]*member, error) {
 			return nil, fmt.Errorf("the gateway's site file (%s) lacks site %q or gives it another key: bring that file up to date, and send the gateway SIGHUP",
 				g.cfg.Sites.Path, s.Name)
 		case s.Name == g.cfg.Site:
-		case !g.canMeet(site):
-			return nil, fmt.Errorf(`neither %q nor %q has an "address", a "via" or a "tunnel", so neither can dial the other`, g.cfg.Site, s.Name)
 		default:
+			if err := g.checkWay(site); err != nil {
+				return nil, err
+			}
 			members = append(members, &member{site: site, index: i, proof: proofs[i]})
 		}
 	}

@@ -2,6 +2,8 @@ package gateway
 
 import (
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/farspan-hpc/farspan/internal/wire"
 )
@@ -43,7 +45,7 @@ func (j *job) abort(cause wire.Abort) {
 	if j.ended() {
 		return
 	}
-	cause.Cause = strings.ToValidUTF8(cause.Cause[:min(len(cause.Cause), maxCause)], "")
+	cause.Cause = strings.Map(harmless, cause.Cause[:min(len(cause.Cause), maxCause)])
 	j.cause = &cause
 	j.log.Warn("job failed", "cause", cause.Error())
 	j.tell(notice{Abort: &cause})
@@ -55,6 +57,14 @@ func (j *job) abort(cause wire.Abort) {
 		delete(j.g.jobs, j.key)
 	}
 	j.after(lingerTime, j.forget)
+}
+
+// harmless drops broken characters, and those with which another site could command a terminal.
+func harmless(r rune) rune {
+	if r == utf8.RuneError || unicode.IsControl(r) && r != '\n' && r != '\t' {
+		return -1
+	}
+	return r
 }
 
 // lingers reports whether a site's failed part is kept for sites that arrive late.

@@ -295,6 +295,15 @@ func TestAJobThatEndsDuringAnOutageEndsWellEverywhere(t *testing.T) {
 	})
 }
 
+func TestACauseCannotCommandATerminal(t *testing.T) {
+	inWorld(t, func(_ *testing.T, w *world) {
+		a, r := w.start("a").open("job", "ac"), w.rogue(w.keys["c"])
+		r.enter(1, jobOf(&w.file, "job", "ac"), "", a.seat)
+		r.say(`{"job":1,"abort":{"site":"c","cause":"\u001b[2Jline\r\n\u009b\tnext"}}`)
+		expectAbort(": [2Jline\n\tnext", a)
+	})
+}
+
 func TestAHugeCauseHarmsNoOtherJob(t *testing.T) {
 	inWorld(t, func(_ *testing.T, w *world) {
 		sa, sb := w.start("a"), w.start("b")

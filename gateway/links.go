@@ -128,8 +128,16 @@ func (g *gateway) keepTunnel(ctx context.Context, name string) {
 	}
 }
 
-// canMeet reports whether this gateway or a site's can dial the other. The caller holds mu.
-func (g *gateway) canMeet(site sites.Site) bool { return g.reach.Own.Reachable() || site.Reachable() }
+// checkWay returns an error unless this gateway or a site's can dial the other. The caller holds mu.
+func (g *gateway) checkWay(site sites.Site) error {
+	switch {
+	case g.reach.Own.Reachable(), site.Address != "", site.Via != "", g.reach.Tunnels[site.Name] != "":
+		return nil
+	case site.Tunnel:
+		return fmt.Errorf(`only a tunnel leads to %q, and this site's gateway has none: start "farspan gateway" with --tunnel '%s=COMMAND'`, site.Name, site.Name)
+	}
+	return fmt.Errorf(`neither %q nor %q has an "address", a "via" or a "tunnel", so neither can dial the other`, g.cfg.Site, site.Name)
+}
 
 func (g *gateway) closeWideArea() error {
 	if g.reach.QUIC == nil {

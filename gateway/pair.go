@@ -57,6 +57,7 @@ func (j *job) wants(m *member) jobKey { return jobKey{j.offer.Name, m.proof.Expe
 func (j *job) invite(m *member) {
 	j.unpair(m)
 	m.peer = j.g.peer(m.site)
+	m.peer.link.Hurry()
 	j.announce(m)
 	for _, pt := range m.peer.parts {
 		if pt.job == nil && pt.key == j.wants(m) {

@@ -7,10 +7,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/farspan-hpc/farspan/relay"
 	"github.com/farspan-hpc/farspan/sites"
 )
+
+// callerPatience is how long we dial, with no job, a site whose call never became a lane.
+const callerPatience = time.Minute
 
 // A peer is another gateway, for as long as one link to it lives.
 type peer struct {
@@ -48,6 +52,11 @@ func (g *gateway) peer(site sites.Site) *peer {
 	p.ended, g.peers[site.Name] = ctx.Done(), p
 	p.link.Dial(g.reach.Ways(g.siteOf[string(site.Key)])...) // a reload may have changed its addresses
 	g.running.Go(func() {
+		defer time.AfterFunc(callerPatience, func() {
+			g.mu.Lock()
+			defer g.mu.Unlock()
+			p.closeIfUnwanted()
+		}).Stop()
 		err := p.link.Run(ctx)
 		p.close(nil)
 		g.log.Info("link ended", "peer", site.Name, "reason", err.Error())

@@ -24,7 +24,7 @@ func (l *Link) Dial(ways ...Way) {
 	ctx, cancel := context.WithCancel(l.alive)
 	diallers := make([]*dialler, len(ways))
 	for i, way := range ways {
-		diallers[i] = &dialler{link: l, way: way, handicap: time.Duration(i) * headStart, wake: make(chan struct{}, 1)}
+		diallers[i] = &dialler{link: l, way: way, handicap: time.Duration(i) * headStart, wake: make(chan struct{}, 1), hurry: make(chan struct{}, 1)}
 	}
 	l.mu.Lock()
 	l.stopDialling()
@@ -35,6 +35,15 @@ func (l *Link) Dial(ways ...Way) {
 	}
 }
 
+// Hurry cuts short the long pause of a link that has no lanes, since someone now waits for it.
+func (l *Link) Hurry() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, d := range l.diallers {
+		signal(d.hurry)
+	}
+}
+
 // A dialler keeps open as many lanes of one way as the link wants. It rests while
 // a better carrier works, and keeps trying now and then while a worse one does.
 type dialler struct {
@@ -42,6 +51,7 @@ type dialler struct {
 	way      Way
 	handicap time.Duration
 	wake     chan struct{} // the lanes in service, or those wanted, have changed
+	hurry    chan struct{}
 
 	dialling laneCount
 	backoff  time.Duration
@@ -71,6 +81,10 @@ func (d *dialler) run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-d.wake:
+		case <-d.hurry:
+			if best == None && d.backoff > maxRedial {
+				d.backoff, d.resume = 0, nil
+			}
 		case <-d.resume:
 			d.resume = nil
 		case o := <-outcomes:

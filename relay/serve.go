@@ -47,12 +47,13 @@ func (l *Link) offerHello(ln *lane) error {
 	mine := hello{express: ln.express, carrier: ln.carrier, mine: l.id, theirs: l.peerID}
 	l.mu.Unlock()
 	began := time.Now()
-	if _, err := ln.Write(mine.frame()); err != nil {
+	_, _ = ln.Write(mine.frame()) // if it has refused our key, it is the read that hears why
+	theirs, err := readHello(ln.in)
+	if isRefusal(err) || errors.Is(err, ErrMalformed) {
 		return err
 	}
-	theirs, err := readHello(ln.in)
-	if err != nil {
-		return err
+	if err != nil { // whose text has a new port each time, or the other end's own words
+		return errors.New("its gateway took the connection, but did not answer on it")
 	}
 	ln.rtt = cmp.Or(ln.rtt, time.Since(began))
 	return l.bind(theirs.mine)

@@ -150,6 +150,7 @@ func (o *opener) startGateway(ctx context.Context) error {
 		return fmt.Errorf("no gateway is running for site %q: on %s, with the same FARSPAN_HOME as here, start\n  farspan gateway --sites %s --site %s\nor, to use someone else's, ask them for a credential",
 			o.site.Name, host, o.job.Sites.Path, o.site.Name)
 	}
+	_ = os.Remove(o.files.contact) // a killed gateway's, whose host may take our whole patience not to answer
 	log, err := os.OpenFile(o.files.log, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
