@@ -53,9 +53,10 @@ type dialler struct {
 	wake     chan struct{} // the lanes in service, or those wanted, have changed
 	hurry    chan struct{}
 
-	dialling laneCount
-	backoff  time.Duration
-	resume   <-chan time.Time // set while it pauses
+	hasWorked bool
+	dialling  laneCount
+	backoff   time.Duration
+	resume    <-chan time.Time // set while it pauses
 }
 
 type outcome struct {
@@ -137,13 +138,16 @@ func (d *dialler) judge(err error) {
 	l, best := d.link, d.link.Carrier()
 	switch {
 	case err == nil:
-		d.backoff = 0
+		d.backoff, d.hasWorked = 0, true
 	case errors.Is(err, ErrMalformed), isRefusal(err) && best == None:
 		l.fail(err)
 	case d.resume == nil:
 		least, most := minRedial, maxRedial
 		if best > d.way.Carrier || d.way.Carrier == Tunnel {
 			least, most = headStart, maxRetry
+		}
+		if best == None && d.hasWorked { // the link's patience is running out
+			most = min(most, Silence)
 		}
 		d.backoff = min(max(2*d.backoff, least), most)
 		d.resume = time.After(d.backoff)

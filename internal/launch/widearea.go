@@ -15,12 +15,17 @@ import (
 // ListenAddress returns what to bind so as to be reached at address: its port on every
 // interface, because the host may be a router in front of this one. A loopback address stays private.
 func ListenAddress(address string) string {
-	host, port, err := net.SplitHostPort(address)
-	// Not by look-up: many hosts resolve their own public name to a loopback address.
-	if err != nil || host == "localhost" || net.ParseIP(host).IsLoopback() {
+	_, port, err := net.SplitHostPort(address)
+	if err != nil || isLoopback(address) {
 		return address
 	}
 	return net.JoinHostPort("", port)
+}
+
+// isLoopback looks nothing up: many hosts resolve their own public name to a loopback address.
+func isLoopback(address string) bool {
+	host, _, _ := net.SplitHostPort(address)
+	return host == "localhost" || net.ParseIP(host).IsLoopback()
 }
 
 // listenWideArea opens the sockets for other sites, and returns what closes them.
@@ -35,8 +40,12 @@ func (d *Daemon) listenWideArea(site sites.Site) (closeAll func(), err error) {
 		}
 	}
 	listen := cmp.Or(d.Listen, site.Listen, ListenAddress(site.Address))
-	if !d.NoUDP && (listen != "" || site.Exit == "") {
-		if d.Packets, err = carrier.ListenUDP(listen); err != nil {
+	udp := listen
+	if site.Address == "" && isLoopback(listen) { // that is for tunnels, and the site must still dial out
+		udp = ""
+	}
+	if !d.NoUDP && (udp != "" || site.Exit == "") {
+		if d.Packets, err = carrier.ListenUDP(udp); err != nil {
 			return nil, explainListen(err)
 		}
 	}

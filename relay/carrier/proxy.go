@@ -21,10 +21,13 @@ const maxProxyReply = 64 << 10
 // names for an address, if any, as HTTPS would: see [httpproxy.Config].
 func Proxied(dial Dialer, env *httpproxy.Config) Dialer {
 	proxyFor := env.ProxyFunc()
+	// The library takes a URL that it cannot parse for none, and would have us go round the proxy.
+	named, _ := (&httpproxy.Config{HTTPSProxy: env.HTTPSProxy}).ProxyFunc()(&url.URL{Scheme: "https", Host: "any.example"})
+	garbled := env.HTTPSProxy != "" && named == nil
 	return func(ctx context.Context, address string) (net.Conn, error) {
 		// No error quotes the variable, which may hold a password.
 		proxy, err := proxyFor(&url.URL{Scheme: "https", Host: address})
-		if err != nil || proxy != nil && proxy.Scheme != "http" && proxy.Scheme != "https" {
+		if err != nil || garbled || proxy != nil && proxy.Scheme != "http" && proxy.Scheme != "https" {
 			return nil, Errorf(Proxy, "HTTPS_PROXY is not an http:// or https:// URL")
 		}
 		if proxy == nil {

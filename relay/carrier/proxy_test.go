@@ -74,6 +74,7 @@ func TestLanesPassAProxyThatWantsAPassword(t *testing.T) {
 		{"http://me:ses%40me@" + at, "gw.example:7447", "answers 403 (Forbidden) for gw.example:7447"},
 		{"http://me:sesame@" + at, "gw.example:443", "answers 407"},
 		{"socks5://me:sesame@" + at, "gw.example:443", "not an http:// or https:// URL"},
+		{"http://me:sesame%@" + at, "gw.example:443", "not an http:// or https:// URL"},
 		{"http://" + at, "near.example:443", "went round the proxy"},
 	} {
 		dial := Proxied(onlyTheProxy, &httpproxy.Config{HTTPSProxy: c.variable, NoProxy: "near.example"})
