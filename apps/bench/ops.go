@@ -16,6 +16,8 @@ const (
 	overlapWork = 100 * time.Millisecond
 	// minLead is the least notice that ranks get of their common start.
 	minLead = 150 * time.Millisecond
+	// An operation on more than maxUsualWords is too slow for most links, and runs only if it is named in full.
+	maxUsualWords = 1 << 17
 	// maxOpMemory bounds the buffers of all ranks together. Allgather's grow with the square of the ranks.
 	maxOpMemory = 4 << 30
 )
@@ -48,6 +50,7 @@ func operations() []operation {
 		return 0, 0
 	}
 	each := func(int, int) (in, out int) { return 1, 1 }
+	inOnly := func(int, int) (in, out int) { return 1, 0 }
 	return []operation{
 		{"send-8B", 1, ends, send, verifySend},
 		{"send-256KiB", 1 << 15, ends, send, verifySend},
@@ -57,9 +60,8 @@ func operations() []operation {
 			func(*trial) error { return nil }},
 		{"allreduce-8B", 1, each, allreduce, verifyAllreduce},
 		{"allreduce-1MiB", 1 << 17, each, allreduce, verifyAllreduce},
-		{"bcast-1MiB", 1 << 17, func(int, int) (in, out int) { return 1, 0 },
-			func(ctx context.Context, t *trial) error { return globalcomm.Bcast(ctx, t.world, t.in, 0) },
-			func(t *trial) error { return checkStream(t.in, t.stream(0)) }},
+		{"bcast-1MiB", 1 << 17, inOnly, bcast, verifyBcast},
+		{"bcast-8MiB", 1 << 20, inOnly, bcast, verifyBcast},
 		{"allgather-32KiB", 1 << 12, func(_, size int) (in, out int) { return 1, size },
 			func(ctx context.Context, t *trial) error { return globalcomm.Allgather(ctx, t.world, t.in, t.out) },
 			func(t *trial) error {
@@ -101,6 +103,10 @@ func verifySend(t *trial) error {
 	return checkStream(t.out, t.stream(0))
 }
 
+func bcast(ctx context.Context, t *trial) error { return globalcomm.Bcast(ctx, t.world, t.in, 0) }
+
+func verifyBcast(t *trial) error { return checkStream(t.in, t.stream(0)) }
+
 func allreduce(ctx context.Context, t *trial) error {
 	return globalcomm.Allreduce(ctx, t.world, t.in, t.out, globalcomm.Sum[uint64]())
 }
@@ -127,7 +133,9 @@ type OpsResult struct {
 // Ops times the operations whose names contain only. An operation's time runs from
 // a common start until the last rank is done, and is the median of reps repetitions.
 func Ops(ctx context.Context, world *globalcomm.Comm, only string, reps int) (*OpsResult, error) {
-	chosen := slices.DeleteFunc(operations(), func(op operation) bool { return !strings.Contains(op.name, only) })
+	chosen := slices.DeleteFunc(operations(), func(op operation) bool {
+		return !strings.Contains(op.name, only) || op.words > maxUsualWords && op.name != only
+	})
 	if len(chosen) == 0 {
 		return nil, fmt.Errorf("no operation has %q in its name", only)
 	}

@@ -79,7 +79,7 @@ func BenchmarkNodes(b *testing.B) {
 	if _, err := output(exec.Command("go", "build", "-buildvcs=false", "-o", pingpong, "./pingpong")); err != nil {
 		b.Fatal(err)
 	}
-	for _, name := range []string{"bcast-1MiB", "allreduce-1MiB", "allgather-32KiB"} {
+	for _, name := range []string{"bcast-8MiB", "bcast-1MiB", "allreduce-1MiB", "allgather-32KiB"} {
 		b.Run(name, func(b *testing.B) { benchmarkOperation(b, l, name) })
 	}
 	for _, m := range []struct{ bytes, trips string }{{"8", "300"}, {"65536", "30"}, {"4194304", "1"}} {
@@ -123,7 +123,7 @@ func reportLeast(b *testing.B, unit string, rounds int, measure func(run func(in
 
 // benchmarkOperation times an operation on 2 and on 8 nodes of 100 Mbit/s.
 func benchmarkOperation(b *testing.B, l *lab, name string) {
-	const repetitions = "9"
+	const repetitions = "5"
 	measure := func(b *testing.B, run func(cluster) string) {
 		times := map[int]float64{}
 		for _, nodes := range []int{2, 8} {

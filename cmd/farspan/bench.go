@@ -62,7 +62,7 @@ func addDurationFlag(cmd *cobra.Command) *time.Duration {
 
 func newBenchOpsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "ops", Short: "Time sends and collectives, from a common start until the last rank is done"}
-	only := cmd.Flags().String("only", "", "run only the operations whose names contain this `text`")
+	only := cmd.Flags().String("only", "", "run only the operations whose names contain this `text`; bcast-8MiB runs only if named in full")
 	reps := cmd.Flags().Int("reps", 5, "repetitions of each operation, whose median is reported")
 	return benchmark(cmd, func(ctx context.Context, world *globalcomm.Comm) (*bench.OpsResult, error) {
 		return bench.Ops(ctx, world, *only, *reps)

@@ -106,6 +106,7 @@ static const struct operation {
     {"allreduce-8B", 1, 0, allreduce, summed},
     {"allreduce-1MiB", 1 << 17, 0, allreduce, summed},
     {"bcast-1MiB", 1 << 17, 0, bcast, spread},
+    {"bcast-8MiB", 1 << 20, 0, bcast, spread}, /* only if named in full */
     {"allgather-32KiB", 1 << 12, 1, allgather, gathered},
     {"alltoall-1KiB", 1 << 7, 1, alltoall, exchanged},
 };
@@ -161,7 +162,7 @@ int main(int argc, char **argv) {
     if (t.rank == 0)
         printf("{\"ms\": {");
     for (size_t i = 0; i < sizeof operations / sizeof *operations; i++) {
-        if (!strstr(operations[i].name, argv[2]))
+        if (!strstr(operations[i].name, argv[2]) || (operations[i].words > 1 << 17 && strcmp(operations[i].name, argv[2])))
             continue;
         int64_t took = median_time(&operations[i], &t, atoi(argv[1]));
         if (t.rank == 0)
