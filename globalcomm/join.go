@@ -118,4 +118,3 @@ func (cfg Config) joinAsNode(ctx context.Context, conn *wire.Conn, local net.Add
 	node.Serve(process)
 	return process, node, nil
 }
-

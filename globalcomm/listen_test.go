@@ -32,7 +32,9 @@ func TestAProcessListensOnlyWhereItMust(t *testing.T) {
 		{"login1:7448", from("2001:db8::3"), "[2001:db8::3]:0", "[2001:db8::3]:5000"},
 		{"node1:7448", from("127.0.0.1"), ":0", "node1:5000"},
 	} {
-		cfg := Config{Listen: func(_ context.Context, _, address string) (net.Listener, error) { return boundAt{address: address}, nil }}
+		cfg := Config{Listen: func(_ context.Context, _, address string) (net.Listener, error) {
+			return boundAt{address: address}, nil
+		}}
 		listener, gives, err := cfg.listen(t.Context(), c.local, c.gateway)
 		if err != nil || listener.(boundAt).address != c.binds || gives != c.gives {
 			t.Errorf("reaching %s from %v: listener %v, address %q, error %v", c.gateway, c.local, listener, gives, err)
