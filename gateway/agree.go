@@ -71,7 +71,7 @@ func (g *gateway) membersOf(open wire.Open) ([]*member, error) {
 	for i, s := range open.Job.Sites {
 		site, err := g.cfg.Sites.Site(s.Name)
 		switch {
-		case err != nil || site.Key == nil || sites.Fingerprint(site.Key) != s.Key:
+		case err != nil || site.Name != s.Name || site.Key == nil || sites.Fingerprint(site.Key) != s.Key:
 			return nil, fmt.Errorf("the gateway's site file (%s) lacks site %q or gives it another key: bring that file up to date, and send the gateway SIGHUP",
 				g.cfg.Sites.Path, s.Name)
 		case s.Name == g.cfg.Site:

@@ -14,7 +14,7 @@ const controlChannel = 0
 
 // A notice is what a gateway tells another of its part of a job. A part sends Offer
 // first and Done or Abort last, though Abort may follow Done. In between it sends
-// Ranks once, and Accept and Roster whenever they change. pair.go says what for.
+// Ranks once, and Accept and Roster whenever they change, until the job forms. pair.go says what for.
 //
 // It travels as JSON on the control channel, cut into records. The last of them
 // has a header, and the others have none.
@@ -90,7 +90,7 @@ func (p *peer) take(n notice) error {
 		p.drop(pt)
 	case n.Done && pt.ranks > 0:
 		pt.done = true
-	case n.Accept != 0:
+	case n.Accept != 0 && (pt.job == nil || pt.job.layout == nil): // a job that has formed counts on its parts
 		pt.accepted = n.Accept
 	case n.Roster != "" && len(n.Roster) <= maxName:
 		pt.roster = n.Roster

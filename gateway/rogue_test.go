@@ -210,6 +210,20 @@ func TestAMemberCannotSpeakForAnotherSite(t *testing.T) {
 	})
 }
 
+func TestAMemberCannotTakeBackItsAcceptanceOnceTheJobHasFormed(t *testing.T) {
+	inWorld(t, func(_ *testing.T, w *world) {
+		sa := w.start("a")
+		r := w.rogue(w.keys["c"])
+		a := sa.open("job", "ac")
+		r.enter(1, *r.latest(isOffer).Offer, "", a.seat)
+		expectWelcome(a)
+		r.say(`{"job":1,"accept":%d}`, a.seat.Job+1)
+		r.say(`{"job":1,"abort":{"cause":"gone"}}`)
+		a.process.Send(&wire.Frame{Kind: wire.KindDone})
+		expectAbort("notice: out of turn", a)
+	})
+}
+
 // rawPiece is a piece, as relay/frame.go has it, with one compressed record for the control channel.
 func rawPiece(encoded []byte) []byte {
 	body := append(binary.AppendUvarint(nil, 1000), 2, 0, 0)

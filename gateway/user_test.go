@@ -89,6 +89,24 @@ func TestUsersShareGatewaysAndNothingElse(t *testing.T) {
 	})
 }
 
+// The other site would hear of one job twice, and end the link that everyone's jobs use.
+func TestAUserCannotListASiteTwiceByRespellingIt(t *testing.T) {
+	inWorld(t, func(_ *testing.T, w *world) {
+		g := newGroup()
+		sa, sb := w.start("a", g.admit), w.start("b")
+		a, b := sa.open("job", "ab"), sb.open("job", "ab")
+		expectWelcome(a, b)
+		bob, _ := g.issue("bob", sa, sb)
+		job := jobOf(sa.file, "twice", "ab")
+		job.Sites = append(job.Sites, wire.Site{Name: "b ", Key: job.Sites[1].Key})
+		launcher := bob.mustDial(bob.ticket)
+		wire.SendControl(launcher.Conn, wire.KindOpen, wire.Open{Job: job, Site: "a", Proofs: wire.ProveToken(bob.token, job, "a")})
+		time.Sleep(time.Second)
+		exchange("unharmed", a, b)
+		launcher.expectAbort(`lacks site "b "`)
+	})
+}
+
 func TestRevokingEndsTheUsersJobsAtEverySite(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		g := newGroup()
