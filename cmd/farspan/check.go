@@ -11,6 +11,7 @@ import (
 
 	"github.com/farspan-hpc/farspan/gateway/reach"
 	"github.com/farspan-hpc/farspan/internal/home"
+	"github.com/farspan-hpc/farspan/internal/launch"
 	"github.com/farspan-hpc/farspan/sites"
 )
 
@@ -49,6 +50,7 @@ type checkedLink struct {
 // A checkedKey says whether this machine can act as a site.
 type checkedKey struct {
 	Site    string `json:"site"`
+	User    string `json:"user,omitempty"` // if it holds a credential, and not the key
 	KeyFile string `json:"key_file"`
 	Matches bool   `json:"key_matches"`
 	Fault   string `json:"fault,omitempty"`
@@ -67,9 +69,9 @@ its sites can run a job for real.
 Nothing is sent over the network without --connect. That tries every hop from
 this site to the others' running gateways, and says how to mend each that fails.
 
-The exit status is 1 if the file has a fault, if this machine does not hold the
-key of --site, or if --connect finds a site that a job would not reach. A file
-that is only good for --local passes.`,
+The exit status is 1 if the file has a fault, if this machine holds neither the
+key of --site nor a credential for it, or if --connect finds a site that a job
+would not reach. A file that is only good for --local passes.`,
 		Example: "  farspan check --sites sites.toml --site manchester --connect",
 		Args:    cobra.NoArgs,
 	}
@@ -94,6 +96,9 @@ that is only good for --local passes.`,
 		if err != nil {
 			return err
 		}
+		if connect && result.Here.User != "" {
+			return fmt.Errorf(`--connect needs the key of site %q, so ask its owner to run it; "farspan status --sites %s" tries your credential, and shows the gateway's links`, result.Here.Site, path)
+		}
 		if connect && result.Here.Matches {
 			if result.Connect, err = tryConnections(cmd.Context(), f, result.Here, tunnels); err != nil {
 				return err
@@ -105,7 +110,7 @@ that is only good for --local passes.`,
 		} else {
 			err = result.print(cmd.OutOrStdout())
 		}
-		if here := result.Here; here != nil && !here.Matches {
+		if here := result.Here; here != nil && here.Fault != "" {
 			return fmt.Errorf("this machine cannot act as site %q: %s", here.Site, here.Fault)
 		}
 		return errors.Join(err, unusable(result.Connect))
@@ -131,12 +136,17 @@ func checkFile(f *sites.File, site string) (checkResult, error) {
 	if err != nil {
 		return r, err
 	}
-	r.Here = &checkedKey{Site: s.Name, Matches: true}
+	r.Here = &checkedKey{Site: s.Name}
 	if r.Here.KeyFile, err = home.KeyFile(s.Name); err != nil {
 		return r, err
 	}
-	if fault := s.CheckKey(r.Here.KeyFile); fault != nil {
-		r.Here.Matches, r.Here.Fault, r.Ready = false, fault.Error(), false
+	var fault error
+	if r.Here.User, fault = launch.CredentialFor(s); r.Here.User == "" && fault == nil {
+		fault = s.CheckKey(r.Here.KeyFile)
+		r.Here.Matches = fault == nil
+	}
+	if fault != nil {
+		r.Here.Fault, r.Ready = fault.Error(), false
 	}
 	return r, nil
 }
@@ -170,6 +180,8 @@ func (r checkResult) print(out io.Writer) error {
 	}
 	if r.Here != nil && r.Here.Matches {
 		fmt.Fprintf(w, "This machine holds the key of %s, in %s.\n", r.Here.Site, r.Here.KeyFile)
+	} else if r.Here != nil && r.Here.User != "" {
+		fmt.Fprintf(w, "This machine holds the credential of user %s at %s. \"farspan status\" tries it.\n", r.Here.User, r.Here.Site)
 	}
 	err := w.Flush()
 	if r.Connect != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"time"
 
@@ -44,6 +45,18 @@ func openAsUser(ctx context.Context, job Job, site sites.Site, c users.Credentia
 			return nil, context.Cause(ctx)
 		}
 	}
+}
+
+// CredentialFor returns the user as whom site's parts open, or "" for its owner, and any fault that they would meet.
+func CredentialFor(site sites.Site) (user string, err error) {
+	c, err := users.Own(site.Name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	if err == nil {
+		_, err = userTicket(site, c)
+	}
+	return c.User, err
 }
 
 func userTicket(site sites.Site, c users.Credential) (wire.Ticket, error) {
