@@ -51,8 +51,11 @@ func (f *File) Missing() []string {
 // Reachable reports whether other sites have a way to s. One that is not can still dial them.
 func (s Site) Reachable() bool { return s.Address != "" || s.Via != "" || s.Tunnel }
 
-// InsideHost returns the host in s's inside address. With none, the gateway may run on any of the site's.
+// InsideHost returns the host in s's inside address. With none, or one such as 0.0.0.0, the gateway may run on any of the site's.
 func (s Site) InsideHost() string {
+	if isWildcard(s.Inside) {
+		return ""
+	}
 	host, _, _ := net.SplitHostPort(s.Inside)
 	return host
 }

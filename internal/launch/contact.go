@@ -78,6 +78,16 @@ func readContact(path string) (contact, error) {
 	return c, err
 }
 
+// contactOf returns what site's gateway has left. If nothing, the error matches [fs.ErrNotExist].
+func contactOf(site string) (contact, runFiles, error) {
+	files, err := runFilesOf(site)
+	if err != nil {
+		return contact{}, files, err
+	}
+	c, err := readContact(files.contact)
+	return c, files, err
+}
+
 func (c contact) String() string { return fmt.Sprintf("process %d on %s", c.PID, c.Host) }
 
 // reachFrom points the ticket at the address that serves a host.
@@ -94,8 +104,8 @@ func (c *contact) reachFrom(host string) error {
 
 // insideAddress completes an inside address that leaves the host open.
 func (c contact) insideAddress() string {
-	host, port, _ := net.SplitHostPort(c.Inside) // the site file has checked it
-	return net.JoinHostPort(cmp.Or(host, c.Host), port)
+	_, port, _ := net.SplitHostPort(c.Inside) // the site file has checked it
+	return net.JoinHostPort(cmp.Or(sites.Site{Inside: c.Inside}.InsideHost(), c.Host), port)
 }
 
 // answers reports whether c's gateway is there. Its process number alone may have been reused.

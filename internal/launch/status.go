@@ -40,15 +40,11 @@ func StatusOf(ctx context.Context, site sites.Site) (Status, error) {
 }
 
 func ownStatus(ctx context.Context, site string) (Status, error) {
-	files, err := runFilesOf(site)
-	if err != nil {
-		return Status{}, err
-	}
 	host, err := os.Hostname()
 	if err != nil {
 		return Status{}, err
 	}
-	c, err := readContact(files.contact)
+	c, _, err := contactOf(site)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Status{}, fmt.Errorf("no gateway of yours is running for site %q, and you hold no credential for another's", site)
 	}

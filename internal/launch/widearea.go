@@ -73,11 +73,7 @@ func explainListen(err error) error {
 
 // DialTunnel connects to the port at which site's running gateway takes other sites by TCP.
 func DialTunnel(ctx context.Context, site string) (net.Conn, error) {
-	files, err := runFilesOf(site)
-	if err != nil {
-		return nil, err
-	}
-	c, err := readContact(files.contact)
+	c, _, err := contactOf(site)
 	if errors.Is(err, os.ErrNotExist) {
 		return nil, fmt.Errorf(`no gateway is running for site %q: start "farspan gateway" there first, with the same FARSPAN_HOME`, site)
 	}

@@ -1,6 +1,7 @@
 package submit
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,6 +16,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/farspan-hpc/farspan/internal/launch"
 )
 
 var (
@@ -92,18 +95,11 @@ func (a Agent) start(ctx context.Context, f folder, d *delivery, send func(event
 	if err := f.fill(d); err != nil {
 		return err
 	}
-	// Faults that would otherwise show only after hours in the queue.
-	if output, err := exec.CommandContext(ctx, "bash", "-O", "extglob", "-n", f.path(scriptFile)).CombinedOutput(); err != nil {
-		return fmt.Errorf("bash cannot read the script that --dry-run shows: %s",
-			strings.ReplaceAll(strings.TrimSpace(strings.ReplaceAll(string(output), f.path(scriptFile)+": ", "")), "\n", "; "))
+	if err := a.check(ctx, f, d); err != nil {
+		return err
 	}
 	s, remarks := start{role: d.role}, ""
 	if d.Slurm {
-		now := make(chan struct{})
-		close(now)
-		if err := a.holdGateway(ctx, f, s, now); err != nil {
-			return err
-		}
 		s.Slurm, remarks, err = startBatch(ctx, f)
 	} else {
 		s.Plain, err = startPlain(f)
@@ -116,6 +112,32 @@ func (a Agent) start(ctx context.Context, f folder, d *delivery, send func(event
 	}
 	if remarks != "" {
 		send(event{Note: remarks})
+	}
+	return nil
+}
+
+// check finds the faults that would otherwise show only after hours in the queue.
+func (a Agent) check(ctx context.Context, f folder, d *delivery) error {
+	if err := cmp.Or(checkSyntax(ctx, "the command", d.Command), checkSyntax(ctx, "the script that --dry-run shows", d.Script)); err != nil || !d.Slurm {
+		return err
+	}
+	now := make(chan struct{})
+	close(now)
+	if err := a.holdGateway(ctx, f, d.role, now); err != nil {
+		return err
+	}
+	_, site, err := f.sites(d.role)
+	if err != nil {
+		return err
+	}
+	return launch.CheckBatch(ctx, site, func() string { return likelyNodes(ctx, f) })
+}
+
+func checkSyntax(ctx context.Context, what, text string) error {
+	bash := exec.CommandContext(ctx, "bash", "-O", "extglob", "-n")
+	bash.Stdin = strings.NewReader(text)
+	if output, err := bash.CombinedOutput(); err != nil {
+		return fmt.Errorf("bash cannot read %s: %s", what, strings.NewReplacer("bash: ", "", "\n", "; ").Replace(strings.TrimSpace(string(output))))
 	}
 	return nil
 }

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+
+	"github.com/farspan-hpc/farspan/sites"
 )
 
 // The files of a part's folder.
@@ -55,6 +57,18 @@ func (f folder) write(name string, data []byte) error { return os.WriteFile(f.pa
 
 func (f folder) fill(d *delivery) error {
 	return errors.Join(f.write(scriptFile, []byte(d.Script)), f.write(sitesFile, d.Sites), f.write(tokenFile, []byte(d.Token+"\n")))
+}
+
+// sites returns the job's sites, and the part's own.
+func (f folder) sites(r role) (file *sites.File, own sites.Site, err error) {
+	if file, err = sites.Load(f.path(sitesFile)); err != nil {
+		return nil, own, err
+	}
+	if file, err = file.Select(r.With); err != nil {
+		return nil, own, err
+	}
+	own, err = file.Site(r.Site)
+	return file, own, err
 }
 
 // save writes a file in one step, though an agent and a keeper may both be at it.

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/farspan-hpc/farspan/internal/launch"
-	"github.com/farspan-hpc/farspan/sites"
 )
 
 // startKeeper starts a process that calls [Agent.Keep], if the part needs one and has none.
@@ -44,7 +43,7 @@ func (a Agent) Keep(ctx context.Context, dir string) error {
 	defer holding.Wait()
 	defer close(over)
 	holding.Go(func() {
-		for pace := (backoff{least: time.Second, most: time.Minute}); a.holdGateway(ctx, f, s, over) != nil; {
+		for pace := (backoff{least: time.Second, most: time.Minute}); a.holdGateway(ctx, f, s.role, over) != nil; {
 			select { // a centre may stop daemons; the job itself reports a gateway that stays away
 			case <-time.After(pace.next()):
 			case <-over:
@@ -58,18 +57,11 @@ func (a Agent) Keep(ctx context.Context, dir string) error {
 	return err
 }
 
-// holdGateway does nothing for a site without an inside host, whose gateway runs beside its ranks.
-func (a Agent) holdGateway(ctx context.Context, f folder, s start, until <-chan struct{}) error {
-	file, err := sites.Load(f.path(sitesFile))
-	if err != nil {
+// holdGateway does nothing for a site whose gateway runs beside its ranks.
+func (a Agent) holdGateway(ctx context.Context, f folder, r role, until <-chan struct{}) error {
+	file, site, err := f.sites(r)
+	if err != nil || !launch.OnLoginNode(site) {
 		return err
 	}
-	site, err := file.Site(s.Site)
-	if err != nil || site.InsideHost() == "" {
-		return err
-	}
-	if file, err = file.Select(s.With); err != nil {
-		return err
-	}
-	return launch.Hold(ctx, launch.Job{Name: "submitted " + s.ID, Sites: file}, s.Site, a.Gateway(f.path(sitesFile), s.Site), until)
+	return launch.Hold(ctx, launch.Job{Name: "submitted " + r.ID, Sites: file}, r.Site, a.Gateway(f.path(sitesFile), r.Site), until)
 }

@@ -29,10 +29,11 @@ type role struct {
 // A delivery is all that a part needs to start.
 type delivery struct {
 	role
-	Slurm  bool   `json:"slurm"`
-	Script string `json:"script"`
-	Sites  []byte `json:"sites"`
-	Token  string `json:"token"`
+	Slurm   bool   `json:"slurm"`
+	Script  string `json:"script"`
+	Command string `json:"command"` // which the script may have in quotes
+	Sites   []byte `json:"sites"`
+	Token   string `json:"token"`
 }
 
 // A stream is standard output or standard error.

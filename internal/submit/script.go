@@ -15,11 +15,18 @@ import (
 // a set-up line that fails. Unlike set -e, they leave alone the insides of
 // functions and sourced files, such as "module", which were not written for that.
 const scriptTraps = `farspan_finish() {
+  (set +e; (exit "$1"); eval "${farspan_their_trap-}")
   rm -f "$farspan_part/` + tokenFile + `"
   echo "$1" $(wc -c <"$farspan_part/` + stdoutFile + `") $(wc -c <"$farspan_part/` + stderrFile + `") >"$farspan_part/` + exitFile + `"
 }
+farspan_keep_trap() { # a set-up line's own trap on EXIT is to run before ours, and not in its place
+  eval "set -- $(trap -p EXIT)"
+  [[ ${3-} = farspan_finish* ]] || farspan_their_trap=${3-}
+  trap 'farspan_finish $?' EXIT
+}
 farspan_check() {
   ((${#BASH_SOURCE[@]} > 2)) && return
+  farspan_keep_trap
   echo "farspan: site \"$farspan_site\": a set-up line failed with status $1: $(sed -n "$2p" "$farspan_part/` + scriptFile + `")" >&2
   exit "$1"
 }
@@ -67,7 +74,7 @@ func (j *Job) Script(p Part, id string) string {
 	lines = append(lines, "farspan_site="+quote(p.Site), "farspan_part=$PWD/"+quote(folderName(id, p.Site)), scriptTraps)
 	if p.Setup != "" {
 		// set -a exports what they define, for a command that gets a shell of its own.
-		lines = append(lines, "trap 'farspan_check $? $LINENO' ERR; set -a", p.Setup, "", "trap - ERR; set +a", "")
+		lines = append(lines, "trap 'farspan_check $? $LINENO' ERR; set -a", p.Setup, "", "trap - ERR; set +a; farspan_keep_trap", "")
 	}
 	return strings.Join(append(lines, j.runLine(p)), "\n") + "\n"
 }

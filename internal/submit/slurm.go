@@ -20,6 +20,9 @@ type slurmJob struct{ ID, Cluster string }
 // submitted finds sbatch's answer among whatever a centre's wrapper prints.
 var submitted = regexp.MustCompile(`(?m)^(?:Submitted batch job )?(\d+)(?:(?:;| on cluster )(\S+))?$`)
 
+// forecast finds the nodes in the answer to sbatch --test-only.
+var forecast = regexp.MustCompile(`processors on (?:nodes )?([^\s;]+)`)
+
 // slurmVerdicts are the states of a job that Slurm has ended.
 var slurmVerdicts = map[string]string{
 	"CANCELLED":     "was cancelled",
@@ -44,6 +47,15 @@ func startBatch(ctx context.Context, f folder) (*slurmJob, string, error) {
 	}
 	answer := answers[len(answers)-1]
 	return &slurmJob{ID: answer[1], Cluster: answer[2]}, remarks, nil
+}
+
+// likelyNodes returns the nodes that Slurm expects to give a part, or "" if it does not say.
+func likelyNodes(ctx context.Context, f folder) string {
+	_, remarks, _ := slurmCommand(ctx, "sbatch", "--test-only", f.path(scriptFile)) // submitting it will meet the same error
+	if found := forecast.FindStringSubmatch(remarks); found != nil {
+		return found[1]
+	}
+	return ""
 }
 
 // literal keeps Slurm from reading a path as a pattern, which it does unless there is a backslash in it.

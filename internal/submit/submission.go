@@ -141,7 +141,7 @@ func (s *Submission) start() error {
 		}
 		f.status.State, f.request.Start = Unknown, &delivery{
 			role:  role{ID: s.ID, Site: f.Site, With: s.Job.Sites.Names()},
-			Slurm: f.Slurm, Script: s.Job.Script(f.Part, s.ID), Sites: s.Job.sitesText, Token: token,
+			Slurm: f.Slurm, Script: s.Job.Script(f.Part, s.ID), Command: f.Command, Sites: s.Job.sitesText, Token: token,
 		}
 		following.Go(f.run)
 		select {
