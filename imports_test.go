@@ -21,11 +21,12 @@ type layer struct {
 
 var layers = []layer{
 	{"sites", nil, true, "the site file depends on nothing"},
-	{"relay", nil, true, "a link knows nothing of ranks"},
+	{"relay", []string{"internal/lobby"}, true, "a link knows nothing of ranks"},
 	{"loadbalance", nil, false, "balancing is pure arithmetic"},
+	{"internal/lobby", nil, false, "every kind of listener imports it"},
 	{"internal/wire", nil, false, "both ends of the rank protocol import it"},
-	{"gateway", []string{"relay", "sites", "internal/wire"}, true, "the gateway knows nothing of communicators"},
-	{"globalcomm", []string{"internal/wire"}, false, "it must build at a site with no network"},
+	{"gateway", []string{"relay", "sites", "internal/lobby", "internal/wire"}, true, "the gateway knows nothing of communicators"},
+	{"globalcomm", []string{"internal/lobby", "internal/wire"}, false, "it must build at a site with no network"},
 	{"apps", []string{"globalcomm", "loadbalance"}, true, "applications are written as any user's would be"},
 	{"examples", []string{"globalcomm", "loadbalance"}, true, "users copy them"},
 }

@@ -5,5 +5,5 @@ import "embed"
 
 // Sources are the packages of the MPI layer's core, which import nothing but each other and the standard library.
 //
-//go:embed globalcomm/internal globalcomm/mpi internal/wire
+//go:embed globalcomm/internal globalcomm/mpi internal/lobby internal/wire
 var Sources embed.FS

@@ -22,8 +22,8 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/farspan-hpc/farspan/gateway/reach"
+	"github.com/farspan-hpc/farspan/internal/lobby"
 	"github.com/farspan-hpc/farspan/internal/wire"
-	"github.com/farspan-hpc/farspan/relay/carrier"
 	"github.com/farspan-hpc/farspan/relay/forward"
 	"github.com/farspan-hpc/farspan/sites"
 )
@@ -131,7 +131,7 @@ func Serve(ctx context.Context, cfg Config) error {
 	})
 	for _, l := range cfg.Listeners {
 		g.running.Go(func() {
-			carrier.Accept(l, maxStrangers, func(conn net.Conn, admitted func()) { g.serveClient(ctx, conn, admitted) })
+			lobby.Accept(l, maxStrangers, func(conn net.Conn, admitted func()) { g.serveClient(ctx, conn, admitted) })
 		})
 	}
 	g.log.LogAttrs(ctx, slog.LevelInfo, "gateway up", ports(cfg)...)

@@ -1,14 +1,13 @@
 package insite
 
 import (
-	"container/list"
 	"context"
 	"errors"
 	"fmt"
 	"net"
-	"sync"
 	"time"
 
+	"github.com/farspan-hpc/farspan/internal/lobby"
 	"github.com/farspan-hpc/farspan/internal/wire"
 )
 
@@ -38,8 +37,13 @@ func (n *Node) dial(peer int32) (net.Conn, error) {
 		if err == nil {
 			return conn, nil
 		}
-		if attempt == dialAttempts || !n.pause() {
+		if attempt == dialAttempts {
 			return nil, fmt.Errorf("at %s: %w", address, err)
+		}
+		select {
+		case <-time.After(retryPause):
+		case <-n.alive.Done():
+			return nil, n.alive.Err()
 		}
 	}
 }
@@ -55,67 +59,23 @@ func (n *Node) dialOnce(peer int32, address string) (net.Conn, error) {
 	return conn, wire.Prove(n.alive, conn, wire.Ticket{Job: uint64(n.cfg.Index), Secret: n.secretOf(peer)})
 }
 
-// pause waits before another attempt, and reports whether one is still wanted.
-func (n *Node) pause() bool {
-	select {
-	case <-time.After(retryPause):
-		return true
-	case <-n.alive.Done():
-		return false
-	}
-}
-
 // listen admits the site's other processes until n stops.
 func (n *Node) listen() {
-	waiting := lobby{limit: n.cfg.Count + maxStrangers}
-	for {
-		conn, err := n.cfg.Listener.Accept()
-		if err != nil {
-			// Descriptors may be short for a moment. If it lasts, the callers say so.
-			if n.pause() {
-				continue
+	lobby.Accept(n.cfg.Listener, n.cfg.Count+maxStrangers, func(conn net.Conn, admitted func()) {
+		index, err := wire.Verify(n.alive, conn, func(index uint64) string {
+			if index >= uint64(n.cfg.Count) {
+				return ""
 			}
+			return n.secretOf(n.rank)
+		})
+		if err != nil {
 			return
 		}
-		place := waiting.enter(conn)
-		n.moving.Go(func() {
-			index, err := wire.Verify(n.alive, conn, func(index uint64) string {
-				if index >= uint64(n.cfg.Count) {
-					return ""
-				}
-				return n.secretOf(n.rank)
-			})
-			if waiting.leave(place); err != nil {
-				return
-			}
-			// A caller that gave up on a slow handshake has sent nothing, and will dial again.
-			s := n.newStream(n.first + int32(index))
-			if err := n.carry(s, conn); s.used {
-				n.report(err)
-			}
-		})
-	}
-}
-
-// A lobby holds the connections that have proved nothing yet. When it is full the
-// oldest is dropped, so that idle strangers cannot keep the site's own processes out.
-type lobby struct {
-	limit int
-	mu    sync.Mutex
-	conns list.List
-}
-
-func (l *lobby) enter(conn net.Conn) *list.Element {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.conns.Len() == l.limit {
-		_ = l.conns.Remove(l.conns.Front()).(net.Conn).Close()
-	}
-	return l.conns.PushBack(conn)
-}
-
-func (l *lobby) leave(place *list.Element) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.conns.Remove(place)
+		admitted()
+		// A caller that gave up on a slow handshake has sent nothing, and will dial again.
+		s := n.newStream(n.first + int32(index))
+		if err := n.carry(s, conn); s.used {
+			n.report(err)
+		}
+	})
 }

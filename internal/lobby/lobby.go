@@ -1,7 +1,7 @@
-package carrier
+// Package lobby accepts connections, and bounds those that have proved nothing yet.
+package lobby
 
 import (
-	"context"
 	"errors"
 	"net"
 	"net/netip"
@@ -38,21 +38,6 @@ func Accept(l net.Listener, maxStrangers int, serve func(conn net.Conn, admitted
 			serve(conn, leave)
 		})
 	}
-}
-
-// maxStrangers is how many callers on a wide-area port may be yet to prove a key.
-const maxStrangers = 256
-
-// Serve hands each caller on l that proves a trusted key to answer, on a goroutine of
-// its own, until ctx ends. It closes l.
-func (id *Identity) Serve(ctx context.Context, l net.Listener, answer func(Call)) {
-	defer context.AfterFunc(ctx, func() { _ = l.Close() })()
-	Accept(l, maxStrangers, func(conn net.Conn, admitted func()) {
-		if call, err := id.Admit(ctx, conn); err == nil {
-			admitted()
-			answer(call)
-		}
-	})
 }
 
 type lobby struct {
