@@ -131,16 +131,16 @@ func liveBytes() int {
 	return int(stats.HeapAlloc)
 }
 
-func TestFloodOverTCPCostsBoundedMemoryAndBlocksNobody(t *testing.T) {
-	var listeners []net.Listener
-	for range 3 {
-		l, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			t.Fatal(err)
-		}
-		listeners = append(listeners, l)
+func listenOnLoopback(t *testing.T) net.Listener {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
 	}
-	s := (&site{dial: new(net.Dialer).DialContext}).start(t, listeners...)
+	return l
+}
+
+func TestFloodOverTCPCostsBoundedMemoryAndBlocksNobody(t *testing.T) {
+	s := (&site{dial: new(net.Dialer).DialContext}).start(t, listenOnLoopback(t), listenOnLoopback(t), listenOnLoopback(t))
 	data := bytes.Repeat([]byte("0123456789"), 300_000)
 	nth := func(i int) []byte { return data[i:][:[]int{1 << 10, 1 << 15, 1 << 18, 1 << 21}[i%4]] }
 	const messages = 160 // 96 MB

@@ -13,6 +13,8 @@ const (
 	frameSpin = 100 * time.Microsecond
 	// dataSpin is how long it polls within one, which pays only on a fast network.
 	dataSpin = 20 * time.Microsecond
+	// longTurn is how long the rank may keep the core before it counts as computing.
+	longTurn = time.Millisecond
 	// maxRest is the most reads that sleep at once, after polling has been in vain.
 	maxRest = 64
 )
@@ -38,8 +40,8 @@ func newSocket(conn net.Conn) *socket {
 	return s
 }
 
-// Read polls only while that pays: not where data comes
-// seldom, nor where the other end needs this core. After each miss it rests twice as long.
+// Read polls only while that pays: not where data comes seldom, nor where
+// the rank or the other end needs this core. After each miss it rests twice as long.
 func (s *socket) Read(buf []byte) (int, error) {
 	if s.restLeft > 0 || s.reading.enter == nil {
 		s.restLeft--
@@ -47,6 +49,9 @@ func (s *socket) Read(buf []byte) (int, error) {
 	}
 	for start := time.Now(); time.Since(start) < s.spin; {
 		runtime.Gosched() // the rank has first call on the core
+		if time.Since(start) > longTurn {
+			break
+		}
 		if n := s.reading.try(buf); n > 0 {
 			s.rest /= 2
 			return n, nil
