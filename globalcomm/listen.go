@@ -17,17 +17,18 @@ import (
 // site's other nodes reach the gateway too. A gateway's local socket means that all are on one host.
 func (cfg Config) listen(ctx context.Context, local net.Addr, gateway string) (net.Listener, string, error) {
 	own := net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}
-	if tcp, ok := local.(*net.TCPAddr); ok {
+	tcp, overTCP := local.(*net.TCPAddr)
+	if overTCP {
 		own.IP, own.Zone = tcp.IP, tcp.Zone
 	}
-	host, _, notTCP := net.SplitHostPort(gateway)
+	host, _, _ := net.SplitHostPort(gateway) // used only over TCP, where it has been dialled
 	if name := os.Getenv(wire.InterfaceVariable); name != "" {
 		ip, err := addressOf(name)
 		if err != nil {
 			return nil, "", fmt.Errorf("%s=%s: %w", wire.InterfaceVariable, name, err)
 		}
 		own = net.TCPAddr{IP: ip}
-	} else if own.IP.IsLoopback() && notTCP == nil && host != "localhost" && net.ParseIP(host) == nil {
+	} else if overTCP && own.IP.IsLoopback() && host != "localhost" && net.ParseIP(host) == nil {
 		// This is the gateway's host, which like Debian's takes its own name for loopback. Other nodes know better.
 		own = net.TCPAddr{}
 	}

@@ -26,6 +26,7 @@ func TestAProcessListensOnlyWhereItMust(t *testing.T) {
 		binds, gives string
 	}{
 		{"/run/a.sock", &net.UnixAddr{}, "127.0.0.1:0", "127.0.0.1:5000"},
+		{"/runs/12:30/a.sock", &net.UnixAddr{}, "127.0.0.1:0", "127.0.0.1:5000"},
 		{"127.0.0.1:7448", from("127.0.0.1"), "127.0.0.1:0", "127.0.0.1:5000"},
 		{"localhost:7448", from("::1"), "[::1]:0", "[::1]:5000"},
 		{"login1:7448", from("10.0.0.3"), "10.0.0.3:0", "10.0.0.3:5000"},
