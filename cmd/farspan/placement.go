@@ -94,7 +94,9 @@ func (p *placement) runRanks(cmd *cobra.Command, body func(ctx context.Context, 
 	}
 	if p.alone() {
 		_, seated := os.LookupEnv(wire.SeatVariable)
-		if processes, _ := wire.LaunchSize(); p.ranks == 0 && (seated || processes > 1) {
+		processes, _ := wire.LaunchSize()
+		// Under farspan run or a launcher, but not both, --ranks asks for a run of its own.
+		if several := processes > 1; seated && several || p.ranks == 0 && (seated || several) {
 			return runLaunched(cmd.Context(), body)
 		}
 		return globalcomm.Config{Ranks: cmp.Or(p.ranks, runtime.GOMAXPROCS(0))}.Run(cmd.Context(), body)
