@@ -161,11 +161,20 @@ func listenInside(site sites.Site, socket string) ([]net.Listener, error) {
 	if site.Inside == "" {
 		return listeners, nil
 	}
-	inside, err := net.Listen("tcp", site.Inside)
+	inside, err := net.Listen("tcp", insideListenAddress(site))
 	if err != nil {
 		return listeners, err
 	}
 	return append(listeners, inside), nil
+}
+
+// insideListenAddress is the site's inside address, unless this host takes that name for
+// loopback, as Debian does a host's own. The other nodes know it better.
+func insideListenAddress(site sites.Site) string {
+	if addr, err := net.ResolveTCPAddr("tcp", site.Inside); err == nil && addr.IP.IsLoopback() {
+		return ListenAddress(site.Inside)
+	}
+	return site.Inside
 }
 
 func listenLocally(socket string) (net.Listener, error) {

@@ -15,6 +15,7 @@ import (
 // a set-up line that fails. Unlike set -e, they leave alone the insides of
 // functions and sourced files, such as "module", which were not written for that.
 const scriptTraps = `farspan_finish() {
+  trap '' TERM # a part may be cancelled just as it ends
   (set +e; (exit "$1"); eval "${farspan_their_trap-}")
   rm -f "$farspan_part/` + tokenFile + `"
   echo "$1" $(wc -c <"$farspan_part/` + stdoutFile + `") $(wc -c <"$farspan_part/` + stderrFile + `") >"$farspan_part/` + exitFile + `"
@@ -31,7 +32,7 @@ farspan_check() {
   exit "$1"
 }
 trap 'farspan_finish $?' EXIT
-trap 'exit 143' TERM
+trap 'farspan_keep_trap; farspan_finish 143; trap - EXIT; exit 143' TERM
 `
 
 var (
