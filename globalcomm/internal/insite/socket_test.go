@@ -24,17 +24,15 @@ func (c *countedConn) Read(buf []byte) (int, error) {
 func TestReaderSeldomGivesWayToARankThatComputes(t *testing.T) {
 	const reads = 400
 	l := listenOnLoopback(t)
-	defer l.Close()
 	sender, err := net.Dial("tcp", l.Addr().String())
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer sender.Close()
 	receiver, err := l.Accept()
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer receiver.Close()
+	defer func() { _, _, _ = l.Close(), sender.Close(), receiver.Close() }()
 	if _, err := sender.Write(make([]byte, reads)); err != nil {
 		t.Fatal(err)
 	}
