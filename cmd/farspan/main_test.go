@@ -6,13 +6,13 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"runtime/debug"
-	"slices"
 	"strconv"
 	"sync/atomic"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/farspan-hpc/farspan/internal/testbed"
 )
 
 // testdataVariable names a folder of recordings that are not part of the project.
@@ -44,7 +44,7 @@ func scriptsIn(dir string) testscript.Params {
 			case "testdata":
 				return os.Getenv(testdataVariable) != "", nil
 			case "race":
-				return raceDetectorIsOn(), nil
+				return testbed.RaceDetectorIsOn(), nil
 			case "root":
 				return os.Geteuid() == 0, nil
 			case "mpi4py":
@@ -65,11 +65,6 @@ func scriptsIn(dir string) testscript.Params {
 			"stopgateways": stopGateways,
 		},
 	}
-}
-
-func raceDetectorIsOn() bool {
-	build, _ := debug.ReadBuildInfo()
-	return slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
 // freePorts is a command that sets each variable named to a loopback port that

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/farspan-hpc/farspan/internal/netlab"
+	"github.com/farspan-hpc/farspan/internal/testbed"
 )
 
 var longStories = flag.Bool("long", false, "also run the tests on network namespaces that take minutes")
@@ -18,7 +19,7 @@ type story func(t *testing.T, d *deployment)
 
 // TestNetworks runs all its stories at once, however few the cores: they mostly wait for time-outs.
 func TestNetworks(t *testing.T) {
-	if raceDetectorIsOn() && !*longStories {
+	if testbed.RaceDetectorIsOn() && !*longStories {
 		t.Skip("takes minutes under the race detector; give -long")
 	}
 	var running sync.WaitGroup

@@ -70,7 +70,7 @@ func (c *Command) prepare(part *Part) (*exec.Cmd, error) {
 	if part.Site == c.InputSite {
 		cmd.Stdin = os.Stdin
 	}
-	// A session of its own, not just a group: a background group of this session
+	// A session of its own, not just a group: a background group of our own
 	// would be stopped as soon as it read from the terminal.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	dieWithParent(cmd.SysProcAttr)

@@ -119,7 +119,10 @@ func (w *troubled) outage(d time.Duration) {
 	w.tcp.cut(d)
 }
 
-const numberedMessages = 100_000
+const messagesPerCut = 1000
+
+// cuts is a hundred, but for the race detector's sake.
+var cuts = map[bool]int{false: 100, true: 10}[testbed.RaceDetectorIsOn()]
 
 // sendNumbered sends numbered messages from the site that dials, and checks that each
 // comes once and in its turn. It calls sending with each number first.
@@ -133,7 +136,7 @@ func (w *troubled) sendNumbered(ctx context.Context, sending func(n int)) error 
 	}
 	return w.Run(ctx, func(ctx context.Context, world *globalcomm.Comm) error {
 		message := make([]int64, length(0))
-		for n := range numberedMessages {
+		for n := range cuts * messagesPerCut {
 			if world.Rank() == 1 {
 				if sending(n); n%100 == 99 {
 					time.Sleep(5 * time.Millisecond)
@@ -168,14 +171,13 @@ func (w *troubled) awaitRepairs(count int) {
 	}
 }
 
-// hundredCuts cuts the link once in each hundredth of the messages, when it has been repaired.
-func hundredCuts(cut func(*troubled, *rand.Rand)) func(*testing.T, *troubled) func(int) {
+// repeated cuts the link once in every messagesPerCut, when it has been repaired.
+func repeated(cut func(*troubled, *rand.Rand)) func(*testing.T, *troubled) func(int) {
 	return func(_ *testing.T, w *troubled) func(int) {
-		const every = numberedMessages / 100
 		random := rand.New(rand.NewPCG(1, 2))
 		return func(n int) {
-			if n%every == 0 {
-				w.awaitRepairs(n / every)
+			if n%messagesPerCut == 0 {
+				w.awaitRepairs(n / messagesPerCut)
 				cut(w, random)
 			}
 		}
@@ -195,7 +197,7 @@ func TestNumberedMessagesArriveOnceAndInOrder(t *testing.T) {
 	at := func(strike func(*testing.T, *troubled)) func(*testing.T, *troubled) func(int) {
 		return func(t *testing.T, w *troubled) func(int) {
 			return func(n int) {
-				if n == numberedMessages/10 {
+				if n == cuts*messagesPerCut/10 {
 					strike(t, w)
 				}
 			}
@@ -206,16 +208,16 @@ func TestNumberedMessagesArriveOnceAndInOrder(t *testing.T) {
 		trouble func(*testing.T, *troubled) func(sending int)
 		history string // a pattern
 	}{
-		"100 cuts of QUIC":                           {relay.QUIC, hundredCuts(cutUDP), `^quic( down( tcp| quic)+){100}$`},
-		"100 cuts of TCP":                            {relay.TCP, hundredCuts(cutTCP), `^tcp( down tcp){100}$`},
-		"a minute's outage":                          {relay.QUIC, at(func(_ *testing.T, w *troubled) { w.outage(time.Minute) }), `^quic down (tcp ?)?(quic)?$`},
+		"cuts of QUIC":      {relay.QUIC, repeated(cutUDP), fmt.Sprintf(`^quic( down( tcp| quic)+){%d}$`, cuts)},
+		"cuts of TCP":       {relay.TCP, repeated(cutTCP), fmt.Sprintf(`^tcp( down tcp){%d}$`, cuts)},
+		"a minute's outage": {relay.QUIC, at(func(_ *testing.T, w *troubled) { w.outage(time.Minute) }), `^quic down (tcp ?)?(quic)?$`},
 		"a minute's outage of a forwarder's network": {relay.Forwarded, at(func(_ *testing.T, w *troubled) { w.outage(time.Minute) }), `^forwarded down forwarded$`},
 		"a restarted forwarder": {relay.Forwarded, at(func(t *testing.T, w *troubled) {
 			w.stopForwarder()
 			time.AfterFunc(20*time.Second, func() { w.startForwarder(t) })
 		}), `^forwarded down forwarded$`},
 		"a NAT that changes ports": {relay.QUIC, func(_ *testing.T, w *troubled) func(int) {
-			return func(n int) { w.udp.portShift.Store(int32(n / 20_000)) }
+			return func(n int) { w.udp.portShift.Store(int32(5 * n / (cuts * messagesPerCut))) }
 		}, `^quic( down quic)*$`},
 		"UDP blocked in mid-run":      {relay.QUIC, at(func(_ *testing.T, w *troubled) { w.udp.largest.Store(0) }), `^quic down tcp$`},
 		"an MTU of 1280":              {relay.QUIC, at(func(_ *testing.T, w *troubled) { w.udp.largest.Store(1280 - 48) }), `^quic$`},
