@@ -44,7 +44,6 @@ func runOnHosts(t *testing.T, dir, builds string) {
 		settings := []string{
 			"GORACE=atexit_sleep_ms=0", "GOCACHE=" + strings.TrimSpace(string(goCache)),
 			"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1", "OMPI_MCA_mpi_yield_when_idle=1",
-			"UCX_TLS=tcp,self", // MPICH would take the hosts for one, since they booted together
 		}
 		env.Vars = append(env.Vars, settings...)
 		exports := fmt.Sprintf("export PATH='%s' '%s'\n", env.Getenv("PATH"), strings.Join(settings, "' '"))
