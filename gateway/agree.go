@@ -69,11 +69,11 @@ func (g *gateway) membersOf(open wire.Open) ([]*member, error) {
 	}
 	var members []*member
 	for i, s := range open.Job.Sites {
-		site, err := g.cfg.Sites.Site(s.Name)
+		site, err := g.reach.Sites.Site(s.Name)
 		switch {
 		case err != nil || site.Name != s.Name || site.Key == nil || sites.Fingerprint(site.Key) != s.Key:
 			return nil, fmt.Errorf("the gateway's site file (%s) lacks site %q or gives it another key: bring that file up to date, and send the gateway SIGHUP",
-				g.cfg.Sites.Path, s.Name)
+				g.reach.Sites.Path, s.Name)
 		case s.Name == g.cfg.Site:
 		default:
 			if err := g.checkWay(site); err != nil {

@@ -83,7 +83,7 @@ type gateway struct {
 
 	mu       sync.Mutex
 	stopping bool
-	reach    reach.Map             // its Sites are cfg's, which a reload replaces
+	reach    reach.Map             // has the current site file; cfg's is only the first
 	siteOf   map[string]sites.Site // the other sites, by their keys' bytes
 	peers    map[string]*peer      // by site
 	jobs     map[jobKey]*job       // the latest of each key, if running or lingering

@@ -67,7 +67,7 @@ func (g *gateway) trusts(key ed25519.PublicKey) bool {
 func (g *gateway) answer(ctx context.Context, call carrier.Call) {
 	g.mu.Lock()
 	site, listed := g.siteOf[string(call.Key)] // it may have been removed since the handshake
-	file, welcome := g.cfg.Sites, listed && !g.stopping
+	file, welcome := g.reach.Sites, listed && !g.stopping
 	var p *peer
 	if welcome && call.Purpose == carrier.ForLane {
 		p = g.peer(site)
@@ -113,7 +113,7 @@ func (g *gateway) keepTunnel(ctx context.Context, name string) {
 	for {
 		g.mu.Lock()
 		var ended <-chan struct{}
-		if site, err := g.cfg.Sites.Site(name); err == nil && site.Key != nil && !g.stopping {
+		if site, err := g.reach.Sites.Site(name); err == nil && site.Key != nil && !g.stopping {
 			ended = g.peer(site).ended
 		}
 		g.mu.Unlock()

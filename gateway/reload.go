@@ -50,7 +50,7 @@ func (g *gateway) adopt(file *sites.File) error {
 		return fmt.Errorf("this machine's key (%s) is not the one that %s lists for site %q",
 			sites.Fingerprint(public), file.Path, g.cfg.Site)
 	}
-	g.cfg.Sites, g.reach.Sites, g.reach.Own = file, file, own
+	g.reach.Sites, g.reach.Own = file, own
 	g.siteOf = map[string]sites.Site{}
 	for _, s := range file.Sites {
 		if s.Name != own.Name && s.Key != nil {

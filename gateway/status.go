@@ -62,7 +62,7 @@ func (g *gateway) status(user User) wire.Status {
 		}
 	}
 	slices.SortFunc(s.Jobs, func(a, b wire.JobStatus) int { return cmp.Or(a.Opened.Compare(b.Opened), cmp.Compare(a.Name, b.Name)) })
-	for _, name := range g.cfg.Sites.Names() {
+	for _, name := range g.reach.Sites.Names() {
 		if name != g.cfg.Site {
 			link := g.peers[name].status()
 			link.Site, link.Volume = name, g.past.volumes[name].Plus(current[name])

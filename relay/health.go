@@ -2,7 +2,6 @@ package relay
 
 import (
 	"fmt"
-	"slices"
 	"time"
 )
 
@@ -19,7 +18,7 @@ type health struct {
 // followCarrier acts on a change in the lanes.
 func (s *sender) followCarrier() {
 	h, best := &s.health, s.lanes.carrier
-	for ln := range s.lanes.all() {
+	for _, ln := range s.lanes.all() {
 		best = min(best, ln.carrier)
 	}
 	if best != h.announced && s.link.cfg.Moved != nil {
@@ -38,7 +37,7 @@ func (s *sender) followCarrier() {
 			s.pieces.at(i).mark = mark{}
 		}
 	}
-	s.pacer.noteRTT(slices.Concat(s.lanes.express, s.lanes.bulk)[0].rtt)
+	s.pacer.noteRTT(s.lanes.all()[0].rtt)
 	s.link.roundTrip.Store(int64(s.pacer.rtt))
 }
 
@@ -67,7 +66,7 @@ func (s *sender) checkHealth(now time.Duration) (again time.Duration, err error)
 	}
 	limit := s.lanes.carrier.silence()
 	if now >= h.stuckSince+limit {
-		for ln := range s.lanes.all() {
+		for _, ln := range s.lanes.all() {
 			ln.drop()
 		}
 		h.stuckSince, h.giveUpAt = now, min(h.giveUpAt, now+s.link.cfg.Patience)

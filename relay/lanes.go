@@ -1,7 +1,6 @@
 package relay
 
 import (
-	"iter"
 	"slices"
 	"time"
 )
@@ -47,12 +46,12 @@ func (s *laneSet) remove(l *lane) {
 	*list = slices.DeleteFunc(*list, func(other *lane) bool { return other == l })
 	s.dialled -= int(bit(l.dialled, 1))
 	s.carrier = None
-	for other := range s.all() {
+	for _, other := range s.all() {
 		s.carrier = max(s.carrier, other.carrier)
 	}
 }
 
-func (s *laneSet) all() iter.Seq[*lane] { return slices.Values(slices.Concat(s.express, s.bulk)) }
+func (s *laneSet) all() []*lane { return slices.Concat(s.express, s.bulk) }
 
 // takeExpress returns the express lanes in turn, or failing those any lane.
 // The set is not empty.
