@@ -14,9 +14,10 @@ func (c *Comm) core() *core.Comm { return (*core.Comm)(c) }
 
 // A Site is one of the sites that a communicator covers:
 //
-//	Name  string
-//	Ranks []int   // the communicator's ranks there, ascending; shared, so do not change it
-//	Speed float64 // of one rank, relative to other sites
+//	Name   string
+//	Ranks  []int   // the communicator's ranks there, ascending; shared, so do not change it
+//	Speed  float64 // of one rank, relative to other sites
+//	Memory int64   // bytes at the whole site; 0 if unknown
 type Site = core.Site
 
 // A Link gives the site file's figures for a pair of sites. Zero means unknown.

@@ -50,7 +50,9 @@ func (j Job) shape() wire.Job {
 	}
 	shape := wire.Job{Name: j.Name}
 	for a, site := range j.Sites.Sites {
-		shape.Sites = append(shape.Sites, wire.Site{Name: site.Name, Key: sites.Fingerprint(site.Key), Speed: site.Speed})
+		shape.Sites = append(shape.Sites, wire.Site{
+			Name: site.Name, Key: sites.Fingerprint(site.Key), Speed: site.Speed, Memory: int64(site.Memory), Watts: site.Watts,
+		})
 		for b, other := range j.Sites.Sites[:a] {
 			if link, ok := j.Sites.Link(other.Name, site.Name); ok {
 				shape.Links = append(shape.Links, wire.Link{Between: [2]int{b, a}, Latency: link.Latency, BytesPerSecond: float64(link.Bandwidth)})

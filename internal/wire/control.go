@@ -13,6 +13,9 @@ type Site struct {
 	Ranks int     `json:"ranks"`         // set once the site's processes have joined
 	Speed float64 `json:"speed"`         // of one rank, relative to other sites
 
+	Memory int64   `json:"memory,omitempty"` // bytes at the whole site; 0 if unknown
+	Watts  float64 `json:"watts,omitempty"`  // drawn by the whole site at work; 0 if unknown
+
 	Traits string `json:"traits,omitempty"` // as the process of its first rank gave them
 }
 

@@ -40,9 +40,10 @@ type place struct{ site, run int32 }
 
 // A Site is one of the sites that a communicator covers.
 type Site struct {
-	Name  string
-	Ranks []int   // the communicator's ranks there, ascending; shared, so do not change it
-	Speed float64 // of one rank, relative to other sites
+	Name   string
+	Ranks  []int   // the communicator's ranks there, ascending; shared, so do not change it
+	Speed  float64 // of one rank, relative to other sites
+	Memory int64   // bytes at the whole site; 0 if unknown
 }
 
 // A Link gives the site file's figures for a pair of sites. Zero means unknown.
@@ -122,7 +123,7 @@ func (g *group) describe() []Site {
 	sites := make([]Site, len(g.sites))
 	for i, jobSite := range g.jobSites {
 		s := g.job.Sites[jobSite]
-		sites[i] = Site{Name: s.Name, Ranks: slices.Clip(slices.Clone(g.sites[i].ranks)), Speed: s.Speed}
+		sites[i] = Site{Name: s.Name, Ranks: slices.Clip(slices.Clone(g.sites[i].ranks)), Speed: s.Speed, Memory: s.Memory}
 	}
 	return sites
 }
