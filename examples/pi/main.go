@@ -20,11 +20,13 @@ func main() { globalcomm.Main(integrate) }
 // integrate runs once on each rank.
 func integrate(ctx context.Context, world *globalcomm.Comm) error {
 	first, last := share(world, world.Rank())
+	work := world.StartWork(globalcomm.Plan{Unit: "intervals", Amount: float64(last - first)}) // for --record
 	sum := 0.0
 	for i := first; i < last; i++ {
 		x := (float64(i) + 0.5) / intervals
 		sum += 4 / (1 + x*x)
 	}
+	work.Finish(float64(last - first))
 
 	pi := make([]float64, 1)
 	if err := globalcomm.Reduce(ctx, world, []float64{sum / intervals}, pi, globalcomm.Sum[float64](), 0); err != nil {

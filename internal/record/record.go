@@ -31,7 +31,10 @@ type Site struct {
 	Work     Work     `json:"work,omitzero"` // of its ranks together
 	Energy   Energy   `json:"energy,omitzero"`
 	Timeline Timeline `json:"timeline"`
-	Ranks    []Rank   `json:"ranks"`
+
+	// Ranks lists them all, unless the job has over 65,536. It is then an even sample, from the first on.
+	Ranks     []Rank `json:"ranks"`
+	RankCount int    `json:"rank_count"` // listed or not
 }
 
 // A Rank is one rank's part in a run.
@@ -48,6 +51,9 @@ type Times struct {
 	SiteWait float64 `json:"site_wait_s"` // in calls that waited for the own site alone
 	WideWait float64 `json:"wide_wait_s"` // in calls that waited for another site
 }
+
+// Total returns the whole span.
+func (t Times) Total() float64 { return t.Compute + t.SiteWait + t.WideWait }
 
 // Work is the balanced part of a run, as a Go program has marked it. It is zero without marks.
 type Work struct {

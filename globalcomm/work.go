@@ -1,0 +1,25 @@
+package globalcomm
+
+import "time"
+
+// A Plan is one rank's share of some work that the program has balanced.
+type Plan struct {
+	Unit   string        // what Amount counts, such as "rows"; the same on every rank
+	Amount float64       // this rank's share
+	Time   time.Duration // how long that should take; 0 if there is no prediction
+}
+
+// Work is a stretch of a rank's run that [Comm.StartWork] has begun.
+type Work struct{}
+
+// StartWork marks the start of this rank's share of the balanced work. The run's
+// record then sets the plan against what happened, and "farspan tune" finds each
+// site's speed from it. It is local, and does nothing unless the run is recorded.
+//
+// A rank may mark any number of stretches, such as one for each time step. Their
+// amounts and times add up, and time in which several are open counts once.
+func (c *Comm) StartWork(plan Plan) Work { return Work{} }
+
+// Finish ends the stretch, in which the rank did done units. Only the first call counts.
+// A stretch that is never finished lasts as long as the rank, with nothing done.
+func (w Work) Finish(done float64) {}
