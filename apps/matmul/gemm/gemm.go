@@ -1,0 +1,121 @@
+// Package gemm multiplies dense matrices on one goroutine.
+//
+// It follows Goto and van de Geijn's scheme, turned for matrices that lie row after row. A block of B is packed
+// into strips that stay in the second-level cache. A few rows of A stay in the first while they pass over every
+// strip, and each such meeting sums a tile of C in registers. Rows of A are read in order, so they need no packing.
+package gemm
+
+import "unsafe"
+
+const (
+	blockDepth = 256       // rows of a packed block of B
+	blockBytes = 256 << 10 // its size
+	bandRows   = 3072      // rows of A that share one packing, and stay in the last-level cache meanwhile
+	cacheLine  = 64
+)
+
+// Flops returns the operations in the product of an m × k and a k × n matrix: 2n³ − n² if they are square.
+func Flops(m, k, n int) float64 { return float64(m) * float64(n) * float64(max(2*k-1, 0)) }
+
+// A Multiplier keeps the scratch space of products, so that they allocate nothing. It serves one goroutine at a time.
+type Multiplier[T Float] struct {
+	kernel kernel[T]
+	packed []T
+	edge   []T // stands in for a tile that reaches past C's last column
+}
+
+// NewMultiplier returns a Multiplier with the fastest kernel that this processor has.
+func NewMultiplier[T Float]() *Multiplier[T] { return newMultiplier(kernels[T]()[0]) }
+
+func newMultiplier[T Float](k kernel[T]) *Multiplier[T] {
+	return &Multiplier[T]{kernel: k, packed: aligned[T](blockBytes), edge: make([]T, k.tiles[0].rows*k.width)}
+}
+
+// aligned returns a slice of so many bytes that begins a cache line.
+func aligned[T Float](bytes uintptr) []T {
+	size := unsafe.Sizeof(T(0))
+	s := make([]T, (bytes+cacheLine)/size)
+	skip := -uintptr(unsafe.Pointer(&s[0])) % cacheLine
+	return s[skip/size:][:bytes/size]
+}
+
+// Kernel names the instructions in use, such as "avx2" or "portable".
+func (m *Multiplier[T]) Kernel() string { return m.kernel.name }
+
+// Multiply sets c = a·b. It panics if the shapes do not agree. c must not overlap a or b.
+func (m *Multiplier[T]) Multiply(c, a, b Matrix[T]) { m.product(c, a, b, false) }
+
+// AddProduct is like Multiply, but sets c = c + a·b.
+func (m *Multiplier[T]) AddProduct(c, a, b Matrix[T]) { m.product(c, a, b, true) }
+
+func (m *Multiplier[T]) product(c, a, b Matrix[T], add bool) {
+	if a.Cols != b.Rows || c.Rows != a.Rows || c.Cols != b.Cols || !a.valid() || !b.valid() || !c.valid() {
+		panic("gemm: shapes do not agree")
+	}
+	if c.Cols == 0 {
+		return
+	}
+	if a.Cols == 0 && !add {
+		for i := range c.Rows {
+			clear(c.Row(i))
+		}
+	}
+	blockCols := len(m.packed) / blockDepth
+	for i := 0; i < c.Rows; i += bandRows {
+		rows := min(bandRows, c.Rows-i)
+		for p := 0; p < b.Rows; p += blockDepth {
+			depth := min(blockDepth, b.Rows-p)
+			for j := 0; j < c.Cols; j += blockCols {
+				cols := min(blockCols, c.Cols-j)
+				m.pack(b.Block(p, j, depth, cols))
+				m.sweep(c.Block(i, j, rows, cols), a.Block(i, p, rows, depth), add || p > 0)
+			}
+		}
+	}
+}
+
+// pack copies b into strips as wide as a tile, one after another, and pads the last with zeroes.
+func (m *Multiplier[T]) pack(b Matrix[T]) {
+	width := m.kernel.width
+	for p := range b.Rows {
+		row := b.Row(p)
+		for j := 0; j < len(row); j += width {
+			to := m.packed[j*b.Rows+p*width:][:width]
+			if n := copy(to, row[j:]); n < width {
+				clear(to[n:])
+			}
+		}
+	}
+}
+
+// sweep multiplies a by the packed block, a tile of c at a time.
+func (m *Multiplier[T]) sweep(c, a Matrix[T], add bool) {
+	width, depth := m.kernel.width, a.Cols
+	whole := c.Cols - c.Cols%width
+	i := 0
+	for _, t := range m.kernel.tiles {
+		for ; i+t.rows <= c.Rows; i += t.rows {
+			rowsOfA := a.Data[i*a.Stride:]
+			for j := 0; j < whole; j += width {
+				t.multiply(c.Data[i*c.Stride+j:], c.Stride, rowsOfA, a.Stride, m.packed[j*depth:][:width*depth], add)
+			}
+			if whole < c.Cols {
+				t.multiply(m.edge, width, rowsOfA, a.Stride, m.packed[whole*depth:][:width*depth], false)
+				m.storeEdge(c.Block(i, whole, t.rows, c.Cols-whole), add)
+			}
+		}
+	}
+}
+
+func (m *Multiplier[T]) storeEdge(c Matrix[T], add bool) {
+	for i := range c.Rows {
+		row, sums := c.Row(i), m.edge[i*m.kernel.width:][:c.Cols]
+		if !add {
+			copy(row, sums)
+			continue
+		}
+		for j, sum := range sums {
+			row[j] += sum
+		}
+	}
+}

@@ -1,0 +1,3 @@
+package gemm
+
+func vectorKernels[T Float]() []kernel[T] { return nil }
