@@ -20,12 +20,12 @@ var twoSites = wire.Welcome{
 }
 
 // againstGateway runs p as one rank, whose gateway is a script that starts after the welcome.
-func againstGateway(ctx context.Context, slowdown float64, welcome wire.Welcome, script func(conn *wire.Conn), p program) error {
+func againstGateway(ctx context.Context, slowdowns []wire.Slowdown, welcome wire.Welcome, script func(conn *wire.Conn), p program) error {
 	const secret = "secret"
 	var gateway sync.WaitGroup
 	defer gateway.Wait()
 	return globalcomm.Config{
-		Seat: must(wire.Seat{Ticket: wire.Ticket{Secret: secret}, Ranks: 1, Slowdown: slowdown}.Encode()),
+		Seat: must(wire.Seat{Ticket: wire.Ticket{Secret: secret}, Ranks: 1, Slowdowns: slowdowns}.Encode()),
 		Dial: func(context.Context, string, string) (net.Conn, error) {
 			ours, theirs := net.Pipe()
 			gateway.Go(func() {
@@ -76,7 +76,7 @@ func TestMalformedFramesEndTheJob(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				err := againstGateway(t.Context(), 0, twoSites, func(conn *wire.Conn) {
+				err := againstGateway(t.Context(), nil, twoSites, func(conn *wire.Conn) {
 					for _, f := range frames {
 						conn.Send(&f)
 					}
@@ -89,21 +89,21 @@ func TestMalformedFramesEndTheJob(t *testing.T) {
 }
 
 func TestLostGatewayEndsTheJob(t *testing.T) {
-	err := againstGateway(t.Context(), 0, twoSites, func(*wire.Conn) {}, waitForEver)
+	err := againstGateway(t.Context(), nil, twoSites, func(*wire.Conn) {}, waitForEver)
 	expectAborts(t, []error{err}, `site "here": lost the gateway`)
 }
 
 func TestImpossibleWelcomeIsRefused(t *testing.T) {
 	welcome := twoSites
 	welcome.Site = 2
-	err := againstGateway(t.Context(), 0, welcome, func(conn *wire.Conn) { skipTo(conn, wire.KindAbort) }, idle)
+	err := againstGateway(t.Context(), nil, welcome, func(conn *wire.Conn) { skipTo(conn, wire.KindAbort) }, idle)
 	if err := failure(err, wire.ErrMalformed, "impossible job"); err != nil {
 		t.Error(err)
 	}
 }
 
 func TestRunReturnsTheCauseThatTheGatewayHeardFirst(t *testing.T) {
-	err := againstGateway(t.Context(), 0, twoSites, func(conn *wire.Conn) {
+	err := againstGateway(t.Context(), nil, twoSites, func(conn *wire.Conn) {
 		skipTo(conn, wire.KindAbort)
 		wire.SendControl(conn, wire.KindAbort, wire.Abort{Site: "there", Cause: "earlier"})
 	}, func(context.Context, *globalcomm.Comm) error { panic("later") })
@@ -112,7 +112,7 @@ func TestRunReturnsTheCauseThatTheGatewayHeardFirst(t *testing.T) {
 
 func TestRepeatedCallsHintAlike(t *testing.T) {
 	var hints []uint32
-	err := againstGateway(t.Context(), 0, twoSites, func(conn *wire.Conn) {
+	err := againstGateway(t.Context(), nil, twoSites, func(conn *wire.Conn) {
 		for range 6 {
 			f := skipTo(conn, wire.KindMessage)
 			equal(f.Elem, 4)
@@ -139,7 +139,7 @@ func TestSlowdownStretchesWorkButNotWaiting(t *testing.T) {
 	}
 	synctest.Test(t, func(t *testing.T) {
 		// On virtual time work takes no time, so all that passes is the slowdown's.
-		err := againstGateway(t.Context(), 1000, twoSites, func(conn *wire.Conn) {
+		err := againstGateway(t.Context(), []wire.Slowdown{{Factor: 1000}, {From: 2 * time.Hour}}, twoSites, func(conn *wire.Conn) {
 			skipTo(conn, wire.KindMessage)
 			time.Sleep(time.Hour)
 			conn.Send(&wire.Frame{Kind: wire.KindMessage, Src: 1, Tag: signalTag})
@@ -153,6 +153,11 @@ func TestSlowdownStretchesWorkButNotWaiting(t *testing.T) {
 			start = time.Now()
 			signal(ctx, c, 1)
 			within(start, time.Hour, "a call after an hour's wait")
+			time.Sleep(time.Hour)
+			start = time.Now()
+			noise(1 << 22)
+			signal(ctx, c, 1)
+			within(start, time.Millisecond, "work once the slowdown is over")
 			return nil
 		})
 		if err != nil {

@@ -15,8 +15,8 @@ import (
 // A member is a process that has joined its job.
 type member struct {
 	*core.Process
-	slowdown float64
-	node     *insite.Node // nil if it hosts its whole site
+	slowdowns []wire.Slowdown
+	node      *insite.Node // nil if it hosts its whole site
 }
 
 func (m member) close() {
@@ -75,7 +75,7 @@ func (cfg Config) join(ctx context.Context) (m member, err error) {
 	if err != nil {
 		return m, fmt.Errorf("reaching the gateway at %s: %w", seat.Ticket.Address, err)
 	}
-	m.slowdown = seat.Slowdown
+	m.slowdowns = seat.Slowdowns
 	if cfg.Processes > 1 {
 		m.Process, m.node, err = cfg.joinAsNode(ctx, conn, local, seat.Ticket)
 		return m, err

@@ -81,21 +81,21 @@ func (cfg Config) Run(ctx context.Context, body func(ctx context.Context, world 
 		}
 	})
 	for i := range process.Ranks() {
-		ranks.Go(func() { runRank(rankCtx, &process.Ranks()[i], process.slowdown, body) })
+		ranks.Go(func() { runRank(rankCtx, &process.Ranks()[i], process.slowdowns, body) })
 	}
 	ranks.Wait()
 	return process.Finish()
 }
 
 // runRank runs body as one rank, and ends the job unless all goes well.
-func runRank(ctx context.Context, rank *core.Rank, factor float64, body func(ctx context.Context, world *Comm) error) {
+func runRank(ctx context.Context, rank *core.Rank, slowdowns []wire.Slowdown, body func(ctx context.Context, world *Comm) error) {
 	// With a context each, sleeping ranks do not contend for one channel.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if factor > 1 {
+	if len(slowdowns) > 0 {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		rank.Brake = slowdown.New(factor, rank.Process().Failed())
+		rank.Brake = slowdown.New(slowdowns, rank.Process().Failed())
 	}
 	err := errors.New("its goroutine exited without returning")
 	defer func() {

@@ -94,7 +94,7 @@ func TestSendAndRecvAllocateNothing(t *testing.T) {
 		}
 		roomy := twoSites
 		roomy.Window = 1 << 40
-		if err := againstGateway(t.Context(), 0, roomy, echo, ping); err != nil {
+		if err := againstGateway(t.Context(), nil, roomy, echo, ping); err != nil {
 			t.Errorf("%d bytes between sites: %v", size, err)
 		}
 	}

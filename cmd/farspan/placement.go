@@ -28,7 +28,7 @@ const defaultWait = time.Hour
 type placement struct {
 	path, site, job       string
 	tokenFile             string
-	with                  []string
+	with, actualSpeeds    []string
 	local, slow, compress bool
 	ranks                 int
 	wait                  time.Duration
@@ -46,6 +46,7 @@ func addPlacementFlags(cmd *cobra.Command) *placement {
 	flags.StringSliceVar(&p.with, "with", nil, "the `sites` that take part, separated by commas (default: all)")
 	flags.BoolVar(&p.local, "local", false, "run every site on this machine, over emulated links")
 	flags.BoolVar(&p.slow, "slow", false, "with --local, slow each site's ranks to its speed")
+	flags.StringSliceVar(&p.actualSpeeds, "actual-speeds", nil, "--slow, but to these `speeds` whatever the site file says: SITE=SPEED, or SITE=SPEED@TIME from then on")
 	flags.BoolVar(&p.compress, "compress", true, "with --local, compress traffic between sites")
 	flags.IntVar(&p.ranks, "ranks", 0, "ranks to start at each site (default: as in the site file; without one, one for each core)")
 	flags.DurationVar(&p.wait, "wait", defaultWait, "how long to wait for the other sites; 0 is for ever")
@@ -81,6 +82,8 @@ func (p *placement) check(cmd *cobra.Command) error {
 		return errors.New("say which site this is with --site NAME, or emulate them all with --local")
 	case !p.local && p.slow:
 		return errors.New("--slow needs --local")
+	case !p.local && given("actual-speeds"):
+		return errors.New("--actual-speeds needs --local")
 	case !p.local && !p.compress:
 		return errors.New("--compress=false needs --local; at a real site, give it to \"farspan gateway\"")
 	}
@@ -196,8 +199,16 @@ func reportWaiting(w io.Writer, job string) func(wire.Waiting) {
 }
 
 func (p *placement) emulate(cmd *cobra.Command, job launch.Job, program launch.Program) error {
+	var actual []launch.ActualSpeed
+	for _, text := range p.actualSpeeds {
+		speed, err := launch.ParseActualSpeed(text, job.Sites)
+		if err != nil {
+			return fmt.Errorf("--actual-speeds: %w", err)
+		}
+		actual = append(actual, speed)
+	}
 	emulation, err := launch.Emulate(launch.EmulationConfig{
-		Sites: job.Sites, Slow: p.slow,
+		Sites: job.Sites, Slow: p.slow || len(actual) > 0, ActualSpeeds: actual,
 		Tune: func(c *gateway.Config) { c.NoCompression = !p.compress },
 	})
 	if err != nil {

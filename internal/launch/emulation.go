@@ -16,17 +16,15 @@ import (
 	"github.com/farspan-hpc/farspan/sites"
 )
 
-// slowCores is what slowed ranks may use together. It leaves a two-core machine
-// enough for the gateways, so that the ranks' speeds stay as stated.
-const slowCores = 1.4
-
 // EmulationConfig describes the sites to emulate.
 type EmulationConfig struct {
 	// Sites gives names, ranks, speeds and links. Its keys and addresses are not used.
 	Sites *sites.File
 	// Slow makes each site's ranks as slow, relative to the others, as its speed says.
 	Slow bool
-	Seed uint64
+	// ActualSpeeds, with Slow, stand in for those speeds.
+	ActualSpeeds []ActualSpeed
+	Seed         uint64
 	// InMemory does without sockets, so that the emulation can run under
 	// testing/synctest. Only programs that use Part.Dial can then join.
 	InMemory bool
@@ -39,6 +37,7 @@ type EmulationConfig struct {
 type Emulation struct {
 	sites    *sites.File // with the emulation's keys and addresses
 	slow     bool
+	actual   []ActualSpeed
 	network  *emulate.Network
 	gateways []*emulatedGateway
 }
@@ -54,7 +53,7 @@ type emulatedGateway struct {
 func Emulate(cfg EmulationConfig) (*Emulation, error) {
 	file := *cfg.Sites
 	file.Sites = slices.Clone(file.Sites)
-	e := &Emulation{sites: &file, slow: cfg.Slow, network: emulate.NewNetwork(cfg.Seed)}
+	e := &Emulation{sites: &file, slow: cfg.Slow, actual: cfg.ActualSpeeds, network: emulate.NewNetwork(cfg.Seed)}
 	for a := range file.Sites {
 		if err := e.addGateway(&file.Sites[a], cfg.InMemory); err != nil {
 			return nil, errors.Join(fmt.Errorf("emulating site %q: %w", file.Sites[a].Name, err), e.Close())
@@ -125,7 +124,7 @@ type Outcome struct {
 // sites' order. It sets job.Sites and job.Token itself. Jobs may run at once.
 func (e *Emulation) Run(ctx context.Context, job Job, program Program) []Outcome {
 	job.Sites, job.Token, job.onlyRun = e.sites, wire.NewSecret(), true
-	slowdowns := job.slowdowns()
+	slowdowns := job.slowdowns(e.actual)
 	outcomes := make([]Outcome, len(e.gateways))
 	var parts sync.WaitGroup
 	for i, g := range e.gateways {
@@ -136,7 +135,7 @@ func (e *Emulation) Run(ctx context.Context, job Job, program Program) []Outcome
 				return
 			}
 			if e.slow {
-				part.Seat.Slowdown = slowdowns[i]
+				part.Seat.Slowdowns = slowdowns[i]
 			}
 			outcomes[i].Traffic, outcomes[i].Err = part.Run(ctx, program)
 		})
@@ -153,23 +152,6 @@ func FirstError(outcomes []Outcome) error {
 		}
 	}
 	return nil
-}
-
-// slowdowns returns each site's [wire.Seat.Slowdown]. A rank that is slowed s times
-// uses 1/s of a core, so these are the least that keep the sites' speeds in
-// proportion, every rank within one core, and all of them within slowCores.
-func (j Job) slowdowns() []float64 {
-	var fastest, total float64
-	for _, site := range j.Sites.Sites {
-		fastest = max(fastest, site.Speed)
-		total += site.Speed * float64(j.ranksAt(site))
-	}
-	coreSpeed := max(fastest, total/slowCores)
-	slowdowns := make([]float64, len(j.Sites.Sites))
-	for i, site := range j.Sites.Sites {
-		slowdowns[i] = coreSpeed / site.Speed
-	}
-	return slowdowns
 }
 
 // Shape changes the link between the sites with indices a and b.

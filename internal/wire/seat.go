@@ -3,6 +3,7 @@ package wire
 import (
 	"encoding/json"
 	"errors"
+	"time"
 )
 
 // SeatVariable names the environment variable in which a launcher hands a
@@ -18,9 +19,14 @@ type Seat struct {
 	Ticket Ticket `json:"ticket"`
 	Ranks  int    `json:"ranks"` // how many to start at this site
 
-	// Slowdown, if above 1, emulates a slower machine: a rank sleeps until its
-	// work has taken this many times the CPU time that it used.
-	Slowdown float64 `json:"slowdown,omitempty"`
+	Slowdowns []Slowdown `json:"slowdowns,omitempty"` // in order of time
+}
+
+// A Slowdown emulates a slower machine: a rank sleeps until its work has
+// taken Factor times the CPU time that it used. It lasts until the next.
+type Slowdown struct {
+	From   time.Duration `json:"from_ns"` // since the job formed
+	Factor float64       `json:"factor"`
 }
 
 // Encode returns s as a value for [SeatVariable].

@@ -4,6 +4,8 @@ package slowdown
 import (
 	"sync"
 	"time"
+
+	"github.com/farspan-hpc/farspan/internal/wire"
 )
 
 // shortestSleep is the least debt worth a sleep; smaller ones add up.
@@ -12,11 +14,13 @@ const shortestSleep = 200 * time.Microsecond
 // A Brake stretches the work that one goroutine does between communication
 // calls. A nil Brake does nothing.
 type Brake struct {
-	factor  float64
+	born    time.Time
 	thread  thread
 	release <-chan struct{}
 
 	mu      sync.Mutex
+	factor  float64
+	coming  []wire.Slowdown
 	inCalls int
 	since   time.Time     // when the work began
 	used    time.Duration // the thread's CPU time at that moment
@@ -25,9 +29,9 @@ type Brake struct {
 
 // New returns a brake for the calling goroutine, which must be locked to its
 // thread. Closing release cuts its sleeps short.
-func New(factor float64, release <-chan struct{}) *Brake {
-	t := currentThread()
-	return &Brake{factor: factor, thread: t, release: release, since: time.Now(), used: t.cpuTime()}
+func New(slowdowns []wire.Slowdown, release <-chan struct{}) *Brake {
+	t, now := currentThread(), time.Now()
+	return &Brake{born: now, thread: t, release: release, coming: slowdowns, since: now, used: t.cpuTime()}
 }
 
 // Enter begins a communication call. It sleeps until the work since the last
@@ -69,6 +73,9 @@ func (b *Brake) stopWork() time.Duration {
 	defer b.mu.Unlock()
 	if b.inCalls++; b.inCalls > 1 {
 		return 0
+	}
+	for len(b.coming) > 0 && time.Since(b.born) >= b.coming[0].From {
+		b.factor, b.coming = b.coming[0].Factor, b.coming[1:]
 	}
 	due := time.Duration(b.factor * float64(b.thread.cpuTime()-b.used))
 	b.debt += max(due-time.Since(b.since), 0)
