@@ -12,6 +12,11 @@ const (
 	blockBytes = 256 << 10 // its size
 	bandRows   = 3072      // rows of A that share one packing, and stay in the last-level cache meanwhile
 	cacheLine  = 64
+
+	// With few rows of A, reading B takes most of the time, and that is quickest in long runs.
+	fewRows      = 48
+	shallowDepth = 32
+	packedAtOnce = 8 // rows of B: as many streams as a processor prefetches well
 )
 
 // Flops returns the operations in the product of an m × k and a k × n matrix: 2n³ − n² if they are square.
@@ -60,13 +65,13 @@ func (m *Multiplier[T]) product(c, a, b Matrix[T], add bool) {
 			clear(c.Row(i))
 		}
 	}
-	blockCols := len(m.packed) / blockDepth
+	maxDepth, maxCols := m.blockShape(a.Rows, b.Rows, b.Cols)
 	for i := 0; i < c.Rows; i += bandRows {
 		rows := min(bandRows, c.Rows-i)
-		for p := 0; p < b.Rows; p += blockDepth {
-			depth := min(blockDepth, b.Rows-p)
-			for j := 0; j < c.Cols; j += blockCols {
-				cols := min(blockCols, c.Cols-j)
+		for p := 0; p < b.Rows; p += maxDepth {
+			depth := min(maxDepth, b.Rows-p)
+			for j := 0; j < c.Cols; j += maxCols {
+				cols := min(maxCols, c.Cols-j)
 				m.pack(b.Block(p, j, depth, cols))
 				m.sweep(c.Block(i, j, rows, cols), a.Block(i, p, rows, depth), add || p > 0)
 			}
@@ -74,16 +79,31 @@ func (m *Multiplier[T]) product(c, a, b Matrix[T], add bool) {
 	}
 }
 
+// blockShape returns the most rows and columns of B to pack at once.
+func (m *Multiplier[T]) blockShape(rows, depth, cols int) (maxDepth, maxCols int) {
+	maxDepth = blockDepth
+	if rows <= fewRows && cols > len(m.packed)/blockDepth {
+		maxDepth = shallowDepth
+	}
+	maxDepth = max(min(maxDepth, depth), 1)
+	return maxDepth, len(m.packed) / maxDepth / m.kernel.width * m.kernel.width
+}
+
 // pack copies b into strips as wide as a tile, one after another, and pads the last with zeroes.
 func (m *Multiplier[T]) pack(b Matrix[T]) {
 	width := m.kernel.width
-	for p := range b.Rows {
-		row := b.Row(p)
-		for j := 0; j < len(row); j += width {
-			to := m.packed[j*b.Rows+p*width:][:width]
-			if n := copy(to, row[j:]); n < width {
-				clear(to[n:])
-			}
+	whole := b.Cols - b.Cols%width
+	for p := 0; p < b.Rows; p += packedAtOnce {
+		rows := min(packedAtOnce, b.Rows-p)
+		for j := 0; j < whole; j += width {
+			m.kernel.pack(m.packed[j*b.Rows+p*width:][:rows*width], b.Data[p*b.Stride+j:], b.Stride)
+		}
+	}
+	if whole < b.Cols {
+		last := Dense(b.Rows, width, m.packed[whole*b.Rows:])
+		clear(last.Data)
+		for p := range b.Rows {
+			copy(last.Row(p), b.Row(p)[whole:])
 		}
 	}
 }
@@ -95,27 +115,28 @@ func (m *Multiplier[T]) sweep(c, a Matrix[T], add bool) {
 	i := 0
 	for _, t := range m.kernel.tiles {
 		for ; i+t.rows <= c.Rows; i += t.rows {
-			rowsOfA := a.Data[i*a.Stride:]
+			rowsOfA, rowsOfC := a.Data[i*a.Stride:], c.Data[i*c.Stride:]
 			for j := 0; j < whole; j += width {
-				t.multiply(c.Data[i*c.Stride+j:], c.Stride, rowsOfA, a.Stride, m.packed[j*depth:][:width*depth], add)
+				t.multiply(rowsOfC[j:], c.Stride, rowsOfA, a.Stride, m.packed[j*depth:][:width*depth], add)
 			}
 			if whole < c.Cols {
-				t.multiply(m.edge, width, rowsOfA, a.Stride, m.packed[whole*depth:][:width*depth], false)
-				m.storeEdge(c.Block(i, whole, t.rows, c.Cols-whole), add)
+				edge := m.edge[:t.rows*width]
+				t.multiply(edge, width, rowsOfA, a.Stride, m.packed[whole*depth:][:width*depth], false)
+				storeEdge(rowsOfC[whole:], c.Stride, edge, width, c.Cols-whole, add)
 			}
 		}
 	}
 }
 
-func (m *Multiplier[T]) storeEdge(c Matrix[T], add bool) {
-	for i := range c.Rows {
-		row, sums := c.Row(i), m.edge[i*m.kernel.width:][:c.Cols]
-		if !add {
-			copy(row, sums)
-			continue
-		}
-		for j, sum := range sums {
-			row[j] += sum
+// storeEdge stores or adds the first cols columns of a tile.
+func storeEdge[T Float](c []T, cStride int, edge []T, width, cols int, add bool) {
+	for from, to := 0, 0; from < len(edge); from, to = from+width, to+cStride {
+		row := c[to:][:cols]
+		for j, sum := range edge[from:][:cols] {
+			if add {
+				sum += row[j]
+			}
+			row[j] = sum
 		}
 	}
 }

@@ -83,7 +83,8 @@ func blockEdges[T Float](t *testing.T, m *Multiplier[T]) {
 	random := rand.New(rand.NewPCG(3, 4))
 	blockCols := len(m.packed) / blockDepth
 	for past := -1; past <= 1; past++ {
-		checkShape(t, m, random, 7, blockDepth+past, blockCols+past)
+		checkShape(t, m, random, fewRows+1, blockDepth+past, blockCols+past)
+		checkShape(t, m, random, 3, shallowDepth+past, len(m.packed)/shallowDepth+past)
 		checkShape(t, m, random, 1, 2*blockDepth+past, 3)
 		checkShape(t, m, random, 3, 2, len(m.packed)/2+past)
 		checkShape(t, m, random, bandRows+past, 2, 3)

@@ -5,6 +5,8 @@ type kernel[T Float] struct {
 	name  string
 	width int       // columns of a tile, and of a strip of B
 	tiles []tile[T] // the tallest first; the last has one row
+	// pack fills some rows of a strip, at least one, from b.
+	pack func(strip, b []T, bStride int)
 }
 
 // A tile sums so many rows and the kernel's width of C.
@@ -16,12 +18,18 @@ type tile[T Float] struct {
 
 // kernels returns those that this processor can run, the fastest first.
 func kernels[T Float]() []kernel[T] {
-	portable := kernel[T]{"portable", portableWidth, []tile[T]{{2, twoRows[T]}, {1, oneRow[T]}}}
+	portable := kernel[T]{"portable", portableWidth, []tile[T]{{2, twoRows[T]}, {1, oneRow[T]}}, packStrip[T]}
 	return append(vectorKernels[T](), portable)
 }
 
 // portableWidth lets two rows' sums and their factors fit in sixteen registers.
 const portableWidth = 4
+
+func packStrip[T Float](strip, b []T, bStride int) {
+	for p := range len(strip) / portableWidth {
+		*(*[portableWidth]T)(strip[p*portableWidth:]) = [portableWidth]T(b[p*bStride:])
+	}
+}
 
 func twoRows[T Float](c []T, cStride int, a []T, aStride int, strip []T, add bool) {
 	var s0, s1, s2, s3, t0, t1, t2, t3 T

@@ -1,3 +1,5 @@
+//go:build !amd64 || purego
+
 package gemm
 
 func vectorKernels[T Float]() []kernel[T] { return nil }
