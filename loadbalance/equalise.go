@@ -34,11 +34,7 @@ func Equalise(units int64, sites []FinishTime) ([]int64, error) {
 	}
 	var room int64
 	for i, s := range sites {
-		if err := errors.Join(
-			checkAmount("number of workers", float64(s.Workers)), checkAmount("room", float64(s.Most)),
-			checkAmount("time for a unit", s.UnitTime), checkAmount("fixed time", s.Fixed),
-			checkAmount("time for the whole job", s.after(float64(units))),
-		); err != nil {
+		if err := s.check(units); err != nil {
 			return nil, fmt.Errorf("site %d: %w", i, err)
 		}
 		if s.Workers > 0 {
@@ -54,7 +50,7 @@ func Equalise(units int64, sites []FinishTime) ([]int64, error) {
 		if s.Workers == 0 || share > s.Most {
 			return math.Inf(1)
 		}
-		return s.after(float64((share-1)/int64(s.Workers) + 1))
+		return s.finish(share)
 	}
 	var deadline float64
 	for i, share := range minimax(units, len(sites), whole) {
@@ -69,6 +65,21 @@ func Equalise(units int64, sites []FinishTime) ([]int64, error) {
 		}
 		return sites[i].after(float64(share) / float64(sites[i].Workers))
 	}), nil
+}
+
+func (f FinishTime) check(units int64) error {
+	return errors.Join(
+		checkAmount("number of workers", float64(f.Workers)), checkAmount("room", float64(f.Most)),
+		checkAmount("time for a unit", f.UnitTime), checkAmount("fixed time", f.Fixed),
+		checkAmount("time for the whole job", f.after(float64(units))),
+	)
+}
+
+func (f FinishTime) finish(units int64) float64 {
+	if units == 0 {
+		return 0
+	}
+	return f.after(float64((units-1)/int64(f.Workers) + 1))
 }
 
 // after returns the time when each worker has done so many units. The
