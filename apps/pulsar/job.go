@@ -27,6 +27,7 @@ type job struct {
 	Plan         dedisperse.Plan
 	RecordBlocks int
 	Calibration  time.Duration
+	FixedShares  bool
 }
 
 func newJob(req Request) (job, error) {
@@ -42,7 +43,7 @@ func newJob(req Request) (job, error) {
 			float64(size)/(1<<30), maxSeriesBytes>>30)
 	}
 	blocks := min(int64((minRecordBytes+plan.Advance()-1)/plan.Advance()), plan.Blocks())
-	return job{Plan: plan, RecordBlocks: int(blocks), Calibration: req.Calibration}, nil
+	return job{Plan: plan, RecordBlocks: int(blocks), Calibration: req.Calibration, FixedShares: req.FixedShares}, nil
 }
 
 func (j job) records() int64 {
@@ -53,7 +54,7 @@ func (j job) records() int64 {
 func (j job) recordBytes() int { return j.RecordBlocks * j.Plan.Advance() }
 
 // recordBins returns the bins that a full record yields, over all the trials.
-func (j job) recordBins() int { return j.Plan.Trials.Count * j.RecordBlocks * j.Plan.BlockBins }
+func (j job) recordBins() int { return j.binsIn(j.RecordBlocks) }
 
 func (j job) grid() periodicity.Grid {
 	return periodicity.Grid{Bins: int(j.Plan.Bins), Resolution: j.Plan.Resolution(), Trials: j.Plan.Trials.Count}
@@ -72,23 +73,17 @@ func (j job) record(i int64) record {
 	first := i * int64(j.RecordBlocks)
 	blocks := int(min(int64(j.RecordBlocks), j.Plan.Blocks()-first))
 	offset, size := j.Plan.Span(first, blocks)
-	return record{offset, size, blocks, first * int64(j.Plan.BlockBins), j.Plan.Trials.Count * blocks * j.Plan.BlockBins}
+	return record{offset, size, blocks, first * int64(j.Plan.BlockBins), j.binsIn(blocks)}
 }
 
 // overlap returns the bytes that one record shares with the next.
 func (j job) overlap() int { return j.record(0).size - j.recordBytes() }
 
-// news returns the part of rec's data, from one offset up to another, that a
-// worker lacks. It has the overlap with the record beside it, unless rec is its first.
-func (j job) news(rec record, first, backwards bool) (from, to int) {
-	switch {
-	case first:
-		return 0, rec.size
-	case backwards:
-		return 0, rec.size - j.overlap()
-	}
-	return j.overlap(), rec.size
-}
+// blocksIn returns the blocks of a record whose data has that size.
+func (j job) blocksIn(size int) int { return (size - j.overlap()) / j.Plan.Advance() }
+
+// binsIn returns the bins that so many blocks yield, over all the trials.
+func (j job) binsIn(blocks int) int { return j.Plan.Trials.Count * blocks * j.Plan.BlockBins }
 
 // readPadded fills dst from offset on, with zeros outside the recording.
 func readPadded(dst []byte, from voltage.Recording, offset int64) error {

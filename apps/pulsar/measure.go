@@ -51,14 +51,12 @@ func (r *rank) measure(ctx context.Context, recording voltage.Recording) (loadba
 		p.Sites[i].Latency, p.Sites[i].BytesPerSecond = link.Latency.Seconds(), link.BytesPerSecond
 	}
 
-	first := r.record(0)
-	data := make([]byte, first.size)
-	if err := readPadded(data, recording, first.offset); err != nil {
-		return p, err
-	}
-	speeds, err := r.calibrate(ctx, data)
+	speeds, err := r.calibrate(ctx)
 	if err != nil {
 		return p, err
+	}
+	if r.FixedShares {
+		r.restate(speeds)
 	}
 	for i, workers := range r.workers {
 		var speed float64
@@ -71,6 +69,20 @@ func (r *rank) measure(ctx context.Context, recording voltage.Recording) (loadba
 		}
 	}
 	return p, nil
+}
+
+// restate puts the workers' speeds in the proportions that the job was told, and keeps their sum.
+func (r *rank) restate(speeds []float64) {
+	var measured, stated float64
+	sites := r.world.Sites()
+	for i, workers := range r.workers {
+		for _, w := range workers {
+			measured, stated = measured+speeds[w], stated+sites[i].Speed
+		}
+	}
+	for w := range speeds {
+		speeds[w] = measured * sites[r.world.SiteOf(w)].Speed / stated
+	}
 }
 
 // measureLink returns the figures of the link to peer's site: the site file's,
@@ -117,7 +129,7 @@ func (r *rank) submitToMeasuring(ctx context.Context) error {
 			return err
 		}
 	}
-	_, err := r.calibrate(ctx, make([]byte, r.record(0).size))
+	_, err := r.calibrate(ctx)
 	return err
 }
 
@@ -137,13 +149,11 @@ func (r *rank) answerProbes(ctx context.Context) error {
 	}
 }
 
-// calibrate has all the workers process the root's data, the first record, at
-// once and over and over, so that they compete for their machines as they will
-// in earnest. It returns, at the root, each rank's records a second.
-func (r *rank) calibrate(ctx context.Context, data []byte) ([]float64, error) {
-	if err := globalcomm.Bcast(ctx, r.world, data, root); err != nil {
-		return nil, err
-	}
+// calibrate has all the workers process a record at once and over and over, so that
+// they compete for their machines as they will in earnest. The time does not depend
+// on the data, so none is sent. It returns, at the root, each rank's records a second.
+func (r *rank) calibrate(ctx context.Context) ([]float64, error) {
+	data := make([]byte, r.record(0).size)
 	var speed, total [1]float64
 	var err error
 	if speed[0], err = r.timeRecords(ctx, data, 0, 1); err != nil {

@@ -8,7 +8,7 @@
 //     measured, and the balancer gives each site its share of the records.
 //  3. Rank 0 streams to each worker one contiguous stretch, some records ahead
 //     of it, and the de-dispersed series stream back. Where a worker falls
-//     behind the plan, its neighbours take over the ends of its stretch.
+//     behind, those that have finished take over the end of its stretch.
 //  4. The first site's ranks look for periodic signals in the series, which are
 //     small by now, and rank 0 folds what they find.
 //
@@ -32,12 +32,17 @@ const root = 0
 const (
 	tagProbe    = iota // root to a site's first rank, which answers it empty
 	tagProbeEnd        // root to the same: no more probes
-	tagAfter           // root to a worker: what it lacks of the record after those that it has had
-	tagBefore          // the same, for the record before them
 	tagEnd             // root to a worker: no more records
 	tagBins            // worker to root: its oldest record, de-dispersed
 	tagSeries          // root to its site: a whole series
 	tagPeaks           // the answer
+)
+
+// The tag of a record, from the root to a worker, has these bits.
+const (
+	tagRecord = 8 << iota // always
+	joined                // it follows the one before, so the data that they share is left out
+	last                  // it ends a stretch
 )
 
 // A Request says what to search.
@@ -49,6 +54,10 @@ type Request struct {
 	// Calibration is how long the sites' speeds are measured for. 0 means a
 	// twentieth of the search, and 2 s at most.
 	Calibration time.Duration
+
+	// FixedShares divides the work by the speeds that the job was told, not by
+	// measured ones, and keeps to that however the sites fare.
+	FixedShares bool
 
 	// Progress, if not nil, is called before the first record and after each one.
 	Progress func(done, total int64)
@@ -114,19 +123,15 @@ type rank struct {
 }
 
 func (r *rank) lead(ctx context.Context, req Request) (*Result, error) {
-	stretches, sites, err := r.shareOut(ctx, req.Recording)
+	deal, err := r.shareOut(ctx, req.Recording)
 	if err != nil {
 		return nil, err
 	}
-	seats := make([]seat, r.world.Size())
-	for _, s := range stretches {
-		seats[s.worker] = seat{Start: s.dealt.low, Window: s.window}
-	}
-	if err := globalcomm.Scatter(ctx, r.world, seats, make([]seat, 1), root); err != nil {
+	if err := globalcomm.Scatter(ctx, r.world, deal.shares, make([]share, 1), root); err != nil {
 		return nil, err
 	}
-	s := newServer(r, req, stretches)
-	if err := s.run(ctx); err != nil {
+	s, sites := newServer(r, req, deal.dealer), deal.sites
+	if err := s.run(ctx, deal.shares[root]); err != nil {
 		return nil, err
 	}
 	r.engine = nil
@@ -134,12 +139,13 @@ func (r *rank) lead(ctx context.Context, req Request) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, s := range stretches {
-		sites[r.world.SiteOf(s.worker)].Records += s.records()
+	for _, h := range deal.dealer.hands {
+		site := &sites[r.world.SiteOf(h.rank)]
+		site.Records, site.Finish = site.Records+h.done, max(site.Finish, h.finish)
 	}
 	for i := range sites {
 		sites[i].Share = float64(sites[i].Records) / float64(r.records())
-		sites[i].Finish, sites[i].Received, sites[i].Sent = s.finish[i], volumes[i].received, volumes[i].sent
+		sites[i].Received, sites[i].Sent = volumes[i].received, volumes[i].sent
 	}
 	peaks, err := r.gatherPeaks(ctx, s.series)
 	if err != nil {
@@ -153,7 +159,7 @@ func (r *rank) assist(ctx context.Context) error {
 	if err := r.submitToMeasuring(ctx); err != nil {
 		return err
 	}
-	var mine [1]seat
+	var mine [1]share
 	if err := globalcomm.Scatter(ctx, r.world, nil, mine[:], root); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"reflect"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -17,6 +18,7 @@ import (
 	"github.com/farspan-hpc/farspan/apps/pulsar/simulate"
 	"github.com/farspan-hpc/farspan/apps/pulsar/voltage"
 	"github.com/farspan-hpc/farspan/globalcomm"
+	"github.com/farspan-hpc/farspan/internal/launch"
 	"github.com/farspan-hpc/farspan/internal/testbed"
 	"github.com/farspan-hpc/farspan/relay/emulate"
 )
@@ -125,6 +127,45 @@ func TestTheSplitDoesNotChangeTheResult(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestOthersTakeOverFromASiteThatSlows(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux gives a thread's CPU time")
+	}
+	o := small()
+	o.Duration *= 4
+	req := request(t, o)
+	req.Trials.Count = 1
+	run := func(fixed bool, actual launch.ActualSpeed) (result *Result, quarter time.Duration) {
+		synctest.Test(t, func(t *testing.T) {
+			bed := testbed.New(t, testbed.Layout{
+				Ranks: []int{1, 1, 1}, ActualSpeeds: []launch.ActualSpeed{actual},
+				Shape: emulate.Shape{Delay: time.Microsecond, BytesPerSecond: 1e9},
+			})
+			start := time.Now()
+			req.FixedShares, req.Progress = fixed, func(done, total int64) {
+				if done == total/4 {
+					quarter = time.Since(start)
+				}
+			}
+			result = search(t, bed.Run, req)
+		})
+		return result, quarter
+	}
+	steady, quarter := run(true, launch.ActualSpeed{Site: testbed.SiteName(2), Speed: 1})
+	slowing := launch.ActualSpeed{Site: testbed.SiteName(2), Speed: 0.01, From: quarter / 2}
+	fixed, _ := run(true, slowing)
+	moved, _ := run(false, slowing)
+	if site := fixed.Sites[2]; site.Share != site.PlannedShare || site.Share < 0.25 {
+		t.Errorf("with fixed shares: %+v", site)
+	}
+	if site := moved.Sites[2]; site.Records >= fixed.Sites[2].Records {
+		t.Errorf("the slowed site kept its share: %+v", site)
+	}
+	if want := steady.Series.SHA256(); fixed.Series.SHA256() != want || moved.Series.SHA256() != want {
+		t.Error("the series differ")
 	}
 }
 

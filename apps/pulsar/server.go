@@ -10,20 +10,18 @@ import (
 
 // A server is the root's part in the de-dispersion. It keeps each worker's
 // window full, and files the bins that come back. An answer is also the request
-// for another record, so there are no other messages. If the root has a stretch
-// of its own, it works on that whenever no answer is waiting.
+// for another record, so there are no other messages. If the root is a worker
+// too, it does a record of its own whenever no answer is waiting.
 type server struct {
 	*rank
-	request   Request
-	stretches []*stretch
-	byWorker  map[int]*stretch
-	sends     []send // under way, oldest first
-	awaited   int    // records sent and not answered
-	done      int64  // records, over all ranks
-	start     time.Time
-
-	series Series
-	finish []float64 // by site: when its latest record was filed
+	request Request
+	dealer  *dealer
+	byRank  map[int]*hand
+	sends   []send // under way, oldest first
+	awaited int    // records sent and not answered
+	done    int64  // records, over all ranks
+	start   time.Time
+	series  Series
 }
 
 type send struct {
@@ -31,13 +29,10 @@ type send struct {
 	request *globalcomm.Request
 }
 
-func newServer(r *rank, req Request, stretches []*stretch) *server {
-	s := &server{
-		rank: r, request: req, stretches: stretches, byWorker: map[int]*stretch{},
-		series: make(Series, r.Plan.Trials.Count), finish: make([]float64, len(r.workers)),
-	}
-	for _, stretch := range stretches {
-		s.byWorker[stretch.worker] = stretch
+func newServer(r *rank, req Request, d *dealer) *server {
+	s := &server{rank: r, request: req, dealer: d, byRank: map[int]*hand{}, series: make(Series, r.Plan.Trials.Count)}
+	for _, h := range d.hands {
+		s.byRank[h.rank] = h
 	}
 	for trial := range s.series {
 		s.series[trial] = make([]float32, r.Plan.Bins)
@@ -45,26 +40,31 @@ func newServer(r *rank, req Request, stretches []*stretch) *server {
 	return s
 }
 
-func (s *server) run(ctx context.Context) error {
+func (s *server) run(ctx context.Context, mine share) error {
 	s.start = time.Now()
 	s.report()
-	if err := s.fillWindows(ctx); err != nil {
+	tally := s.newTally(mine)
+	if err := s.fillWindows(ctx, s.dealer.hands...); err != nil {
 		return err
 	}
 	data, ownBins, bins := make([]byte, s.record(0).size), make([]float32, s.recordBins()), make([]float32, s.recordBins())
 	var answer *globalcomm.Request
-	for own := s.byWorker[root]; s.done < s.records(); {
+	for own := s.byRank[root]; s.done < s.records(); {
 		if answer == nil && s.awaited > 0 {
 			answer = globalcomm.Irecv(s.world, bins, globalcomm.AnySource, tagBins)
 		}
-		if own != nil && (answer == nil || !complete(answer)) {
-			if i, _, ok := own.deal(); ok {
-				if err := s.process(ctx, s.record(i), data, ownBins); err != nil {
-					return err
-				}
-				s.file(own, ownBins)
-				continue
+		if own != nil && len(own.pending) > 0 && (answer == nil || !complete(answer)) {
+			tally.begin()
+			if err := s.process(ctx, s.record(own.pending[0]), data, ownBins); err != nil {
+				return err
 			}
+			if err := s.file(ctx, own, ownBins); err != nil {
+				return err
+			}
+			continue
+		}
+		if own == nil || len(own.pending) == 0 {
+			tally.pause()
 		}
 		status, err := answer.Wait(ctx)
 		if err != nil {
@@ -72,14 +72,11 @@ func (s *server) run(ctx context.Context) error {
 		}
 		answer = nil
 		s.awaited--
-		stretch := s.byWorker[status.Source]
-		s.file(stretch, bins)
-		for sent := true; sent; {
-			if sent, err = s.send(ctx, stretch); err != nil {
-				return err
-			}
+		if err := s.file(ctx, s.byRank[status.Source], bins); err != nil {
+			return err
 		}
 	}
+	tally.pause()
 	return s.dismiss(ctx)
 }
 
@@ -89,48 +86,44 @@ func complete(r *globalcomm.Request) bool {
 	return done || err != nil
 }
 
-// fillWindows sends every worker its first record before any gets its second.
-func (s *server) fillWindows(ctx context.Context) error {
-	for before := -1; s.awaited > before; {
-		before = s.awaited
-		for _, stretch := range s.stretches {
-			if _, err := s.send(ctx, stretch); err != nil {
+// fillWindows sends each of the workers a record before any gets another.
+func (s *server) fillWindows(ctx context.Context, hands ...*hand) error {
+	for more := true; more; {
+		more = false
+		for _, h := range hands {
+			i, tag, ok := s.dealer.deal(h, since(s.start))
+			if !ok || h.rank == root {
+				continue
+			}
+			if err := s.send(ctx, s.record(i), h.rank, tag); err != nil {
 				return err
 			}
+			more = true
 		}
 	}
 	return nil
 }
 
-// send starts to send another record of a stretch, and reports whether one was due.
-func (s *server) send(ctx context.Context, to *stretch) (bool, error) {
-	if to.worker == root {
-		return false, nil
-	}
-	first := to.dealt.low == to.dealt.high
-	i, backwards, ok := to.deal()
-	if !ok {
-		return false, nil
-	}
+// send starts to send a record.
+func (s *server) send(ctx context.Context, record record, to, tag int) error {
 	var data []byte
 	if len(s.sends) > 0 && complete(s.sends[0].request) {
 		if _, err := s.sends[0].request.Wait(ctx); err != nil {
-			return false, err
+			return err
 		}
 		data, s.sends = s.sends[0].data, s.sends[1:]
 	}
-	record, tag := s.record(i), tagAfter
-	if backwards {
-		tag = tagBefore
+	shared := 0
+	if tag&joined != 0 {
+		shared = s.overlap()
 	}
-	start, end := s.news(record, first, backwards)
-	data = slices.Grow(data[:0], end-start)[:end-start]
-	if err := readPadded(data, s.request.Recording, record.offset+int64(start)); err != nil {
-		return false, err
+	data = slices.Grow(data[:0], record.size-shared)[:record.size-shared]
+	if err := readPadded(data, s.request.Recording, record.offset+int64(shared)); err != nil {
+		return err
 	}
-	s.sends = append(s.sends, send{data, globalcomm.Isend(s.world, data, to.worker, tag)})
+	s.sends = append(s.sends, send{data, globalcomm.Isend(s.world, data, to, tag)})
 	s.awaited++
-	return true, nil
+	return nil
 }
 
 // dismiss tells the workers that every record is done.
@@ -139,9 +132,9 @@ func (s *server) dismiss(ctx context.Context) error {
 	for _, sent := range s.sends {
 		requests = append(requests, sent.request)
 	}
-	for _, stretch := range s.stretches {
-		if stretch.worker != root {
-			requests = append(requests, globalcomm.Isend[byte](s.world, nil, stretch.worker, tagEnd))
+	for _, h := range s.dealer.hands {
+		if h.rank != root {
+			requests = append(requests, globalcomm.Isend[byte](s.world, nil, h.rank, tagEnd))
 		}
 	}
 	return globalcomm.WaitAll(ctx, requests...)
@@ -155,16 +148,22 @@ func (s *server) process(ctx context.Context, record record, data []byte, bins [
 	return s.processHere(ctx, bins, data, record)
 }
 
-// file copies the bins of a stretch's oldest record into the series. Those past their end are padding.
-func (s *server) file(from *stretch, bins []float32) {
-	record := s.record(from.answer())
+// file copies the bins of a worker's oldest record into the series, past whose
+// end they are padding. It then deals what that answer has made due.
+func (s *server) file(ctx context.Context, from *hand, bins []float32) (err error) {
+	record := s.record(s.dealer.answer(from, since(s.start)))
 	each := record.bins / len(s.series)
 	for trial, series := range s.series {
 		copy(series[record.firstBin:], bins[trial*each:][:each])
 	}
 	s.done++
-	s.finish[s.world.SiteOf(from.worker)] = since(s.start)
 	s.report()
+	for to := from; to != nil && err == nil; {
+		if err = s.fillWindows(ctx, to); err == nil {
+			to, err = s.dealer.handOver(from, since(s.start))
+		}
+	}
+	return err
 }
 
 func (s *server) report() {

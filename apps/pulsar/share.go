@@ -2,56 +2,72 @@ package pulsar
 
 import (
 	"context"
-	"math"
+	"time"
 
 	"github.com/farspan-hpc/farspan/apps/pulsar/voltage"
 	"github.com/farspan-hpc/farspan/loadbalance"
+	"github.com/farspan-hpc/farspan/loadbalance/partition"
 )
 
-// A worker's window is at least two records, one to work on and one to
-// prefetch, and otherwise within maxWindowBytes.
 const (
+	// A worker's window is at least two records, one to work on and one to
+	// prefetch, and otherwise within maxWindowBytes.
 	maxWindowBytes = 16 << 20
-	spareRecords   = 4 // beyond what the measured delays call for, as they vary
+
+	linkJitter = 0.01 // seconds that a busy link and its gateways may add to a round trip
 )
 
-// shareOut returns the workers' stretches, and each site's part of the plan.
-func (r *rank) shareOut(ctx context.Context, recording voltage.Recording) ([]*stretch, []SiteReport, error) {
+// A share is what a worker is told of the plan.
+type share struct {
+	Records   int64
+	Predicted time.Duration
+}
+
+// A deal is how the search begins.
+type deal struct {
+	dealer *dealer
+	shares []share      // by rank
+	sites  []SiteReport // as far as they are planned
+}
+
+// shareOut gives each worker its first stretch.
+func (r *rank) shareOut(ctx context.Context, recording voltage.Recording) (deal, error) {
 	sites := r.world.Sites()
+	problem := loadbalance.Problem{Sites: []loadbalance.Site{{RecordTime: clockTick.Seconds()}}}
 	plan := loadbalance.Plan{Shares: []int64{r.records()}, Finish: []float64{0}}
-	lags := make([]float64, len(sites)) // from a worker's answer to the record that it frees, in records
 	if len(sites) > 1 {
-		problem, err := r.measure(ctx, recording)
-		if err != nil {
-			return nil, nil, err
+		var err error
+		if problem, err = r.measure(ctx, recording); err != nil {
+			return deal{}, err
 		}
 		if plan, err = loadbalance.Balance(problem); err != nil {
-			return nil, nil, err
-		}
-		for i, site := range problem.Sites {
-			// The root may be busy with a record of its own, and the link with one for each worker.
-			lag := 2*site.Latency + problem.Sites[r.world.SiteOf(root)].RecordTime
-			if site.BytesPerSecond > 0 {
-				lag += float64(site.Workers) * problem.RecordBytes / site.BytesPerSecond
-			}
-			lags[i] = lag / site.RecordTime
+			return deal{}, err
 		}
 	}
 
-	var shares []share
-	reports := make([]SiteReport, len(sites))
+	d := deal{
+		dealer: &dealer{maxWindow: maxWindowBytes / r.recordBytes(), overlap: float64(r.overlap()), fixed: r.FixedShares},
+		shares: make([]share, r.world.Size()),
+	}
+	var next int64
 	for i, workers := range r.workers {
-		reports[i] = SiteReport{
+		d.sites = append(d.sites, SiteReport{
 			Name: sites[i].Name, Workers: len(workers),
 			PlannedShare: float64(plan.Shares[i]) / float64(r.records()), Predicted: plan.Finish[i],
+		})
+		site := problem.Sites[i]
+		each := hand{bytesPerSecond: site.BytesPerSecond, pace: site.RecordTime}
+		if i != r.world.SiteOf(root) {
+			feed := float64(len(workers)) * problem.RecordBytes / site.BytesPerSecond // a record for each worker
+			each.lag, each.pace = 2*site.Latency+feed+linkJitter, max(site.RecordTime, feed)
 		}
-		window := max(2, int(min(math.Ceil(lags[i])+spareRecords, float64(maxWindowBytes/r.recordBytes()))))
 		for w, records := range loadbalance.Apportion(plan.Shares[i], make([]float64, len(workers))) {
-			shares = append(shares, share{workers[w], records, window})
+			h := each
+			h.rank, h.stretch = workers[w], partition.Range{Start: next, End: next + records}
+			d.dealer.add(h)
+			next += records
+			d.shares[h.rank] = share{records, time.Duration(plan.Finish[i] * float64(time.Second))}
 		}
 	}
-	if shares[0].worker == root {
-		shares[0].window = 1 // it reads each record as it comes to it
-	}
-	return layOut(shares), reports, nil
+	return d, nil
 }

@@ -6,24 +6,30 @@ import (
 	"github.com/farspan-hpc/farspan/globalcomm"
 )
 
-// work de-disperses a stretch as the root streams it, and sends back the bins.
+// postedRecords is how many records a worker is ready to receive. The
+// communicator holds whatever more the root sends ahead.
+const postedRecords = 2
+
+const workUnit = "records"
+
+// work de-disperses the records that the root streams, and sends back the bins.
 // Records arrive, and bins leave, while it computes.
-func (r *rank) work(ctx context.Context, s seat) error {
-	if s.Window == 0 {
+func (r *rank) work(ctx context.Context, mine share) error {
+	if !r.works() {
 		return nil
 	}
+	tally := r.newTally(mine)
+	defer tally.pause()
 	data := make([]byte, r.record(0).size)
-	inbox, arrivals := make([][]byte, s.Window), make([]*globalcomm.Request, s.Window)
+	var inbox [postedRecords][]byte
+	var arrivals [postedRecords]*globalcomm.Request
 	for slot := range inbox {
 		inbox[slot] = make([]byte, len(data))
 		arrivals[slot] = globalcomm.Irecv(r.world, inbox[slot], root, globalcomm.AnyTag)
 	}
-	dealt := edges{s.Start, s.Start}
-	head, tail := make([]byte, r.overlap()), make([]byte, r.overlap()) // the data at those edges
 	bins, sending := make([]float32, r.recordBins()), make([]float32, r.recordBins())
 	var departure *globalcomm.Request // of sending
-	for n := 0; ; n++ {
-		slot := n % s.Window
+	for slot, size := 0, 0; ; slot = (slot + 1) % postedRecords {
 		status, err := arrivals[slot].Wait(ctx)
 		if err != nil {
 			return err
@@ -34,29 +40,56 @@ func (r *rank) work(ctx context.Context, s seat) error {
 			}
 			return globalcomm.WaitAll(ctx, departure)
 		}
-		first, backwards := n == 0, status.Tag == tagBefore
-		record := r.record(dealt.grow(backwards))
-		from, to := r.news(record, first, backwards)
-		copy(data[:from], tail)
-		copy(data[from:to], inbox[slot])
-		copy(data[to:record.size], head)
-		if first || backwards {
-			copy(head, data)
+		tally.begin()
+		shared := 0
+		if status.Tag&joined != 0 {
+			shared = copy(data, data[size-r.overlap():size])
 		}
-		if first || !backwards {
-			copy(tail, data[record.size-len(tail):])
-		}
+		size = shared + copy(data[shared:], inbox[slot][:status.Count])
 		arrivals[slot] = globalcomm.Irecv(r.world, inbox[slot], root, globalcomm.AnyTag)
 
-		if err := r.engine.Process(ctx, bins[:record.bins], data, record.blocks); err != nil {
+		blocks := r.blocksIn(size)
+		if err := r.engine.Process(ctx, bins[:r.binsIn(blocks)], data, blocks); err != nil {
 			return err
 		}
 		if err := globalcomm.WaitAll(ctx, departure); err != nil {
 			return err
 		}
 		bins, sending = sending, bins
-		departure = globalcomm.Isend(r.world, sending[:record.bins], root, tagBins)
+		departure = globalcomm.Isend(r.world, sending[:r.binsIn(blocks)], root, tagBins)
+		if status.Tag&last != 0 {
+			tally.pause()
+		}
 	}
+}
+
+// A tally tells the run's record when a worker has a stretch, and how many records it does.
+type tally struct {
+	world   *globalcomm.Comm
+	work    globalcomm.Work
+	paused  bool
+	records float64
+}
+
+func (r *rank) newTally(s share) *tally {
+	t := &tally{world: r.world, work: r.world.StartWork(globalcomm.Plan{Unit: workUnit, Amount: float64(s.Records), Time: s.Predicted})}
+	if s.Records == 0 {
+		t.pause()
+	}
+	return t
+}
+
+// begin counts a record as it is begun.
+func (t *tally) begin() {
+	if t.paused {
+		t.work, t.paused, t.records = t.world.StartWork(globalcomm.Plan{Unit: workUnit}), false, 0
+	}
+	t.records++
+}
+
+func (t *tally) pause() {
+	t.work.Finish(t.records)
+	t.paused = true
 }
 
 // processHere de-disperses a record whose bins stay at this rank. It

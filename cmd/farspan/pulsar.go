@@ -36,6 +36,7 @@ type pulsarSearch struct {
 	resolution time.Duration
 	seriesDir  string
 	picture    string
+	rebalance  bool
 }
 
 func newPulsarSearchCommand() *cobra.Command {
@@ -61,6 +62,7 @@ and prints the result.`,
 	flags.DurationVar(&s.resolution, "resolution", 0, "the `time` that a bin of the series spans (default 64us)")
 	flags.StringVar(&s.seriesDir, "series", "", "write each DM's series into this `folder`, as little-endian float32")
 	flags.StringVar(&s.picture, "picture", "", "draw the best candidate into this PNG `file`")
+	flags.BoolVar(&s.rebalance, "rebalance", true, "follow the sites' measured speeds as they change; with false, keep to shares by the site file's")
 	place, asJSON := addPlacementFlags(cmd), addJSONFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -109,7 +111,7 @@ func searchOn(cmd *cobra.Command, place *placement, open func() (pulsar.Request,
 
 // open opens the recording, and checks the outputs now rather than after the search.
 func (s *pulsarSearch) open() (pulsar.Request, io.Closer, error) {
-	request := pulsar.Request{Trials: s.trials, Resolution: s.resolution}
+	request := pulsar.Request{Trials: s.trials, Resolution: s.resolution, FixedShares: !s.rebalance}
 	if s.path == "" || s.trials.Count == 0 {
 		return request, nil, errors.New("a search needs FILE and --dm FROM:TO:STEP, at its first site (see farspan pulsar search --help)")
 	}

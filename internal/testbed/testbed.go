@@ -26,6 +26,9 @@ type Layout struct {
 	Ranks  []int     // by site
 	Speeds []float64 // by site, as programs are told; default 1
 
+	// ActualSpeeds, if there are any, slow the ranks of every site. On virtual time only that makes work take time.
+	ActualSpeeds []launch.ActualSpeed
+
 	// Shape is that of every link not in Shapes, whose keys may be in either
 	// order. Programs are told each link's delay and rate.
 	Shape  emulate.Shape
@@ -97,12 +100,15 @@ func New(tb testing.TB, l Layout) *Bed {
 			Latency: shapes[i].Delay, Bandwidth: sites.Rate(shapes[i].BytesPerSecond), Loss: shapes[i].Loss,
 		})
 	}
-	emulation, err := launch.Emulate(launch.EmulationConfig{Sites: file, Seed: l.Seed, InMemory: true, Tune: func(c *gateway.Config) {
-		c.CreditPool, c.MaxRate, c.NoCompression, c.Log = l.CreditPool, l.MaxRate, l.NoCompression, l.Log
-		if l.Tune != nil {
-			l.Tune(c)
-		}
-	}})
+	emulation, err := launch.Emulate(launch.EmulationConfig{
+		Sites: file, Slow: len(l.ActualSpeeds) > 0, ActualSpeeds: l.ActualSpeeds, Seed: l.Seed, InMemory: true,
+		Tune: func(c *gateway.Config) {
+			c.CreditPool, c.MaxRate, c.NoCompression, c.Log = l.CreditPool, l.MaxRate, l.NoCompression, l.Log
+			if l.Tune != nil {
+				l.Tune(c)
+			}
+		},
+	})
 	if err != nil {
 		tb.Fatal(err)
 	}
