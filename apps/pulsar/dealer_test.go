@@ -1,7 +1,6 @@
 package pulsar
 
 import (
-	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -157,8 +156,11 @@ func TestAnyPlanEndsNearTheBest(t *testing.T) {
 			t.Errorf("%d workers had %d stretches", len(players), stretches)
 		}
 		// A worker that slows just before the end still has its window to finish.
-		slowest := slices.MaxFunc(players, func(a, b player) int { return cmp.Compare(a.paceAt(end), b.paceAt(end)) })
-		if best := hindsight(players); end > 1.02*best+2*slowest.paceAt(end) {
+		var window float64
+		for _, p := range players {
+			window = max(window, (math.Ceil(2*p.lag/p.pace)+1)*p.paceAt(end))
+		}
+		if best := hindsight(players); end > 1.02*best+window {
 			t.Errorf("%+v end at %g, and at best at %g", players, end, best)
 		}
 		excess = append(excess, end/hindsight(players)-1)

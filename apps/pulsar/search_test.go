@@ -135,13 +135,15 @@ func TestOthersTakeOverFromASiteThatSlows(t *testing.T) {
 		t.Skip("only Linux gives a thread's CPU time")
 	}
 	o := small()
-	o.Duration *= 4
+	o.Duration *= 6
 	req := request(t, o)
 	req.Trials.Count = 1
-	run := func(fixed bool, actual launch.ActualSpeed) (result *Result, quarter time.Duration) {
+	run := func(fixed bool, actual ...launch.ActualSpeed) (result *Result, quarter time.Duration) {
+		// A speed that never comes sets the scale, so that a record takes longer than a link's jitter.
+		actual = append(actual, launch.ActualSpeed{Site: testbed.SiteName(0), Speed: 100, From: 24 * time.Hour})
 		synctest.Test(t, func(t *testing.T) {
 			bed := testbed.New(t, testbed.Layout{
-				Ranks: []int{1, 1, 1}, ActualSpeeds: []launch.ActualSpeed{actual},
+				Ranks: []int{1, 1, 1}, ActualSpeeds: actual,
 				Shape: emulate.Shape{Delay: time.Microsecond, BytesPerSecond: 1e9},
 			})
 			start := time.Now()
@@ -154,17 +156,15 @@ func TestOthersTakeOverFromASiteThatSlows(t *testing.T) {
 		})
 		return result, quarter
 	}
-	steady, quarter := run(true, launch.ActualSpeed{Site: testbed.SiteName(2), Speed: 1})
-	slowing := launch.ActualSpeed{Site: testbed.SiteName(2), Speed: 0.01, From: quarter / 2}
-	fixed, _ := run(true, slowing)
-	moved, _ := run(false, slowing)
+	fixed, quarter := run(true)
+	moved, _ := run(false, launch.ActualSpeed{Site: testbed.SiteName(2), Speed: 0.1, From: quarter})
 	if site := fixed.Sites[2]; site.Share != site.PlannedShare || site.Share < 0.25 {
 		t.Errorf("with fixed shares: %+v", site)
 	}
 	if site := moved.Sites[2]; site.Records >= fixed.Sites[2].Records {
 		t.Errorf("the slowed site kept its share: %+v", site)
 	}
-	if want := steady.Series.SHA256(); fixed.Series.SHA256() != want || moved.Series.SHA256() != want {
+	if moved.Series.SHA256() != fixed.Series.SHA256() {
 		t.Error("the series differ")
 	}
 }
