@@ -43,21 +43,21 @@ var (
 	ownCommand = regexp.MustCompile(`^farspan\s`)
 )
 
-// quote makes text one word for a POSIX shell.
-func quote(text string) string {
+// Quote makes text one word for a POSIX shell.
+func Quote(text string) string {
 	if plainWord.MatchString(text) {
 		return text
 	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
-// quotePath is quote, but lets the shell expand a leading "~".
+// quotePath is Quote, but lets the shell expand a leading "~".
 func quotePath(name string) string {
 	prefix := homePrefix.FindString(name)
 	if prefix == name {
 		return name
 	}
-	return prefix + quote(name[len(prefix):])
+	return prefix + Quote(name[len(prefix):])
 }
 
 // Script returns the bash script that runs a part of the submission id. It holds no secret.
@@ -72,7 +72,7 @@ func (j *Job) Script(p Part, id string) string {
 	if path.Base(p.Farspan) != p.Farspan { // for a command such as "srun farspan pulsar"
 		lines = append(lines, "PATH=$PATH:"+quotePath(p.Farspan[:strings.LastIndex(p.Farspan, "/")+1]))
 	}
-	lines = append(lines, "farspan_site="+quote(p.Site), "farspan_part=$PWD/"+quote(folderName(id, p.Site)), scriptTraps)
+	lines = append(lines, "farspan_site="+Quote(p.Site), "farspan_part=$PWD/"+Quote(folderName(id, p.Site)), scriptTraps)
 	if p.Setup != "" {
 		// set -a exports what they define, for a command that gets a shell of its own.
 		lines = append(lines, "trap 'farspan_check $? $LINENO' ERR; set -a", p.Setup, "", "trap - ERR; set +a; farspan_keep_trap", "")
@@ -84,7 +84,7 @@ func (j *Job) Script(p Part, id string) string {
 func (p Part) enter() []string {
 	lines := []string{"cd " + quotePath(p.Folder) + " || exit"}
 	if p.SSH == "" { // logging in again resets it
-		lines = append(lines, "PATH="+quote(os.Getenv("PATH"))+":$PATH")
+		lines = append(lines, "PATH="+Quote(os.Getenv("PATH"))+":$PATH")
 	}
 	if p.Home != "" {
 		lines = append(lines, "export "+home.Variable+"="+quotePath(p.Home))
@@ -93,7 +93,7 @@ func (p Part) enter() []string {
 }
 
 func (j *Job) runLine(p Part) string {
-	flags := []string{"--site", quote(p.Site), "--with", quote(strings.Join(j.Sites.Names(), ",")), "--job", quote(j.Name), "--wait", j.Wait.String()}
+	flags := []string{"--site", Quote(p.Site), "--with", Quote(strings.Join(j.Sites.Names(), ",")), "--job", Quote(j.Name), "--wait", j.Wait.String()}
 	if p.MPICC != "" {
 		flags = append(flags, "--mpicc", quotePath(p.MPICC))
 	}
@@ -106,7 +106,7 @@ func (j *Job) runLine(p Part) string {
 	}
 	// Where it can, "farspan run" gets the command's own words: it then knows the launcher's options, and names it in errors.
 	if needsShell.MatchString(p.Command) {
-		command = "bash -o pipefail -c " + quote(command)
+		command = "bash -o pipefail -c " + Quote(command)
 	}
 	return fmt.Sprintf(`%s run --sites "$farspan_part/%s" --token-file "$farspan_part/%s" \`+"\n  %s -- \\\n  %s",
 		farspan, sitesFile, tokenFile, strings.Join(flags, " "), command)
@@ -119,7 +119,7 @@ func (p Part) bootstrap() string {
 	farspan := quotePath(p.Farspan)
 	lines := append(p.enter(),
 		fmt.Sprintf(`command -v %s >/dev/null || { echo %s >&2; exit 127; }`, farspan,
-			quote(fmt.Sprintf(`a login shell finds no %s: install it, and give its path in the key "farspan"`, p.Farspan))),
+			Quote(fmt.Sprintf(`a login shell finds no %s: install it, and give its path in the key "farspan"`, p.Farspan))),
 		fmt.Sprintf("exec %s %s <&3 3<&-", farspan, AgentCommand))
-	return "exec bash -l -c " + quote(strings.Join(lines, "; ")) + " 3<&0 </dev/null\n"
+	return "exec bash -l -c " + Quote(strings.Join(lines, "; ")) + " 3<&0 </dev/null\n"
 }

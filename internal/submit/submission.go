@@ -193,5 +193,5 @@ func (s *Submission) lineWriter(p Part, to io.Writer) *lineWriter {
 }
 
 func (s *Submission) advice() string {
-	return fmt.Sprintf("  to follow it: farspan submit --attach %s %s\n  to cancel it: farspan submit --cancel %[1]s %s", quote(s.ID), quote(s.Job.Path))
+	return fmt.Sprintf("  to follow it: farspan submit --attach %s %s\n  to cancel it: farspan submit --cancel %[1]s %s", Quote(s.ID), Quote(s.Job.Path))
 }
