@@ -75,7 +75,7 @@ func Write(w io.Writer, r *record.Record, v verdict.Verdict, tuneCommand string)
 			p.Worthwhile++
 		}
 	}
-	if p.Rows = notable(every); len(p.Rows) < len(every) {
+	if p.Rows = notable(every, v.At); len(p.Rows) < len(every) {
 		p.EverySite = every
 	}
 	for i := range p.Rows {

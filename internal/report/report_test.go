@@ -66,6 +66,20 @@ func TestTheLargestRunMakesASmallPageThatShowsItsLateSite(t *testing.T) {
 	}
 }
 
+func TestTheSiteOfALateRankKeepsItsRow(t *testing.T) {
+	var sites []record.Site
+	for i := range 40 {
+		lines := "++++ ++++"
+		if i == 20 {
+			lines = "#### ...."
+		}
+		sites = append(sites, sketch.Site(fmt.Sprint("site-", i), lines))
+	}
+	if page := pageOf(t, sketch.Run(sites), ""); !strings.Contains(page, "4 s<small>rank 40<") {
+		t.Error("the spread lacks rank 40")
+	}
+}
+
 func BenchmarkLargestRun(b *testing.B) {
 	r := largestRun(256)
 	for b.Loop() {

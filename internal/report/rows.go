@@ -59,20 +59,25 @@ func (r row) weight(s record.Site) float64 { return float64(s.RankCount) / float
 // Took is how long the site's marked work took.
 func (r row) Took() float64 { return r.Work.End - r.Work.Start }
 
-// notable keeps, of too many sites, the first and those that compute most and least. It merges the rest.
-func notable(every []row) []row {
+// notable keeps, of too many sites, the first, those named, and those that compute most and least. It merges the rest.
+func notable(every []row, named []string) []row {
 	if len(every) <= mostRows {
 		return every
 	}
 	const busiest, idlest = 7, 3
 	order := slices.Clone(every[1:])
 	slices.SortStableFunc(order, func(a, b row) int { return cmp.Compare(b.Compute, a.Compute) })
+	kept := slices.Concat(every[:1], order[:busiest])
 	var sites []record.Site
 	var judged []verdict.Site
 	for _, r := range order[busiest : len(order)-idlest] {
-		sites, judged = append(sites, r.sites...), append(judged, r.judged...)
+		if slices.Contains(named, r.sites[0].Name) {
+			kept = append(kept, r)
+		} else {
+			sites, judged = append(sites, r.sites...), append(judged, r.judged...)
+		}
 	}
-	return slices.Concat(every[:1], order[:busiest], []row{rowOf(sites, judged)}, order[len(order)-idlest:])
+	return slices.Concat(kept, []row{rowOf(sites, judged)}, order[len(order)-idlest:])
 }
 
 // draw adds the charts, for a run of the given length.

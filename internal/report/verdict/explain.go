@@ -34,6 +34,10 @@ func (w Worth) Label() string {
 // explain puts the verdict into words.
 func (a *analysis) explain(v *Verdict) {
 	say := func(format string, args ...any) { v.Evidence = append(v.Evidence, fmt.Sprintf(format, args...)) }
+	at := func(site string) string {
+		v.At = append(v.At, site)
+		return words.Name(site)
+	}
 	cost := a.ofRun(a.spent[v.Bottleneck])
 	switch v.Bottleneck {
 	case TooShort:
@@ -51,7 +55,7 @@ func (a *analysis) explain(v *Verdict) {
 	case UnequalSites:
 		slow := a.sites[a.slowest]
 		quick := a.sites[largest(a.sites, func(s *site) float64 { return s.power * (slow.mean - s.mean) })]
-		v.Headline = fmt.Sprintf("The sites are unequal: the others wait for %s.", words.Name(slow.Name))
+		v.Headline = fmt.Sprintf("The sites are unequal: the others wait for %s.", at(slow.Name))
 		say("%s computes for %s, and %s for only %s. This waiting is for a late site, and no faster link would shorten it.",
 			words.Name(slow.Name), words.Seconds(slow.mean), words.Name(quick.Name), words.Seconds(quick.mean))
 		say("%s %s %s of the work, but has %s of the measured speed.", words.Name(slow.Name),
@@ -64,14 +68,14 @@ func (a *analysis) explain(v *Verdict) {
 
 	case UnequalRanks:
 		s := a.sites[a.busiest]
-		v.Headline = fmt.Sprintf("The ranks of %s are unequal: the job waits for rank %d.", words.Name(s.Name), s.busiest.Rank)
+		v.Headline = fmt.Sprintf("The ranks of %s are unequal: the job waits for rank %d.", at(s.Name), s.busiest.Rank)
 		say("Rank %d computes for %s, against a mean of %s at its site. That costs %s.",
 			s.busiest.Rank, words.Seconds(s.most), words.Seconds(s.mean), cost)
 		v.Advice = "Share the work more evenly within that site, or look for a slow or crowded node. The sites' speeds are not the cause."
 
 	case Serial:
 		s := a.sites[largest(a.sites, func(s *site) float64 { return s.serial })]
-		v.Headline = fmt.Sprintf("A serial part at %s holds up the rest.", words.Name(s.Name))
+		v.Headline = fmt.Sprintf("A serial part at %s holds up the rest.", at(s.Name))
 		say("The job waits while one rank or one site computes alone, for %s.", cost)
 		say("However many sites join, the run cannot become more than %s times as fast.", words.Number(Ratio(a.Seconds, a.spent[Serial])))
 		v.Advice = "Shorten that part or share it out: it is often reading input or writing results. Or give each run more parallel work."
@@ -83,7 +87,7 @@ func (a *analysis) explain(v *Verdict) {
 
 	case Bandwidth:
 		l := a.links.fullest
-		v.Headline = fmt.Sprintf("The link %s is short of bandwidth.", l.route())
+		v.Headline = fmt.Sprintf("The link from %s to %s is short of bandwidth.", at(l.From), at(l.To))
 		say("It carries %s after compression, which at %s takes %s.", words.Bytes(float64(l.WireBytes)), words.Rate(l.BytesPerSecond), a.ofRun(l.sending))
 		say("Waiting for those bytes costs up to %s.", cost)
 		v.Advice = "Send less over that link: give the site behind it less work, cut the problem where less data crosses, or compute while the data travels."
@@ -107,7 +111,7 @@ func (a *analysis) explain(v *Verdict) {
 		v.Advice = "Measure the links with farspan tune --write, and record another run."
 
 	case InSite:
-		v.Headline = fmt.Sprintf("The run is bound by messages within %s.", words.Name(a.sites[a.busiest].Name))
+		v.Headline = fmt.Sprintf("The run is bound by messages within %s.", at(a.sites[a.busiest].Name))
 		say("Even the busiest rank waits for its own site for %s.", cost)
 		v.Advice = "Use fewer ranks there or give each more work, and check that no two share a core. The wide area is not the cause."
 	}

@@ -41,6 +41,7 @@ const (
 // A Verdict is the judgement of one run.
 type Verdict struct {
 	Bottleneck Cause    `json:"bottleneck"`
+	At         []string `json:"at"` // the site that the headline names, or the ends of its link
 	Headline   string   `json:"headline"`
 	Evidence   []string `json:"evidence"`
 	Advice     string   `json:"advice"`
@@ -76,7 +77,7 @@ type Site struct {
 // Of judges a run.
 func Of(r *record.Record) Verdict {
 	a := analyse(r)
-	v := Verdict{Seconds: r.Seconds, Marked: a.marked, Unit: a.unit, Budget: a.parts()}
+	v := Verdict{At: []string{}, Seconds: r.Seconds, Marked: a.marked, Unit: a.unit, Budget: a.parts()}
 	v.Bottleneck = bottleneck(v.Budget, r.Seconds)
 	for i, s := range a.sites {
 		site := Site{Name: s.Name, Predicted: s.predicted, Actual: s.share, Balanced: s.power, Worth: Unknown}
