@@ -38,6 +38,8 @@ type Problem struct {
 	// Prefetch says that a worker asks for its next record as it starts on
 	// one, rather than when it has finished.
 	Prefetch bool
+	// Ahead, with Prefetch, is how many records a worker may ask for early, if more than one.
+	Ahead int
 }
 
 // A Plan gives each site its share. Its slices follow the problem's sites.

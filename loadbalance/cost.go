@@ -11,6 +11,7 @@ type cost struct {
 	readAll   float64 // the whole job from the disk
 	roundTrip float64
 	prefetch  bool
+	ahead     float64 // records that a worker prefetches
 }
 
 func (p Problem) costs() []cost {
@@ -31,6 +32,7 @@ func (p Problem) costs() []cost {
 			readAll:   read * float64(p.Records),
 			roundTrip: 2 * s.Latency,
 			prefetch:  p.Prefetch,
+			ahead:     float64(max(p.Ahead, 1)),
 		}
 	}
 	return costs
@@ -91,7 +93,7 @@ func (c *cost) rounds(share int64) float64 {
 	fetch := c.roundTrip + c.read + c.carry // from asking to having, with no queue
 	ready := c.compute + fetch
 	if c.prefetch {
-		ready = max(c.compute, fetch)
+		ready = max(c.compute, fetch/c.ahead)
 	}
 	full, ahead := (share-1)/c.workers, (share-1)%c.workers // of the last record
 	round := max(ready, float64(c.workers)*c.feed())
@@ -102,7 +104,7 @@ func (c *cost) rounds(share int64) float64 {
 func (c *cost) limit(share int64) Limit {
 	rounds := float64((share-1)/c.workers + 1)
 	feeding := float64(share) * c.feed()
-	link, disk := rounds*(c.roundTrip+c.carry), c.readAll
+	link, disk := rounds*(c.roundTrip+c.carry)/c.ahead, c.readAll
 	if c.carry > c.read {
 		link = max(link, feeding)
 	} else {

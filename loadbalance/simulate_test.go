@@ -110,7 +110,9 @@ func (s *simulation) startWorker(site int, records int64, fetch func(have func()
 			})
 		})
 	}
-	next()
+	for range max(s.problem.Ahead, 1) {
+		next()
+	}
 }
 
 // randomProblem spreads every figure over orders of magnitude, so that each
@@ -160,6 +162,18 @@ func TestRoundsAreExactWhenSitesDoNotQueueForTheDisk(t *testing.T) {
 			if !near(got.Finish[i], want, 1e-9) {
 				t.Fatalf("%+v: site %d with %d records ends at %v, predicted %v", p, i, got.Shares[i], want, got.Finish[i])
 			}
+		}
+	}
+}
+
+func TestAskingFurtherAheadHidesALongerRoundTrip(t *testing.T) {
+	r := rand.New(rand.NewPCG(7, 7))
+	for range 50 {
+		p := randomProblem(r, 3, 3, 1)
+		p.Records, p.Prefetch, p.Ahead = 1000, true, 2+r.IntN(4)
+		got := mustBalance(t, p)
+		if want := slices.Max(simulate(p, got.Shares)); !near(got.Total, want, 0.05) {
+			t.Fatalf("%+v: ends at %v, predicted %v", p, want, got.Total)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/farspan-hpc/farspan/apps/internal/probe"
 	"github.com/farspan-hpc/farspan/apps/pulsar/voltage"
 	"github.com/farspan-hpc/farspan/globalcomm"
 	"github.com/farspan-hpc/farspan/loadbalance"
@@ -14,9 +15,8 @@ const (
 	maxCalibration  = 2 * time.Second
 	calibrationPart = 0.05 // of the time that the search will take
 
-	firstProbe  = 64 << 10
-	maxProbe    = 16 << 20
-	enoughProbe = 250 * time.Millisecond
+	minDiskSample = 64 << 10
+	maxDiskSample = 32 << 20
 
 	clockTick = time.Microsecond // the least that anything is taken to last
 )
@@ -31,10 +31,11 @@ func (r *rank) measure(ctx context.Context, recording voltage.Recording) (loadba
 		RecordBytes: float64(max(r.recordBytes(), 4*r.recordBins())), // whichever direction is the busier
 		Sites:       make([]loadbalance.Site, len(r.workers)),
 		Prefetch:    true,
+		Ahead:       r.maxWindow() - 1,
 	}
-	// The middle of the recording, which reading the header has not cached, times the disk and then the links.
+	// The middle of the recording, which reading the header has not cached, times the disk.
 	length := recording.Samples * int64(recording.Format.SampleBytes())
-	sample, start := make([]byte, min(max(length/16, firstProbe), 2*maxProbe)), time.Now()
+	sample, start := make([]byte, min(max(length/16, minDiskSample), maxDiskSample)), time.Now()
 	if err := readPadded(sample, recording, length/2); err != nil {
 		return p, err
 	}
@@ -44,7 +45,7 @@ func (r *rank) measure(ctx context.Context, recording voltage.Recording) (loadba
 		if i == r.world.SiteOf(root) {
 			continue
 		}
-		link, err := r.measureLink(ctx, site.Ranks[0], sample)
+		link, err := r.measureLink(ctx, site.Ranks[0])
 		if err != nil {
 			return p, err
 		}
@@ -86,37 +87,14 @@ func (r *rank) restate(speeds []float64) {
 }
 
 // measureLink returns the figures of the link to peer's site: the site file's,
-// and where it has none, those of ever larger probes cut from sample.
-func (r *rank) measureLink(ctx context.Context, peer int, sample []byte) (globalcomm.Link, error) {
-	probe := func(data []byte) (time.Duration, error) {
-		start := time.Now()
-		if err := globalcomm.Send(ctx, r.world, data, peer, tagProbe); err != nil {
-			return 0, err
-		}
-		_, err := globalcomm.Recv[byte](ctx, r.world, nil, peer, tagProbe)
-		return time.Since(start), err
-	}
+// and where it has none, a probe's. The root and peer both call it.
+func (r *rank) measureLink(ctx context.Context, peer int) (globalcomm.Link, error) {
 	link := r.world.Link(r.world.SiteOf(root), r.world.SiteOf(peer))
-	if link.Latency == 0 || link.BytesPerSecond == 0 {
-		if _, err := probe(nil); err != nil { // the peer may still be setting up
-			return link, err
-		}
-		roundTrip, err := probe(nil)
-		if err != nil {
-			return link, err
-		}
-		var rate float64
-		var took time.Duration
-		for size := firstProbe; link.BytesPerSecond == 0 && size <= len(sample) && took < roundTrip+enoughProbe; size *= 2 {
-			if took, err = probe(sample[:size]); err != nil {
-				return link, err
-			}
-			// No byte goes twice, since compression would recognise it.
-			rate, sample = float64(size)/max(took-roundTrip, clockTick).Seconds(), sample[size:]
-		}
-		link = globalcomm.Link{Latency: cmp.Or(link.Latency, roundTrip/2), BytesPerSecond: cmp.Or(link.BytesPerSecond, rate)}
+	if link.Latency > 0 && link.BytesPerSecond > 0 {
+		return link, nil
 	}
-	return link, globalcomm.Send[byte](ctx, r.world, nil, peer, tagProbeEnd)
+	path, err := probe.Pair(ctx, r.world, root, peer, tagProbe, probe.Quick)
+	return globalcomm.Link{Latency: cmp.Or(link.Latency, path.Latency), BytesPerSecond: cmp.Or(link.BytesPerSecond, path.Goodput)}, err
 }
 
 // submitToMeasuring is the other ranks' side of measure.
@@ -125,28 +103,12 @@ func (r *rank) submitToMeasuring(ctx context.Context) error {
 		return nil
 	}
 	if r.firstOfSite() {
-		if err := r.answerProbes(ctx); err != nil {
+		if _, err := r.measureLink(ctx, r.world.Rank()); err != nil {
 			return err
 		}
 	}
 	_, err := r.calibrate(ctx)
 	return err
-}
-
-// answerProbes is the peer's side of measureLink.
-func (r *rank) answerProbes(ctx context.Context) error {
-	for {
-		status, err := globalcomm.Probe[byte](ctx, r.world, root, globalcomm.AnyTag)
-		if err != nil {
-			return err
-		}
-		if _, err := globalcomm.Recv(ctx, r.world, make([]byte, status.Count), root, status.Tag); err != nil || status.Tag == tagProbeEnd {
-			return err
-		}
-		if err := globalcomm.Send[byte](ctx, r.world, nil, root, tagProbe); err != nil {
-			return err
-		}
-	}
 }
 
 // calibrate has all the workers process a record at once and over and over, so that

@@ -30,12 +30,11 @@ import (
 const root = 0
 
 const (
-	tagProbe    = iota // root to a site's first rank, which answers it empty
-	tagProbeEnd        // root to the same: no more probes
-	tagEnd             // root to a worker: no more records
-	tagBins            // worker to root: its oldest record, de-dispersed
-	tagSeries          // root to its site: a whole series
-	tagPeaks           // the answer
+	tagProbe  = iota // between the root and a site's first rank
+	tagEnd           // root to a worker: no more records
+	tagBins          // worker to root: its oldest record, de-dispersed
+	tagSeries        // root to its site: a whole series
+	tagPeaks         // the answer
 )
 
 // The tag of a record, from the root to a worker, has these bits.

@@ -194,15 +194,14 @@ func TestALinkWithNoFiguresIsMeasured(t *testing.T) {
 		bed := testbed.New(t, testbed.Layout{Ranks: []int{1, 1}, NoCompression: true})
 		bed.Shape(0, 1, emulate.Shape{Delay: delay, BytesPerSecond: rate})
 		var link globalcomm.Link
-		err := bed.Run(t.Context(), func(ctx context.Context, world *globalcomm.Comm) (err error) {
-			r := &rank{world: world}
-			if world.Rank() != root {
-				return r.answerProbes(ctx)
+		err := bed.Run(t.Context(), func(ctx context.Context, world *globalcomm.Comm) error {
+			measured, err := (&rank{world: world}).measureLink(ctx, 1)
+			if world.Rank() == root {
+				link = measured
 			}
-			link, err = r.measureLink(ctx, 1, make([]byte, 1<<20))
 			return err
 		})
-		if err != nil || link.Latency < delay || link.Latency > 2*delay || link.BytesPerSecond < rate/2 || link.BytesPerSecond > 1.1*rate {
+		if err != nil || (link.Latency-delay).Abs() > delay/10 || link.BytesPerSecond < rate/2 || link.BytesPerSecond > 1.1*rate {
 			t.Errorf("got %+v, %v", link, err)
 		}
 	})

@@ -17,6 +17,8 @@ const (
 	linkJitter = 0.01 // seconds that a busy link and its gateways may add to a round trip
 )
 
+func (j job) maxWindow() int { return max(2, maxWindowBytes/j.recordBytes()) }
+
 // A share is what a worker is told of the plan.
 type share struct {
 	Records   int64
@@ -46,7 +48,7 @@ func (r *rank) shareOut(ctx context.Context, recording voltage.Recording) (deal,
 	}
 
 	d := deal{
-		dealer: &dealer{maxWindow: maxWindowBytes / r.recordBytes(), overlap: float64(r.overlap()), fixed: r.FixedShares},
+		dealer: &dealer{maxWindow: r.maxWindow(), overlap: float64(r.overlap()), fixed: r.FixedShares},
 		shares: make([]share, r.world.Size()),
 	}
 	var next int64
