@@ -140,3 +140,6 @@ func storeEdge[T Float](c []T, cStride int, edge []T, width, cols int, add bool)
 		}
 	}
 }
+
+// Roundings bounds how often a term is rounded on its way into an element of a product of some depth.
+func Roundings(depth int) int { return min(depth, blockDepth) + depth/shallowDepth + 2 }
