@@ -49,6 +49,7 @@ Keys and sockets live under FARSPAN_HOME, by default in your usual folders.`,
 		newUserCommand(),
 		newMPICommand(),
 		newPulsarCommand(),
+		newMatmulCommand(),
 		newDemoCommand(fullDemo()),
 	)
 	explainArgs(root)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -85,17 +84,7 @@ and prints the result.`,
 // another site then fails.
 func searchOn(cmd *cobra.Command, place *placement, open func() (pulsar.Request, io.Closer, error)) (*pulsar.Result, error) {
 	var result *pulsar.Result
-	var ownFault error // rank 0's, which its user needs no site and rank to place
-	err := place.runRanks(cmd, func(ctx context.Context, world *globalcomm.Comm) (err error) {
-		if world.Rank() != 0 {
-			_, err := pulsar.Search(ctx, world, pulsar.Request{})
-			return err
-		}
-		defer func() {
-			if ctx.Err() == nil && !errors.Is(err, globalcomm.ErrAborted) {
-				ownFault = err
-			}
-		}()
+	err := place.runLed(cmd, func(ctx context.Context, world *globalcomm.Comm) error {
 		request, input, err := open()
 		if err != nil {
 			return err
@@ -105,8 +94,11 @@ func searchOn(cmd *cobra.Command, place *placement, open func() (pulsar.Request,
 		request.Progress = progress.show
 		result, err = pulsar.Search(ctx, world, request)
 		return errors.Join(err, input.Close())
+	}, func(ctx context.Context, world *globalcomm.Comm) error {
+		_, err := pulsar.Search(ctx, world, pulsar.Request{})
+		return err
 	})
-	return result, cmp.Or(ownFault, err)
+	return result, err
 }
 
 // open opens the recording, and checks the outputs now rather than after the search.
