@@ -136,6 +136,8 @@ func (g *gateway) serveProcess(conn *wire.Conn, j *job, first *wire.Frame, readE
 			return outOfTurn(f)
 		case f.Kind == wire.KindLocate:
 			return p.locate(f)
+		case f.Kind == wire.KindUsage:
+			return j.takeUsage(f)
 		case f.Kind == wire.KindDone:
 			g.mu.Lock()
 			defer g.mu.Unlock()

@@ -91,7 +91,7 @@ func (j *job) end() {
 		m.came = m.part != nil
 		j.unpair(m)
 	}
-	j.launcher, j.processes, j.hosts, j.layout = nil, nil, nil, nil // a job that lingers holds no buffers
+	j.launcher, j.processes, j.hosts, j.layout, j.tally = nil, nil, nil, nil, nil // a job that lingers holds no buffers
 }
 
 func (j *job) forget() {

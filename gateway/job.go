@@ -46,6 +46,7 @@ type job struct {
 	roster    string       // while it has met a part at every site
 	awaited   wire.Waiting // as the launcher last heard
 	layout    *layout      // set when it forms
+	tally     *tally       // set then, if it is recorded
 	done      bool         // this site's ranks are
 	cause     *wire.Abort
 }
@@ -60,6 +61,9 @@ type member struct {
 	// Set while the job has accepted a part of the site's.
 	part  *part
 	route *route
+
+	listed   int  // ranks of its usage so far
+	reported bool // no more of that will come
 
 	came bool // before the job ended, or has been told since
 }
@@ -240,7 +244,9 @@ func (j *job) advance() {
 			j.fail(err)
 		}
 	case j.done && !slices.ContainsFunc(j.members, func(m *member) bool { return !m.part.done }):
-		j.succeed()
+		if j.exchangeTallies() {
+			j.succeed()
+		}
 	}
 }
 
@@ -277,6 +283,7 @@ func (j *job) form() error {
 		agreed = j.members[0].part.offer
 	}
 	agreed.Sites = slices.Clone(agreed.Sites)
+	agreed.Record = j.offer.Record || slices.ContainsFunc(j.members, func(m *member) bool { return m.part.offer.Record })
 	agreed.Sites[j.site].Ranks, agreed.Sites[j.site].Traits = j.joined, j.traits()
 	for _, m := range j.members {
 		agreed.Sites[m.index].Ranks, agreed.Sites[m.index].Traits = m.part.ranks, m.part.traits
@@ -288,6 +295,12 @@ func (j *job) form() error {
 	j.layout = l
 	j.stopTimer()
 	j.log.Info("job formed", "ranks", l.size())
+	if agreed.Record {
+		j.tally = &tally{machines: map[string]float64{}}
+	}
+	if j.offer.Record {
+		wire.SendControl(j.launcher, wire.KindWelcome, wire.Welcome{Job: agreed, Site: j.site})
+	}
 
 	for _, m := range j.members {
 		l.routes[m.index] = m.route

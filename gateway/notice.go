@@ -13,7 +13,7 @@ import (
 const controlChannel = 0
 
 // A notice is what a gateway tells another of its part of a job. A part sends Offer
-// first and Done or Abort last, though Abort may follow Done. In between it sends
+// first and Done or Abort last, though Usage or Abort may follow Done. In between it sends
 // Ranks once, and Accept and Roster whenever they change, until the job forms. pair.go says what for.
 //
 // It travels as JSON on the control channel, cut into records. The last of them
@@ -30,6 +30,8 @@ type notice struct {
 	Ranks  int    `json:"ranks,omitempty"`  // all the sender's ranks have joined
 	Traits string `json:"traits,omitempty"` // with Ranks
 	Done   bool   `json:"done,omitempty"`   // and all have returned
+
+	Usage *wire.Usage `json:"usage,omitempty"` // a piece of the sender's; see usage.go
 
 	Abort *wire.Abort `json:"abort,omitempty"`
 	Late  uint32      `json:"late,omitempty"` // with Abort: the receiver's job that came too late to pair
@@ -90,6 +92,8 @@ func (p *peer) take(n notice) error {
 		p.drop(pt)
 	case n.Done && pt.ranks > 0:
 		pt.done = true
+	case n.Usage != nil && pt.done && pt.job != nil:
+		pt.job.passUsage(pt.job.member(p), *n.Usage)
 	case n.Accept != 0 && (pt.job == nil || pt.job.layout == nil): // a job that has formed counts on its parts
 		pt.accepted = n.Accept
 	case n.Roster != "" && len(n.Roster) <= maxName:

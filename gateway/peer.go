@@ -127,6 +127,9 @@ func (p *peer) lost(err error) {
 			j.advance()
 		case !m.part.done || !j.done:
 			j.fail(fmt.Errorf("lost site %q: %w", p.site.Name, err))
+		default: // at most the record is lost, which the launcher will say
+			m.reported = true
+			j.advance()
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/farspan-hpc/farspan/globalcomm/internal/core"
+	"github.com/farspan-hpc/farspan/globalcomm/internal/meter"
 )
 
 // A Request is a send, a receive or a collective that has been started. An error
@@ -30,7 +31,7 @@ func (r *Request) Test() (status Status, done bool, err error) {
 	if r == nil {
 		return core.NoMessage(), true, nil
 	}
-	if done, err := r.core().Rank().Test(r.core().Done); !done {
+	if done, err := r.core().Rank().Test(r.core().Done, r.core().Awaits); !done {
 		return core.NoMessage(), false, err
 	}
 	status, err = r.core().Result()
@@ -63,7 +64,12 @@ func TestAll(requests ...*Request) (done bool, err error) {
 		return err == nil, err
 	}
 	unfinished := func(r *Request) bool { return r != nil && !r.core().Done() }
-	if done, err := rank.Test(func() bool { return !slices.ContainsFunc(requests, unfinished) }); !done {
+	var first int
+	ready := func() bool {
+		first = slices.IndexFunc(requests, unfinished)
+		return first < 0
+	}
+	if done, err := rank.Test(ready, func() meter.Cause { return requests[first].core().Awaits() }); !done {
 		return false, err
 	}
 	return true, WaitAll(context.Background(), requests...)
@@ -76,7 +82,7 @@ func WaitAny(ctx context.Context, requests ...*Request) (int, Status, error) {
 	s := selection{requests: requests, index: -1}
 	rank, err := rankOf(requests)
 	if rank != nil {
-		err = rank.Await(ctx, s.choose)
+		err = rank.Await(ctx, s.choose, s.awaits)
 	}
 	return s.outcome(err)
 }
@@ -86,7 +92,7 @@ func TestAny(requests ...*Request) (index int, status Status, done bool, err err
 	s := selection{requests: requests, index: -1}
 	rank, err := rankOf(requests)
 	if done = err == nil; rank != nil {
-		done, err = rank.Test(s.choose)
+		done, err = rank.Test(s.choose, s.awaits)
 	}
 	index, status, err = s.outcome(err)
 	return index, status, done, err
@@ -125,6 +131,19 @@ func (s *selection) choose() bool {
 		noneLeft = false
 	}
 	return noneLeft
+}
+
+func (s *selection) awaits() meter.Cause {
+	if s.index >= 0 {
+		return s.requests[s.index].core().Awaits()
+	}
+	var cause meter.Cause
+	for _, r := range s.requests {
+		if r != nil && !r.core().Reported() {
+			cause |= r.core().Awaits()
+		}
+	}
+	return cause
 }
 
 func (s *selection) outcome(waitErr error) (int, Status, error) {

@@ -106,6 +106,7 @@ func runRank(ctx context.Context, rank *core.Rank, slowdowns []wire.Slowdown, bo
 			_ = rank.Process().Abort(fmt.Errorf("rank %d: %w", rank.World().Rank(), err))
 		}
 	}()
+	rank.Meter.Start()
 	if err = body(ctx, (*Comm)(rank.World())); err == nil {
 		err = rank.Finish()
 	}

@@ -78,6 +78,8 @@ the sites' speeds are emulated on this machine. Nothing needs to be set up.`,
 	}
 	picture := cmd.Flags().String("picture", "farspan-demo.png", "draw the pulsar into this PNG `file`; empty for none")
 	asJSON := addJSONFlag(cmd)
+	var recordPath string
+	addRecordFlag(cmd, &recordPath)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		file, err := sites.Parse("the demo's sites", []byte(demoSites))
@@ -93,7 +95,9 @@ the sites' speeds are emulated on this machine. Nothing needs to be set up.`,
 		if err := o.Write(cmd.Context(), data); err != nil {
 			return err
 		}
-		result, err := searchOn(cmd, localPlacement(file, true), func() (pulsar.Request, io.Closer, error) {
+		place := localPlacement(file, true)
+		place.record = recordPath
+		result, err := searchOn(cmd, place, func() (pulsar.Request, io.Closer, error) {
 			fmt.Fprintln(cmd.ErrOrStderr(), "Measuring the sites' speeds, to share the work out.")
 			return pulsar.Request{
 				Recording:   voltage.Recording{Format: o.Format, Samples: o.Samples(), Data: bytes.NewReader(data.Bytes())},

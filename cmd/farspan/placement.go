@@ -17,6 +17,7 @@ import (
 	"github.com/farspan-hpc/farspan/gateway"
 	"github.com/farspan-hpc/farspan/globalcomm"
 	"github.com/farspan-hpc/farspan/internal/launch"
+	"github.com/farspan-hpc/farspan/internal/record"
 	"github.com/farspan-hpc/farspan/internal/wire"
 	"github.com/farspan-hpc/farspan/sites"
 )
@@ -27,7 +28,7 @@ const defaultWait = time.Hour
 // part of a job, or at every site, emulated.
 type placement struct {
 	path, site, job       string
-	tokenFile             string
+	tokenFile, record     string
 	with, actualSpeeds    []string
 	local, slow, compress bool
 	ranks                 int
@@ -50,6 +51,7 @@ func addPlacementFlags(cmd *cobra.Command) *placement {
 	flags.BoolVar(&p.compress, "compress", true, "with --local, compress traffic between sites")
 	flags.IntVar(&p.ranks, "ranks", 0, "ranks to start at each site (default: as in the site file; without one, one for each core)")
 	flags.DurationVar(&p.wait, "wait", defaultWait, "how long to wait for the other sites; 0 is for ever")
+	addRecordFlag(cmd, &p.record)
 	return p
 }
 
@@ -74,6 +76,8 @@ func (p *placement) check(cmd *cobra.Command) error {
 	switch {
 	case given("ranks") && (p.ranks < 1 || p.ranks > wire.MaxRanks):
 		return fmt.Errorf("--ranks must be from 1 to %d", wire.MaxRanks)
+	case given("record") && p.record == "":
+		return errors.New("--record needs a file's name")
 	case p.wait < 0:
 		return errors.New("--wait cannot be negative")
 	case p.local && p.site != "":
@@ -95,16 +99,26 @@ func (p *placement) runRanks(cmd *cobra.Command, body func(ctx context.Context, 
 	if err := p.check(cmd); err != nil {
 		return err
 	}
+	name := strings.Join(strings.Fields(cmd.CommandPath())[1:], "-")
 	if p.alone() {
 		_, seated := os.LookupEnv(wire.SeatVariable)
 		processes, _ := wire.LaunchSize()
 		// Under farspan run or a launcher, but not both, --ranks asks for a run of its own.
 		if several := processes > 1; seated && several || p.ranks == 0 && (seated || several) {
+			if p.record != "" {
+				return errors.New(`--record belongs to whatever launches the job: give it to "farspan run" or "farspan submit"`)
+			}
 			return runLaunched(cmd.Context(), body)
 		}
-		return globalcomm.Config{Ranks: cmp.Or(p.ranks, runtime.GOMAXPROCS(0))}.Run(cmd.Context(), body)
+		ranks := cmp.Or(p.ranks, runtime.GOMAXPROCS(0))
+		if p.record == "" {
+			return globalcomm.Config{Ranks: ranks}.Run(cmd.Context(), body)
+		}
+		return recordTo(cmd, p.record, func(save func(*record.Record) error) error {
+			return launch.RunAlone(cmd.Context(), launch.Job{Name: name, Ranks: ranks, Record: save}, launch.Ranks(body))
+		})
 	}
-	job, err := p.loadJob(strings.Join(strings.Fields(cmd.CommandPath())[1:], "-"))
+	job, err := p.loadJob(name)
 	if err != nil {
 		return err
 	}
@@ -158,9 +172,15 @@ func (p *placement) loadJob(name string) (job launch.Job, err error) {
 
 // run runs program for this site, or for every site.
 func (p *placement) run(cmd *cobra.Command, job launch.Job, program launch.Program) error {
-	if p.local {
-		return p.emulate(cmd, job, program)
-	}
+	return recordTo(cmd, p.record, func(save func(*record.Record) error) error {
+		if job.Record = save; p.local {
+			return p.emulate(cmd, job, program)
+		}
+		return p.runPart(cmd, job, program)
+	})
+}
+
+func (p *placement) runPart(cmd *cobra.Command, job launch.Job, program launch.Program) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err

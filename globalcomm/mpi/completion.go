@@ -3,6 +3,7 @@ package mpi
 import (
 	"errors"
 
+	"github.com/farspan-hpc/farspan/globalcomm/internal/meter"
 	"github.com/farspan-hpc/farspan/globalcomm/mpi/internal/native"
 )
 
@@ -16,10 +17,14 @@ type batch struct {
 	nativeWork bool
 	settled    int   // how many of the first tasks are known to need no more waiting
 	err        error // to raise once the results are in place
+
+	// For the record.
+	over     bool
+	decisive operation // that ended the wait
 }
 
 func (l *Layer) batch(n int, list requests) *batch {
-	b := &batch{Layer: l, list: list, tasks: make([]*task, count(n))}
+	b := &batch{Layer: l, list: list, tasks: make([]*task, count(n)), decisive: nothing{}}
 	l.mu.RLock()
 	defer l.mu.RUnlock()
 	for i := range b.tasks {
@@ -38,19 +43,22 @@ func (l *Layer) shortBatch(n int, list requests) *batch {
 	}
 	if skipped < n {
 		if t := l.taskOf(list.At(skipped).Get()); t.active() && t.poll() {
-			return &batch{Layer: l, list: list.At(skipped), tasks: []*task{t}, skipped: skipped}
+			return &batch{Layer: l, list: list.At(skipped), tasks: []*task{t}, skipped: skipped, decisive: nothing{}}
 		}
 	}
 	return l.batch(n, list)
 }
 
-func (b *batch) wait(ready func() bool) {
-	b.await(b.nativeWork, ready)
+func (b *batch) wait(ready func() bool, awaits func() meter.Cause) {
+	b.await(b.nativeWork, func() bool {
+		b.over = ready()
+		return b.over
+	}, awaits)
 	raise(b.err)
 }
 
-func (b *batch) test(done ints, ready func() bool) {
-	done.SetFlag(b.attempt(ready))
+func (b *batch) test(done ints, ready func() bool, awaits func() meter.Cause) {
+	done.SetFlag(b.attempt(ready, awaits))
 	raise(b.err)
 }
 
@@ -93,6 +101,7 @@ func (b *batch) any(status native.Status) (index int, done bool) {
 	active := false
 	for i, t := range b.tasks {
 		if t.active() && t.poll() {
+			b.decisive = t.op
 			b.err = b.retire(i, status)
 			return i, true
 		}
@@ -135,6 +144,7 @@ func (b *batch) some(completed, indices ints, statuses native.Status) bool {
 			continue
 		}
 		if n = max(n, 0); t.poll() {
+			b.decisive = t.op
 			indices.At(n).Set(i)
 			b.retireAmong(i, statuses, n, n)
 			n++
@@ -162,41 +172,41 @@ func (b *batch) anyInto(index ints, status native.Status) func() bool {
 
 func (l *Layer) wait(request requests, status native.Status) {
 	b := l.batch(1, request)
-	b.wait(b.one(status))
+	b.wait(b.one(status), b.awaits)
 }
 
 func (l *Layer) test(request requests, done ints, status native.Status) {
 	b := l.batch(1, request)
-	b.test(done, b.one(status))
+	b.test(done, b.one(status), b.awaits)
 }
 
 func (l *Layer) waitAny(n int, list requests, index ints, status native.Status) {
 	b := l.shortBatch(n, list)
-	b.wait(b.anyInto(index, status))
+	b.wait(b.anyInto(index, status), b.awaits)
 }
 
 func (l *Layer) testAny(n int, list requests, index, done ints, status native.Status) {
 	b := l.shortBatch(n, list)
-	b.test(done, b.anyInto(index, status))
+	b.test(done, b.anyInto(index, status), b.awaits)
 }
 
 func (l *Layer) waitAll(n int, list requests, statuses native.Status) {
 	b := l.batch(n, list)
-	b.wait(func() bool { return b.all(statuses) })
+	b.wait(func() bool { return b.all(statuses) }, b.awaitsAll)
 }
 
 func (l *Layer) testAll(n int, list requests, done ints, statuses native.Status) {
 	b := l.batch(n, list)
-	b.test(done, func() bool { return b.all(statuses) })
+	b.test(done, func() bool { return b.all(statuses) }, b.awaitsAll)
 }
 
 func (l *Layer) waitSome(n int, list requests, completed, indices ints, statuses native.Status) {
 	b := l.batch(n, list)
-	b.wait(func() bool { return b.some(completed, indices, statuses) })
+	b.wait(func() bool { return b.some(completed, indices, statuses) }, b.awaits)
 }
 
 func (l *Layer) testSome(n int, list requests, completed, indices ints, statuses native.Status) {
 	b := l.batch(n, list)
-	l.attempt(func() bool { return b.some(completed, indices, statuses) })
+	l.attempt(func() bool { return b.some(completed, indices, statuses) }, b.awaits)
 	raise(b.err)
 }

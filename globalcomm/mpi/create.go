@@ -169,7 +169,7 @@ func (l *Layer) fresh(offshoot *core.Comm) *core.Comm {
 // native call, in which this rank could not do what a late one may be waiting for.
 func (l *Layer) awaitSite(c *core.Comm) {
 	members := slices.DeleteFunc(c.Members(), func(global int) bool { return !l.home.holds(global) })
-	l.await(false, c.Offshoot(members, forSite).Ibarrier().Done)
+	l.await(false, c.Offshoot(members, forSite).Ibarrier().Done, onSite)
 }
 
 // subset returns the members of a subgroup of c, and this process's rank among them or -1.
@@ -224,7 +224,7 @@ func (t *task) duplicate(how native.Duplication, handle native.Comm, info native
 // a blocking collective. Open MPI deadlocks if they are at different stages when it makes the next communicator.
 func (l *Layer) awaitTwins(c *comm) {
 	for _, op := range c.twins {
-		l.await(true, op.done)
+		l.await(true, op.done, onSite)
 	}
 	c.twins = nil
 }

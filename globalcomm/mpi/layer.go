@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/farspan-hpc/farspan/globalcomm/internal/core"
+	"github.com/farspan-hpc/farspan/globalcomm/internal/meter"
 	"github.com/farspan-hpc/farspan/globalcomm/mpi/internal/native"
 	"github.com/farspan-hpc/farspan/globalcomm/mpi/internal/site"
 	"github.com/farspan-hpc/farspan/internal/wire"
@@ -86,6 +87,10 @@ func Join(seat string) (*Layer, error) {
 	if len(job.Sites) > 1 {
 		l.register(newComm(world), mpi.World)
 	}
+	if job.Record {
+		l.shared.Recording = 1
+	}
+	l.rank.Meter.Start()
 	return l, nil
 }
 
@@ -115,6 +120,7 @@ func Refuse(seat, cause string) error {
 
 // Leave waits until every site has finished. It is called in MPI_Finalize, while the native MPI still works.
 func (l *Layer) Leave() {
+	l.rank.Meter.Stop()
 	// Until a rank gets here, it may yet cancel a message that looks as if it had been left unreceived.
 	_, err := l.rank.World().Offshoot(nil).Ibarrier().Wait(context.Background())
 	if err = cmp.Or(err, l.rank.Finish()); err != nil {
@@ -171,7 +177,7 @@ func (l *Layer) survive(err error) {
 }
 
 // await advances the rank until ready comes true. nativeWork says that ready may depend on the native MPI.
-func (l *Layer) await(nativeWork bool, ready func() bool) {
+func (l *Layer) await(nativeWork bool, ready func() bool, awaits func() meter.Cause) {
 	if nativeWork {
 		l.site.Bell().Hurry(+1)
 		defer l.site.Bell().Hurry(-1)
@@ -179,20 +185,26 @@ func (l *Layer) await(nativeWork bool, ready func() bool) {
 	l.survive(l.rank.Await(context.Background(), func() bool {
 		l.reap()
 		return ready()
-	}))
+	}, awaits))
 	l.reap()
 }
 
 // attempt is await without the waiting.
-func (l *Layer) attempt(ready func() bool) bool {
+func (l *Layer) attempt(ready func() bool, awaits func() meter.Cause) bool {
 	// A program that polls must not starve the threads that move its bytes, which may share its core.
 	const missesPerYield = 16
 	l.survive(l.rank.Advance())
 	ok := ready()
-	if l.reap(); !ok && l.misses.Add(1)%missesPerYield == 0 {
-		l.site.Bell().Yield()
+	if l.reap(); ok {
+		l.rank.Meter.Found()
+		return true
 	}
-	return ok
+	l.rank.Meter.Missed(awaits, func() {
+		if l.misses.Add(1)%missesPerYield == 0 {
+			l.site.Bell().Yield()
+		}
+	})
+	return false
 }
 
 // noteQuiet lets the C layer keep wildcard receives within the site until the bell next rings, unless that would pass over a waiting message.

@@ -2,6 +2,7 @@ package mpi
 
 import (
 	"github.com/farspan-hpc/farspan/globalcomm/internal/core"
+	"github.com/farspan-hpc/farspan/globalcomm/internal/meter"
 	"github.com/farspan-hpc/farspan/globalcomm/mpi/internal/native"
 )
 
@@ -14,7 +15,7 @@ type claim struct {
 
 // looker returns a function that probes once. If message is not 0, it claims what it finds.
 // nativeWork says that the message may come from within the site.
-func (l *Layer) looker(from source, tag int, handle native.Comm, message messages, status native.Status) (nativeWork bool, look func() bool) {
+func (l *Layer) looker(from source, tag int, handle native.Comm, message messages, status native.Status) (nativeWork bool, look func() bool, awaits func() meter.Cause) {
 	lookNear := func(from int) bool {
 		found, err := handle.Iprobe(from, tag, message, status)
 		raise(err)
@@ -22,11 +23,15 @@ func (l *Layer) looker(from source, tag int, handle native.Comm, message message
 	}
 	c := l.lookup(handle)
 	if !c.far(int(from)) {
-		return true, func() bool { return lookNear(int(from)) }
+		return true, func() bool { return lookNear(int(from)) }, onSite
 	}
 	peer, coreTag := l.pattern(c, from, tag)
+	matched := peer
 	return peer == core.AnySource, func() bool {
 		s, found := c.core.Peek(peer, coreTag)
+		if found {
+			matched = s.Source
+		}
 		if found && message != 0 {
 			if sender := c.receipt(s).Source; !c.far(sender) {
 				return lookNear(sender)
@@ -41,7 +46,7 @@ func (l *Layer) looker(from source, tag int, handle native.Comm, message message
 			status.Set(c.receipt(s))
 		}
 		return found
-	}
+	}, func() meter.Cause { return c.core.Awaits(matched) }
 }
 
 func (l *Layer) probe(from source, tag int, handle native.Comm, status native.Status) {
@@ -57,8 +62,8 @@ func (l *Layer) iprobe(from source, tag int, handle native.Comm, found ints, sta
 }
 
 func (l *Layer) improbe(from source, tag int, handle native.Comm, found ints, message messages, status native.Status) {
-	_, look := l.looker(from, tag, handle, message, status)
-	found.SetFlag(l.attempt(look))
+	_, look, awaits := l.looker(from, tag, handle, message, status)
+	found.SetFlag(l.attempt(look, awaits))
 }
 
 func (l *Layer) newMessage(m *core.Claim, c *comm) native.Message {

@@ -85,5 +85,5 @@ func (l *Layer) requestStatus(request native.Request, done ints, status native.S
 			status.Set(t.receipt)
 		}
 		return t.complete
-	}))
+	}, t.awaits))
 }

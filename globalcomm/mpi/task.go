@@ -8,6 +8,7 @@ import (
 
 	"github.com/farspan-hpc/farspan/globalcomm/internal/core"
 	"github.com/farspan-hpc/farspan/globalcomm/internal/message"
+	"github.com/farspan-hpc/farspan/globalcomm/internal/meter"
 	"github.com/farspan-hpc/farspan/globalcomm/mpi/internal/native"
 )
 
@@ -55,7 +56,7 @@ func (l *Layer) prepare(persistent bool, describe func(*task)) *task {
 func (l *Layer) perform(status native.Status, describe func(*task)) {
 	t := l.prepare(false, describe)
 	if !t.poll() {
-		l.await(t.nativeWork, t.poll)
+		l.await(t.nativeWork, t.poll, t.awaits)
 	}
 	l.reap()
 	l.noteQuiet()
@@ -122,6 +123,7 @@ type operation interface {
 	// result is called once it is done.
 	result() (native.Receipt, error)
 	cancel()
+	awaits() meter.Cause
 }
 
 // nothing is an operation that was over as soon as it began.

@@ -37,6 +37,7 @@ type EmulationConfig struct {
 type Emulation struct {
 	sites    *sites.File // with the emulation's keys and addresses
 	slow     bool
+	genuine  bool // its one site is this machine, as it is
 	actual   []ActualSpeed
 	network  *emulate.Network
 	gateways []*emulatedGateway
@@ -129,7 +130,10 @@ func (e *Emulation) Run(ctx context.Context, job Job, program Program) []Outcome
 	var parts sync.WaitGroup
 	for i, g := range e.gateways {
 		parts.Go(func() {
-			part := &Part{Site: g.config.Site, Dial: g.dial, job: job}
+			part := &Part{Site: g.config.Site, Dial: g.dial, job: job, emulated: !e.genuine}
+			if i > 0 {
+				part.job.Record = nil
+			}
 			if err := part.open(ctx, g.ticket); err != nil {
 				outcomes[i].Err = err
 				return

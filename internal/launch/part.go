@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/farspan-hpc/farspan/globalcomm"
+	"github.com/farspan-hpc/farspan/internal/record"
 	"github.com/farspan-hpc/farspan/internal/wire"
 	"github.com/farspan-hpc/farspan/sites"
 )
@@ -39,6 +40,10 @@ type Job struct {
 	// Waiting, if set, is told whenever the sites still awaited change. They are none once all have arrived.
 	Waiting func(wire.Waiting)
 
+	// Record, if set, has the job recorded at every site. It is given the record if the job
+	// succeeds, and its error becomes the part's. In an [Emulation] it is called once.
+	Record func(*record.Record) error
+
 	onlyRun bool   // see [wire.Open]
 	alone   string // if set, the only one of Sites that takes part; see [Hold]
 }
@@ -48,7 +53,7 @@ func (j Job) shape() wire.Job {
 	if j.alone != "" {
 		j.Sites, _ = j.Sites.Select([]string{j.alone}) // Open has found it there
 	}
-	shape := wire.Job{Name: j.Name}
+	shape := wire.Job{Name: j.Name, Record: j.Record != nil}
 	for a, site := range j.Sites.Sites {
 		shape.Sites = append(shape.Sites, wire.Site{
 			Name: site.Name, Key: sites.Fingerprint(site.Key), Speed: site.Speed, Memory: int64(site.Memory), Watts: site.Watts,
@@ -71,15 +76,17 @@ type Part struct {
 	Seat wire.Seat
 	Dial func(ctx context.Context, network, address string) (net.Conn, error) // reaches the seat's gateway
 
-	job     Job
-	conn    *wire.Conn
-	release func() // if set, called when the part is over
+	job      Job
+	conn     *wire.Conn
+	emulated bool
+	release  func() // if set, called when the part is over
 
 	awaiting atomic.Bool // another site has yet to join
 
-	over    chan struct{} // closed once the two fields below are set
+	over    chan struct{} // closed once the fields below are set
 	failure error
 	traffic []wire.Traffic
+	record  *record.Builder // if the job is to be recorded here, and has formed
 }
 
 // open opens the part at the gateway that the launcher's ticket names.
@@ -167,6 +174,9 @@ func (p *Part) Run(ctx context.Context, program Program) ([]wire.Traffic, error)
 	if failure := p.conclude(wire.Abort{Cause: cause, Withdrawn: ctx.Err() != nil}); failure != nil && (abort == nil || abort.Error() != failure.Error()) {
 		return nil, failure
 	}
+	if err == nil && p.record != nil {
+		err = p.saveRecord()
+	}
 	return p.traffic, err
 }
 
@@ -186,6 +196,10 @@ func (p *Part) follow() ([]wire.Traffic, error) {
 			p.awaiting.Store(len(waiting.Sites) > 0)
 			if p.job.Waiting != nil {
 				p.job.Waiting(waiting)
+			}
+		case wire.KindWelcome, wire.KindUsage:
+			if err := p.takeForRecord(&f); err != nil {
+				return nil, p.lostGateway(err)
 			}
 		case wire.KindEnd:
 			return wire.Decode[[]wire.Traffic](&f)

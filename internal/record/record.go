@@ -47,7 +47,7 @@ type Rank struct {
 
 // Times divides a span of time by what was done in it.
 type Times struct {
-	Compute  float64 `json:"compute_s"`   // outside the communicator
+	Compute  float64 `json:"compute_s"`   // whatever is not waiting
 	SiteWait float64 `json:"site_wait_s"` // in calls that waited for the own site alone
 	WideWait float64 `json:"wide_wait_s"` // in calls that waited for another site
 }
@@ -62,14 +62,14 @@ type Work struct {
 	Done      float64 `json:"done"`
 	Start     float64 `json:"start_s"`
 	End       float64 `json:"end_s"`
-	Predicted float64 `json:"predicted_s,omitzero"` // from Start to End
-	Times             // between Start and End; for a site, the mean over the ranks that did any work
+	Predicted float64 `json:"predicted_s,omitzero"` // for the marked stretches together
+	Times             // within those stretches; for a site, the mean over the ranks that did any work
 }
 
 // Energy is what a site used over the run. It is zero if nothing is known.
 type Energy struct {
 	Joules    float64 `json:"joules"`
-	Estimated bool    `json:"estimated"` // from the site file's watts, not from the machine's counters
+	Estimated bool    `json:"estimated"` // from the site file's watts, or as a share of a machine's counters
 }
 
 // A Timeline cuts a site's run into equal steps, of which there is a bounded number.

@@ -17,6 +17,7 @@ import (
 	"github.com/farspan-hpc/farspan/gateway"
 	"github.com/farspan-hpc/farspan/globalcomm"
 	"github.com/farspan-hpc/farspan/internal/launch"
+	"github.com/farspan-hpc/farspan/internal/record"
 	"github.com/farspan-hpc/farspan/relay/emulate"
 	"github.com/farspan-hpc/farspan/sites"
 )
@@ -129,6 +130,17 @@ func (b *Bed) Run(ctx context.Context, body func(ctx context.Context, world *glo
 	return launch.FirstError(b.RunProgram(ctx, b.ranks(body)))
 }
 
+// Record is Run, and returns the run's record.
+func (b *Bed) Record(ctx context.Context, body func(ctx context.Context, world *globalcomm.Comm) error) (r *record.Record, err error) {
+	job := b.newJob()
+	job.Record = func(made *record.Record) error {
+		r = made
+		return nil
+	}
+	err = launch.FirstError(b.Emulation.Run(ctx, job, b.ranks(body)))
+	return r, err
+}
+
 // RunEach is Run with each site's own outcome.
 func (b *Bed) RunEach(ctx context.Context, body func(ctx context.Context, world *globalcomm.Comm) error) []error {
 	var errs []error
@@ -141,5 +153,9 @@ func (b *Bed) RunEach(ctx context.Context, body func(ctx context.Context, world 
 // RunProgram runs program once for each site, as one job. With the part's Seat and
 // Dial, a test can speak to the gateway itself.
 func (b *Bed) RunProgram(ctx context.Context, program launch.Program) []launch.Outcome {
-	return b.Emulation.Run(ctx, launch.Job{Name: fmt.Sprint("job", b.jobs.Add(1)), Wait: cmp.Or(b.layout.Wait, time.Minute)}, program)
+	return b.Emulation.Run(ctx, b.newJob(), program)
+}
+
+func (b *Bed) newJob() launch.Job {
+	return launch.Job{Name: fmt.Sprint("job", b.jobs.Add(1)), Wait: cmp.Or(b.layout.Wait, time.Minute)}
 }

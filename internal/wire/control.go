@@ -31,6 +31,9 @@ type Job struct {
 	Name  string `json:"name"`
 	Sites []Site `json:"sites"`
 	Links []Link `json:"links,omitempty"`
+
+	// Record says that this site's launcher wants the run's record. In a Welcome, it says that some site's does.
+	Record bool `json:"record,omitempty"`
 }
 
 // Open asks a gateway to start its site's part of a job.
@@ -92,7 +95,7 @@ func (a *Abort) Error() string { return fmt.Sprintf("site %q: %s", a.Site, a.Cau
 
 // Control is any payload of a control frame.
 type Control interface {
-	Open | Ticket | Waiting | Join | Welcome | []Traffic | Abort | Status
+	Open | Ticket | Waiting | Join | Welcome | []Traffic | Abort | Status | Usage
 }
 
 // Decode returns what the control frame f carries.

@@ -26,6 +26,9 @@
 // Either client may send Abort at any time, and hanging up early counts as one.
 // The gateway then sends Abort, with the first cause, to all the job's clients.
 //
+// In a recorded job, a process sends its [Usage] before Done. A launcher that has asked
+// for the record gets a Welcome when the job forms, and every site's Usage before End.
+//
 // A site's processes connect to each other directly. With a Locate frame, a
 // welcomed process asks for the address that another gave in its Join.
 //

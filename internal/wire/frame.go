@@ -68,6 +68,7 @@ const (
 	KindEnd     // []Traffic
 	KindAbort   // Abort
 	KindStatus  // empty from a launcher; the gateway answers with Status
+	KindUsage   // Usage
 
 	kindLimit
 )
@@ -106,6 +107,7 @@ var kinds = [kindLimit]struct {
 	KindEnd:       {name: "end", maxPayload: MaxControl},
 	KindAbort:     {name: "abort", maxPayload: MaxControl},
 	KindStatus:    {name: "status", maxPayload: MaxControl},
+	KindUsage:     {name: "usage", maxPayload: MaxControl},
 }
 
 func (k Kind) valid() bool { return k > 0 && k < kindLimit }

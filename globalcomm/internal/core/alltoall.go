@@ -95,7 +95,7 @@ func (s *schedule) alltoallPooled(send, recv []byte, blocks layout) {
 	if me == home.head() {
 		s.exchangePools(home, blocks)
 	}
-	s.recv(recv, home.head())
+	s.recvRelayed(recv, home.head())
 }
 
 func (s *schedule) exchangePools(home team, blocks layout) {

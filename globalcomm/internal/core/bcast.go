@@ -17,6 +17,7 @@ func (c *Comm) Ibcast(buf Buffer, root int) *Request {
 func (s *schedule) bcast(buf Buffer, root int) {
 	g, me := s.comm.group, s.comm.me
 	home, rootSite := g.siteOf(me), g.siteOf(root).site
+	s.relaysFar = home.site != rootSite
 	leader := func(site int) int {
 		if site == rootSite {
 			return root

@@ -27,7 +27,7 @@ func (s *schedule) handOut(blocks layout, ofRun value, into []byte) {
 	me := s.comm.me
 	run := s.comm.group.runOf(me)
 	if me != run.head() {
-		s.recv(into, run.head())
+		s.recvRelayed(into, run.head())
 		return
 	}
 	whole := blocks.run(run)
@@ -196,6 +196,7 @@ func (s *schedule) gatherAtSiteHeads(blocks layout, own value, into []byte) valu
 			}
 		}
 	}
+	s.announce(ofRun.ready)
 	if !headsSite {
 		return given(into)
 	}

@@ -110,7 +110,7 @@ func (s *schedule) spreadInPieces(t tree, v value) value {
 	for r := range t.pieces(len(v.data)) {
 		piece := v.part(r)
 		if !t.isTop() {
-			piece = s.recv(piece.data, t.rankAt(above))
+			piece = s.recvRelayed(piece.data, t.rankAt(above))
 		}
 		for _, position := range below {
 			s.send(piece, t.rankAt(position))

@@ -5,13 +5,14 @@ import (
 	"fmt"
 
 	"github.com/farspan-hpc/farspan/globalcomm/internal/message"
+	"github.com/farspan-hpc/farspan/globalcomm/internal/meter"
 	"github.com/farspan-hpc/farspan/globalcomm/internal/widearea"
 )
 
 // Probe waits for a message that a receive would match, and describes it in elements of elem bytes.
 func (c *Comm) Probe(ctx context.Context, src, tag, elem int) (Status, error) {
 	p := c.newProbe(src, tag, elem)
-	if err := c.rank.Await(ctx, p.look); err != nil {
+	if err := c.rank.Await(ctx, p.look, p.awaits); err != nil {
 		return NoMessage(), err
 	}
 	return p.result()
@@ -20,7 +21,7 @@ func (c *Comm) Probe(ctx context.Context, src, tag, elem int) (Status, error) {
 // Iprobe is Probe without the waiting.
 func (c *Comm) Iprobe(src, tag, elem int) (Status, bool, error) {
 	p := c.newProbe(src, tag, elem)
-	if found, err := c.rank.Test(p.look); !found {
+	if found, err := c.rank.Test(p.look, p.awaits); !found {
 		return NoMessage(), false, err
 	}
 	status, err := p.result()
@@ -31,19 +32,20 @@ type probe struct {
 	comm    *Comm
 	pattern message.Key
 	elem    int
-	null    bool  // for ProcNull
+	src     int
 	err     error // in the arguments
 	found   message.Envelope
+	matched bool
 }
 
 func (c *Comm) newProbe(src, tag, elem int) probe {
 	pattern, err := c.pattern(src, tag)
-	return probe{comm: c, pattern: pattern, elem: elem, null: src == ProcNull, err: err}
+	return probe{comm: c, pattern: pattern, elem: elem, src: src, err: err}
 }
 
 // look reports whether there is a result. It looks in the same order as a receive does.
 func (p *probe) look() (ok bool) {
-	if p.null || p.err != nil {
+	if p.src == ProcNull || p.err != nil {
 		return true
 	}
 	p.comm.rank.mu.Lock()
@@ -55,12 +57,20 @@ func (p *probe) look() (ok bool) {
 	if near && !ok {
 		p.found, ok = p.comm.rank.near.Probe(p.pattern)
 	}
+	p.matched = ok
 	return ok
+}
+
+func (p *probe) awaits() meter.Cause {
+	if p.matched {
+		return meter.Of(!p.comm.rank.process.atSite(p.found.Source))
+	}
+	return p.comm.Awaits(p.src)
 }
 
 func (p *probe) result() (Status, error) {
 	status, err := NoMessage(), p.err
-	if err == nil && !p.null {
+	if err == nil && p.src != ProcNull {
 		status, err = p.comm.status(p.found, p.elem)
 	}
 	if err != nil {

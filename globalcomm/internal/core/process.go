@@ -43,6 +43,8 @@ type Process struct {
 	splits handouts
 	done   atomic.Bool // the gateway has been told that every rank has finished
 
+	recording *recording // nil unless the job is recorded
+
 	failOnce sync.Once
 	failure  atomic.Pointer[AbortError] // set once no buffer is touched any more
 	failed   chan struct{}              // closed just after
@@ -64,6 +66,9 @@ func Join(ctx context.Context, conn *wire.Conn, join wire.Join, transport func(f
 		return nil, err
 	}
 	p := newProcess(far.Welcome.Job, far.Welcome.Site, join, far, transport)
+	if p.job.Record {
+		p.startRecording()
+	}
 	p.served = make(chan error, 1)
 	go p.serve()
 	return p, nil
@@ -157,6 +162,11 @@ func (p *Process) Err() error {
 func (p *Process) Finish() error {
 	if p.far == nil {
 		return p.Err()
+	}
+	if p.recording != nil {
+		if usage := p.stopRecording(); p.Err() == nil {
+			p.far.Report(usage)
+		}
 	}
 	if p.Err() == nil {
 		p.done.Store(true)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/farspan-hpc/farspan/globalcomm/internal/insite"
 	"github.com/farspan-hpc/farspan/globalcomm/internal/message"
+	"github.com/farspan-hpc/farspan/globalcomm/internal/meter"
 	"github.com/farspan-hpc/farspan/globalcomm/internal/slowdown"
 	"github.com/farspan-hpc/farspan/globalcomm/internal/widearea"
 )
@@ -16,6 +17,8 @@ import (
 type Rank struct {
 	// Brake, if set before the rank's first call, slows it down.
 	Brake *slowdown.Brake
+	// Meter is nil unless the job is recorded.
+	Meter *meter.Meter
 
 	process *Process
 	global  int32
@@ -91,21 +94,43 @@ func (c *Comm) sides(source int32) (near, far bool) {
 
 // Test advances the rank's work, and then asks ready, which must not block.
 // The error is the job's failure, if that keeps ready from coming true.
-func (r *Rank) Test(ready func() bool) (bool, error) {
+// For the record, awaits says what ready depends on.
+func (r *Rank) Test(ready func() bool, awaits func() meter.Cause) (bool, error) {
 	r.Brake.Enter()
 	defer r.Brake.Leave()
 	ok, err := r.test(ready)
-	if !ok {
+	if ok {
+		r.Meter.Found()
+	} else {
 		// A caller that polls must not starve the goroutines that it waits for.
-		runtime.Gosched()
+		r.Meter.Missed(awaits, runtime.Gosched)
 	}
 	return ok, err
 }
 
 // Await is Test repeated until ready comes true, the job fails or ctx ends.
-func (r *Rank) Await(ctx context.Context, ready func() bool) error {
+// If awaits has said meter.Either, it is asked again at the end.
+func (r *Rank) Await(ctx context.Context, ready func() bool, awaits func() meter.Cause) error {
 	r.Brake.Enter()
 	defer r.Brake.Leave()
+	if r.Meter == nil {
+		return r.await(ctx, ready, func() {})
+	}
+	var wait meter.Wait
+	err := r.await(ctx, ready, func() {
+		if ctx.Value(backgroundKey{}) == nil {
+			wait.For(r.Meter, awaits())
+		}
+	})
+	cause := wait.Cause()
+	if cause == meter.Either {
+		cause = awaits()
+	}
+	wait.End(cause)
+	return err
+}
+
+func (r *Rank) await(ctx context.Context, ready func() bool, beforeSleep func()) error {
 	for naps := 0; ; naps++ {
 		heard := r.bell.Rings()
 		cancelled := ctx.Err() != nil
@@ -115,6 +140,7 @@ func (r *Rank) Await(ctx context.Context, ready func() bool) error {
 		if cancelled {
 			return context.Cause(ctx)
 		}
+		beforeSleep()
 		if r.bell.Sleep(heard, naps, ctx.Done()); r.bell.Rings() != heard {
 			naps = -1
 		}
@@ -159,17 +185,25 @@ func (r *Rank) advanceSchedules() {
 	}
 }
 
+// PayBrake has a slowed rank sleep now for the work that it has done.
+func (r *Rank) PayBrake() {
+	r.Brake.Enter()
+	r.Brake.Leave()
+}
+
 // Finish is called after the rank's program. It completes the collectives and
 // sends that the program left unfinished.
 func (r *Rank) Finish() error {
+	r.PayBrake()
+	r.Meter.Stop()
 	ctx := context.Background()
-	if err := r.Await(ctx, func() bool { return r.collectives.Load() == 0 }); err != nil {
+	if err := r.await(ctx, func() bool { return r.collectives.Load() == 0 }, func() {}); err != nil {
 		return err
 	}
 	if err := r.retire(); err != nil {
 		return err
 	}
-	return r.Await(ctx, func() bool { return r.sending.Load() == 0 })
+	return r.await(ctx, func() bool { return r.sending.Load() == 0 }, func() {})
 }
 
 func (r *Rank) retire() error {

@@ -138,6 +138,9 @@ func (r reduction) allreduce(send Buffer, recv []byte) (last stepID) {
 		} else {
 			result = r.foldAt(g.sites[owners[i]].head(), segment.of(recv), combined)
 		}
+		if i == 0 {
+			r.announce(combined.ready)
+		}
 		last = r.spread(within, result).ready
 	}
 	return last

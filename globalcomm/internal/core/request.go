@@ -46,6 +46,7 @@ type Request struct {
 	state     atomic.Uint32
 	withdrawn atomic.Bool
 	reported  atomic.Bool
+	waitsFar  atomic.Bool // of a collective, if the job is recorded
 
 	// Set if the request is a step of a collective.
 	schedule *schedule
@@ -102,7 +103,7 @@ func (q *Request) Claim() bool { return q.Done() && !q.reported.Swap(true) }
 
 // Wait blocks until q has finished. If ctx ends first, q goes on.
 func (q *Request) Wait(ctx context.Context) (Status, error) {
-	if err := q.Rank().Await(ctx, q.Done); err != nil {
+	if err := q.Rank().Await(ctx, q.Done, q.Awaits); err != nil {
 		return NoMessage(), err
 	}
 	return q.Result()
@@ -174,7 +175,7 @@ func (q *Request) Withdrawn() bool { return q.withdrawn.Load() || q.transfer.Rec
 // on to its end. Other ranks count on a send or a collective, so the job ends.
 func (q *Request) Complete(ctx context.Context) (Status, error) {
 	r := q.Rank()
-	err := r.Await(ctx, q.Done)
+	err := r.Await(ctx, q.Done, q.Awaits)
 	switch {
 	case err == nil:
 		return q.Result()

@@ -44,7 +44,8 @@ func (c *Comm) Iscan(send, recv Buffer, op Op, exclusive bool) *Request {
 
 	var prefix value
 	if c.me > 0 {
-		prefix = s.recv(s.space(size), above)
+		s.relaysFar = run.head() > 0
+		prefix = s.recvRelayed(s.space(size), above)
 	}
 	for child := range within.children() {
 		ahead := before[0]

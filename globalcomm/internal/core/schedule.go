@@ -24,6 +24,10 @@ type schedule struct {
 	stamp  uint32
 	reduce Reducer
 
+	// For the record.
+	relaysFar    bool // what is spread within the site has come from others
+	nearUnderWay int
+
 	steps   []step
 	edges   []edge
 	slots   map[int]slotCount // by peer
@@ -51,6 +55,7 @@ const (
 
 type step struct {
 	kind                stepKind
+	relayed             bool
 	peer, slot          int32
 	data, left, right   []byte
 	call                func()
@@ -84,7 +89,7 @@ var schedules = sync.Pool{New: func() any { return &schedule{slots: map[int]slot
 func (c *Comm) newSchedule(call string, elem int, facts ...int) *schedule {
 	c.rank.Brake.Enter()
 	s := schedules.Get().(*schedule)
-	s.comm, s.call, s.elem = c, call, elem
+	s.comm, s.call, s.elem, s.relaysFar = c, call, elem, len(c.group.sites) > 1
 	for i := range len(call) {
 		s.stamp = message.Mix(s.stamp, uint64(call[i]))
 	}
@@ -237,6 +242,7 @@ func (s *schedule) transfer(id stepID) {
 	q.comm, q.schedule, q.step = c, s, id
 	t, peer := &q.transfer, c.group.globals[st.peer]
 	t.Context, t.Tag, t.Data = c.context+1, st.slot<<numberBits|int32(s.number), st.data
+	s.countUnderWay(st, +1)
 	var unfinished bool
 	if st.kind == sendStep {
 		t.To, t.Mode, t.Stamp, t.Elem = peer, message.Frugal, s.stamp, elemHint(s.elem)
@@ -254,6 +260,7 @@ func (s *schedule) transfer(id stepID) {
 // transferred acts on a finished send or receive.
 func (s *schedule) transferred(q *Request) {
 	id, t := q.step, &q.transfer
+	s.countUnderWay(s.step(id), -1)
 	if t.Stamp != s.stamp || t.Size != len(t.Data) {
 		s.mismatch("ranks %d and %d of the communicator differ in the collective, its root or its counts (%d bytes expected, %d sent)",
 			s.comm.me, s.step(id).peer, len(t.Data), t.Size)

@@ -58,7 +58,7 @@ func (s *schedule) spread(t tree, v value) value {
 		return s.spreadInPieces(t, v)
 	}
 	if !t.isTop() {
-		v = s.recv(v.data, t.parent())
+		v = s.recvRelayed(v.data, t.parent())
 	}
 	for child := range t.children() {
 		s.send(v, child)

@@ -207,6 +207,9 @@ func answer[T any](l *Link, unanswered *[]chan<- T, f *wire.Frame, reply T) erro
 	return nil
 }
 
+// Report gives the gateway the usage of the process's ranks.
+func (l *Link) Report(u wire.Usage) { wire.SendUsage(l.conn, u) }
+
 // Done tells the gateway that every rank has returned and every send has finished.
 func (l *Link) Done() { l.conn.Send(&wire.Frame{Kind: wire.KindDone}) }
 

@@ -20,6 +20,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"time"
 	"unsafe"
 
 	"github.com/farspan-hpc/farspan/globalcomm/internal/core"
@@ -52,6 +53,9 @@ func farspan_call(function C.int, args, comm *C.intptr_t) C.int {
 	*comm = C.intptr_t(blamed)
 	return C.int(code)
 }
+
+//export farspan_waited
+func farspan_waited(nanoseconds C.int64_t) { layer.Waited(time.Duration(nanoseconds)) }
 
 //export farspan_leave
 func farspan_leave() { layer.Leave() }

@@ -34,6 +34,7 @@ func (g *generator) wrap(p prototype) error {
 	inner := g.withinSite(p, f)
 	g.inner[p.name] = inner
 
+	call := fmt.Sprintf("%s(%s)", inner, list(p, argument))
 	var diversion string
 	switch condition := elsewhere(p, f); {
 	case implemented:
@@ -49,10 +50,10 @@ func (g *generator) wrap(p prototype) error {
 		diversion += fmt.Sprintf("  if (%s) return fs_core(%d, %s, (intptr_t[%d]){%s});\n", condition, number, comm, native.MaxArgs, words)
 	case condition != "" && !slices.Contains(mpi.Local(), p.name):
 		diversion = fmt.Sprintf("  if (%s) fs_unsupported(%q);\n", condition, p.name)
-	case inner == "real_"+p.name:
+	case inner == "real_"+p.name && timed(p, call) == "":
 		return nil
 	}
-	g.printf("\nFS_EXPORT %s (%s)(%s) {\n%s  return %s(%s);\n}\n", p.result, p.name, list(p, declare), diversion, inner, list(p, argument))
+	g.printf("\nFS_EXPORT %s (%s)(%s) {\n%s%s  return %s;\n}\n", p.result, p.name, list(p, declare), diversion, timed(p, call), call)
 	if g.profiled(p.name) {
 		g.printf("FS_EXPORT __typeof__(%s) P%[1]s __attribute__((alias(%[1]q)));\n", p.name)
 	}

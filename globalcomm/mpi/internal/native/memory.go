@@ -146,6 +146,7 @@ type Shared struct {
 	QuietRings                atomic.Uint32
 	Busy                      atomic.Int32
 	TagUB, Appnum, WorldRanks int32
+	Recording                 int32
 }
 
 // Notes is one of the tables in which the layer looks up handles.

@@ -10,6 +10,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 #ifdef MPICH
 #define FS_MPICH 1
@@ -34,7 +35,7 @@ extern struct fs_shared {
   const uint32_t *rings;         /* of the rank's bell */
   volatile uint32_t quiet_rings; /* when no message from another site was waiting */
   volatile int32_t busy;         /* work that advances only within the core's calls */
-  int32_t tag_ub, appnum, world_ranks;
+  int32_t tag_ub, appnum, world_ranks, recording;
 } fs_shared;
 
 extern int fs_joined;
@@ -104,6 +105,25 @@ static inline int fs_tokens(int count, const MPI_Request *requests) {
     if (fs_noted(fs_requests, (intptr_t)requests[i]) == FS_TOKEN) return 1;
   return 0;
 }
+
+/* A call within the site may take less than a true clock takes to read. This one moves only with the kernel's
+ * tick, of 1 to 10 ms. A call is charged the ticks that fall within it, which is right on average. */
+static inline int64_t fs_now(void) {
+  struct timespec t;
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &t);
+  return t.tv_sec * 1000000000 + t.tv_nsec;
+}
+
+void fs_report_wait(int64_t nanoseconds);
+
+/* These end a call that blocks, and one that polls. They return its code. */
+static inline int fs_waited(int64_t began, int code) {
+  int64_t now = fs_now();
+  if (__builtin_expect(now != began, 0)) fs_report_wait(now - began);
+  return code;
+}
+
+int fs_polled(int64_t began, int code, const int *found);
 
 /* Calls a function of the core's table, and then comm's error handler if need be. */
 int fs_core(int function, MPI_Comm comm, intptr_t *args);

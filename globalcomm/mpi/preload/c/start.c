@@ -14,6 +14,7 @@ int fs_joined;
 static struct {
   void (*join)(const char *seat, intptr_t constants, intptr_t call_native);
   int (*call)(int function, intptr_t *args, intptr_t *comm);
+  void (*waited)(int64_t nanoseconds);
   void (*leave)(void);
   void (*fail)(const char *seat, const char *cause);
 } core;
@@ -45,6 +46,7 @@ static void load_core(void) {
   fs_guard_signals();
   core.join = dlsym(library, "farspan_join");
   core.call = dlsym(library, "farspan_call");
+  core.waited = dlsym(library, "farspan_waited");
   core.leave = dlsym(library, "farspan_leave");
   core.fail = dlsym(library, "farspan_fail");
 }
@@ -70,6 +72,8 @@ int fs_core(int function, MPI_Comm comm, intptr_t *args) {
   if ((MPI_Comm)blamed != MPI_COMM_NULL) real_MPI_Comm_call_errhandler((MPI_Comm)blamed, code);
   return code;
 }
+
+void fs_report_wait(int64_t nanoseconds) { core.waited(nanoseconds); }
 
 /* Looks a symbol up in a loaded file and in what it depends on. */
 static void *symbol_of(const char *file, const char *symbol) {

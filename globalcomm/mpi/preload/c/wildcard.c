@@ -12,6 +12,7 @@ int quick_Recv(void *buffer, int count, MPI_Datatype type, int source, int tag, 
   MPI_Request request;
   MPI_Status found;
   int done = 0, cancelled = 0;
+  int64_t began = fs_shared.recording ? fs_now() : 0;
   if ((*code = real_MPI_Irecv(buffer, count, type, source, tag, comm, &request)) != MPI_SUCCESS) return 1;
   for (int i = 0; i < TESTS && !done && *code == MPI_SUCCESS && quiet(); i++) *code = real_MPI_Test(&request, &done, &found);
   if (!done && *code == MPI_SUCCESS) {
@@ -24,5 +25,5 @@ int quick_Recv(void *buffer, int count, MPI_Datatype type, int source, int tag, 
     found.MPI_ERROR = status->MPI_ERROR;
     *status = found;
   }
-  return !cancelled;
+  return began && !cancelled ? fs_waited(began, 1) : !cancelled;
 }

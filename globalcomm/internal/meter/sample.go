@@ -1,0 +1,124 @@
+package meter
+
+import (
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Timing a wait takes about 0.1 µs, which is too much between ranks that hand each other
+// messages through memory. So a rank whose waits come less than densePeriod apart times only
+// a random one in sampleEvery, and takes each to stand for so many. A coarse clock, which
+// costs next to nothing to read, catches the long wait that chance would miss or multiply.
+const (
+	densePeriod = 10 * time.Microsecond
+	paceWindow  = 2048 // waits
+	sampleEvery = 128
+	coarseTick  = 2 * time.Millisecond
+	// A wait that is longer by the coarse clock has seen two ticks, and is taken at its word.
+	longWait = coarseTick * 3 / 2
+	// maxOwed is how far estimates may run ahead of the time that has passed.
+	maxOwed = 100 * time.Millisecond
+)
+
+// A manner is how a wait is timed.
+type manner uint8
+
+const (
+	exact manner = iota
+	sampled
+	skipped
+)
+
+// pace counts the waits of one window.
+type pace struct {
+	since time.Duration
+	waits int
+}
+
+// notePace counts some waits, and decides whether to sample the next ones.
+func (m *Meter) notePace(now time.Duration, waits int) {
+	slow := now-m.pace.since > paceWindow*densePeriod
+	if m.pace.waits += waits; !slow && m.pace.waits < paceWindow {
+		return
+	}
+	m.pace = pace{since: now}
+	if !slow && m.running {
+		m.panel.coarse.start(m.panel)
+	}
+	m.sampling.Store(!slow)
+}
+
+func (w *Wait) beginEstimate() {
+	p := w.meter.panel
+	w.manner, w.coarse = skipped, p.coarse.read()
+	if rand.Uint32()%sampleEvery == 0 {
+		w.manner, w.fine = sampled, p.now()
+	}
+}
+
+func (w *Wait) endEstimate(cause Cause) {
+	m := w.meter
+	took := m.panel.coarse.read() - w.coarse
+	if took < longWait && w.manner == skipped {
+		return
+	}
+	now := m.lock()
+	defer m.ledger.Unlock()
+	if took < longWait {
+		took = (now - w.fine) * sampleEvery
+	}
+	m.owe(now, cause, took)
+	m.notePace(now, sampleEvery)
+}
+
+// Waited counts a wait that has just ended, by an estimate that is right on average.
+func (m *Meter) Waited(cause Cause, took time.Duration) {
+	m.owe(m.lock(), cause, took)
+	m.ledger.Unlock()
+}
+
+func (m *Meter) owe(now time.Duration, cause Cause, took time.Duration) {
+	if m.waiters != [len(m.waiters)]int32{} {
+		return // another goroutine's wait covers it
+	}
+	owed := &m.owed[cause.activity()]
+	*owed += took
+	m.advance(now, Either)
+	*owed = min(*owed, maxOwed)
+}
+
+// A coarseClock is the panel's time as of the last tick. It runs once a rank has needed it.
+type coarseClock struct {
+	time     atomic.Int64
+	starting sync.Once
+	stopping chan struct{}
+	ticking  sync.WaitGroup
+}
+
+func (c *coarseClock) read() time.Duration { return time.Duration(c.time.Load()) }
+
+func (c *coarseClock) start(p *Panel) {
+	c.starting.Do(func() {
+		c.time.Store(int64(p.now()))
+		c.stopping = make(chan struct{})
+		c.ticking.Go(func() {
+			for ticks := time.Tick(coarseTick); ; {
+				select {
+				case <-ticks:
+					c.time.Store(int64(p.now()))
+				case <-c.stopping:
+					return
+				}
+			}
+		})
+	})
+}
+
+func (c *coarseClock) stop() {
+	if c.starting.Do(func() {}); c.stopping != nil {
+		close(c.stopping)
+		c.ticking.Wait()
+	}
+}
