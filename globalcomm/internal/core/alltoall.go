@@ -94,6 +94,8 @@ func (s *schedule) alltoallPooled(send, recv []byte, blocks layout) {
 	s.send(given(send), home.head())
 	if me == home.head() {
 		s.exchangePools(home, blocks)
+	} else {
+		s.announce(0)
 	}
 	s.recvRelayed(recv, home.head())
 }
@@ -134,6 +136,7 @@ func (s *schedule) exchangePools(home team, blocks layout) {
 			}
 		}, packed.ready, in.ready))
 	}
+	s.announce(collected)
 	filled := s.then(nil, unpacked...)
 	for i, rank := range home.ranks {
 		s.send(value{rows[i], filled}, rank)

@@ -80,7 +80,10 @@ func (c *Comm) Offshoot(members []int, key ...int) *Comm {
 func (c *Comm) SplitBySite(ctx context.Context) (*Comm, error) {
 	home := c.group.siteOf(c.me)
 	context := c.proposal(home.head())
-	err := c.derive(ctx, "split by site", func(s *schedule) { s.spread(treeOf(home, home.head(), c.me), given(context)) })
+	err := c.derive(ctx, "split by site", func(s *schedule) {
+		s.relaysFar = false
+		s.spread(treeOf(home, home.head(), c.me), given(context))
+	})
 	if err != nil {
 		return nil, err
 	}
