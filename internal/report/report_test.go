@@ -57,11 +57,13 @@ func TestTheLargestRunMakesASmallPageThatShowsItsLateSite(t *testing.T) {
 	if len(page) > 250e3 {
 		t.Errorf("the page has %d bytes", len(page))
 	}
-	timeline, _, _ := strings.Cut(page[strings.Index(page, `id="timeline"`):], "</section>")
+	_, timeline, _ := strings.Cut(page, `id="timeline"`)
+	timeline, _, _ = strings.Cut(timeline, "</section>")
+	_, every, _ := strings.Cut(page, `id="every"`)
 	if !strings.Contains(timeline, "site-200") || !strings.Contains(timeline, "245 other sites") || !strings.Contains(page, "1,048,576 ranks") {
 		t.Errorf("the timeline lacks the late site or the rest, or the page the number of ranks")
 	}
-	if n := strings.Count(page[strings.Index(page, `id="every"`):], ">site-"); n != 256 {
+	if n := strings.Count(every, ">site-"); n != 256 {
 		t.Errorf("the full table has %d sites", n)
 	}
 }

@@ -56,9 +56,6 @@ func rowOf(sites []record.Site, judged []verdict.Site) row {
 
 func (r row) weight(s record.Site) float64 { return float64(s.RankCount) / float64(r.RankCount) }
 
-// Took is how long the site's marked work took.
-func (r row) Took() float64 { return r.Work.End - r.Work.Start }
-
 // notable keeps, of too many sites, the first, those named, and those that compute most and least. It merges the rest.
 func notable(every []row, named []string) []row {
 	if len(every) <= mostRows {
