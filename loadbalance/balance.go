@@ -7,7 +7,12 @@
 //
 // A plan's shares are whole, never negative, and optimal for its [Model]. No
 // site is expected to take records faster than its link carries them, nor the
-// job faster than the disk reads. Times are in seconds throughout.
+// job faster than the disk reads, and none is given more than fits in its memory.
+// [Explain] says what the plan gains, and what each site adds to it.
+//
+// Every processor computes the same shares. That is why products are written
+// float64(x*y): the conversion stops a compiler from fusing them with a sum.
+// Times are in seconds throughout.
 package loadbalance
 
 import (
@@ -26,6 +31,7 @@ type Site struct {
 	RecordTime     float64 // for one worker to process one record
 	BytesPerSecond float64 // from the source; 0 is unlimited
 	Latency        float64 // from the source, one way
+	Memory         int64   // bytes at the whole site; 0 is unlimited
 }
 
 // A Problem is a job to share out.
@@ -40,18 +46,24 @@ type Problem struct {
 	Prefetch bool
 	// Ahead, with Prefetch, is how many records a worker may ask for early, if more than one.
 	Ahead int
+
+	// A site's memory must hold WorkerBytes for each worker that it uses, and
+	// HeldBytes for each record of its share. Records that are streamed and
+	// then forgotten have no HeldBytes.
+	WorkerBytes, HeldBytes int64
 }
 
 // A Plan gives each site its share. Its slices follow the problem's sites.
 type Plan struct {
-	Shares []int64   // records, to be split evenly among the site's workers
-	Finish []float64 // when the site ends; 0 if it has no share
-	Limits []Limit
-	Total  float64 // the latest finish
-	Model  Model
+	Shares  []int64   // records, to be split evenly among the site's Workers
+	Workers []int     // in use: no more than fit in memory, or than have a record
+	Finish  []float64 // when the site ends; 0 if it has no share
+	Limits  []Limit
+	Total   float64 // the latest finish
+	Model   Model
 }
 
-// A Limit is what a site spends most of its time on.
+// A Limit is what keeps a site from doing more.
 type Limit string
 
 // The limits of a site.
@@ -59,6 +71,7 @@ const (
 	Processors Limit = "processors"
 	Link       Limit = "link"
 	Disk       Limit = "disk"
+	Memory     Limit = "memory"
 	Unused     Limit = "unused" // the job ends no later without the site
 )
 
@@ -81,17 +94,23 @@ const linearTolerance = 1.05
 // Without prefetching that is the [Linear] plan, provided that its predicted
 // time and its time counted in rounds are both within 5% of the best possible.
 // They are not when workers get only a few records each, or when latency
-// matters. Then, and with prefetching, it is the [Rounds] plan.
+// matters. Then, with prefetching, and where records must displace workers from
+// memory, it is the [Rounds] plan.
+//
+// If the job does not fit in the sites' memory, the error matches [ErrNoRoom].
 func Balance(p Problem) (Plan, error) {
 	if err := p.validate(); err != nil {
 		return Plan{}, err
 	}
 	costs := p.costs()
+	if err := p.checkRoom(costs); err != nil {
+		return Plan{}, err
+	}
 	best := plan(p.Records, costs, Rounds)
 	if math.IsInf(best.Total, 0) || math.IsNaN(best.Total) {
 		return Plan{}, errors.New("the job's time is too large to compute")
 	}
-	if p.Prefetch {
+	if p.Prefetch || slices.ContainsFunc(costs, func(c cost) bool { return c.mayDisplaceWorkers(p.Records) }) {
 		return best, nil
 	}
 	linear := plan(p.Records, costs, Linear)
@@ -120,14 +139,24 @@ func plan(records int64, costs []cost, m Model) Plan {
 
 // predict returns the plan that has the given shares.
 func predict(shares []int64, costs []cost, m Model) Plan {
-	p := Plan{Shares: shares, Finish: make([]float64, len(costs)), Limits: make([]Limit, len(costs)), Model: m}
+	n := len(costs)
+	p := Plan{Shares: shares, Workers: make([]int, n), Finish: make([]float64, n), Limits: make([]Limit, n), Model: m}
 	for i, share := range shares {
-		p.Limits[i] = Unused
 		if share > 0 {
-			p.Finish[i], p.Limits[i] = costs[i].finish(m, share), costs[i].limit(share)
+			p.Finish[i], p.Workers[i] = costs[i].finish(m, share), int(min(share, costs[i].workersFor(share)))
 		}
 	}
 	p.Total = slices.Max(p.Finish)
+	for i, share := range shares {
+		switch {
+		case share == 0:
+			p.Limits[i] = Unused
+		case p.Workers[i] == 0 || costs[i].shortOfMemory(m, share, p.Total):
+			p.Limits[i] = Memory
+		default:
+			p.Limits[i] = costs[i].limit(share)
+		}
+	}
 	return p
 }
 
@@ -135,7 +164,12 @@ func (p Problem) validate() error {
 	if p.Records < 0 || p.Records > MaxRecords {
 		return fmt.Errorf("the number of records must be from 0 to %g, not %d", MaxRecords, p.Records)
 	}
-	if err := errors.Join(checkAmount("record size", p.RecordBytes), checkAmount("disk rate", p.DiskBytesPerSecond)); err != nil {
+	if err := errors.Join(
+		checkAmount("record size", p.RecordBytes),
+		checkAmount("disk rate", p.DiskBytesPerSecond),
+		checkAmount("memory for a worker", float64(p.WorkerBytes)),
+		checkAmount("memory for a record", float64(p.HeldBytes)),
+	); err != nil {
 		return err
 	}
 	for i, s := range p.Sites {
@@ -144,6 +178,7 @@ func (p Problem) validate() error {
 			checkAmount("record time", s.RecordTime),
 			checkAmount("link rate", s.BytesPerSecond),
 			checkAmount("latency", s.Latency),
+			checkAmount("memory", float64(s.Memory)),
 		); err != nil {
 			return fmt.Errorf("site %d: %w", i, err)
 		}

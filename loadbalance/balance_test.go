@@ -42,6 +42,10 @@ func parseProblem(t *testing.T, text string) (p Problem) {
 		case "#":
 		case "prefetch":
 			p.Prefetch = true
+		case "needs":
+			_, err = fmt.Sscan(rest, &p.WorkerBytes, &p.HeldBytes)
+		case "memory":
+			_, err = fmt.Sscan(rest, &p.Sites[len(p.Sites)-1].Memory)
 		case "job":
 			_, err = fmt.Sscan(rest, &p.Records, &p.RecordBytes, &p.DiskBytesPerSecond)
 		default:
@@ -117,7 +121,10 @@ func largeProblem(sites int, records int64) Problem {
 	r := rand.New(rand.NewPCG(6, 6))
 	p := Problem{Records: records, RecordBytes: 1e6, DiskBytesPerSecond: 1e11}
 	for range sites {
-		p.Sites = append(p.Sites, Site{1 + r.IntN(5000), logUniform(r, 1, 100), logUniform(r, 1e6, 1e9), 0.1 * r.Float64()})
+		p.Sites = append(p.Sites, Site{
+			Workers: 1 + r.IntN(5000), RecordTime: logUniform(r, 1, 100),
+			BytesPerSecond: logUniform(r, 1e6, 1e9), Latency: 0.1 * r.Float64(),
+		})
 	}
 	return p
 }
@@ -143,6 +150,9 @@ func TestBadProblems(t *testing.T) {
 		"site 1: the record time":   {Sites: []Site{one[0], {RecordTime: math.Inf(1)}}},
 		"site 0: the link rate":     {Sites: []Site{{BytesPerSecond: -1}}},
 		"site 0: the latency":       {Sites: []Site{{Latency: math.NaN()}}},
+		"site 0: the memory":        {Sites: []Site{{Memory: -1}}},
+		"memory for a worker":       {WorkerBytes: -1, Sites: one},
+		"memory for a record":       {HeldBytes: -1, Sites: one},
 		"too large to compute":      {Records: 1e9, Sites: []Site{{Workers: 1, RecordTime: 1e300}}},
 		"time is too large to comp": {Records: 1, RecordBytes: 1e300, DiskBytesPerSecond: 1e-300, Sites: one},
 	} {

@@ -12,6 +12,8 @@ type cost struct {
 	roundTrip float64
 	prefetch  bool
 	ahead     float64 // records that a worker prefetches
+
+	memory, workerBytes, heldBytes int64 // as in Site and Problem
 }
 
 func (p Problem) costs() []cost {
@@ -29,10 +31,12 @@ func (p Problem) costs() []cost {
 			compute:   s.RecordTime,
 			carry:     transfer(s.BytesPerSecond),
 			read:      read,
-			readAll:   read * float64(p.Records),
-			roundTrip: 2 * s.Latency,
+			readAll:   float64(read * float64(p.Records)),
+			roundTrip: s.Latency + s.Latency,
 			prefetch:  p.Prefetch,
 			ahead:     float64(max(p.Ahead, 1)),
+
+			memory: s.Memory, workerBytes: p.WorkerBytes, heldBytes: p.HeldBytes,
 		}
 	}
 	return costs
@@ -62,7 +66,7 @@ func (c *cost) afterDisk() float64 {
 // alone returns when the site would end if it had the disk to itself.
 func (c *cost) alone(m Model, share int64) float64 {
 	switch {
-	case c.workers == 0:
+	case c.workersFor(share) == 0:
 		return math.Inf(1)
 	case m == Linear:
 		return c.linear(share)
@@ -79,11 +83,11 @@ func (c *cost) alone(m Model, share int64) float64 {
 // record. Past that, records arrive back to back and the last is processed
 // after them: t = v·t_wait + t_proc. The two agree at n·t_wait = t_proc.
 func (c *cost) linear(share int64) float64 {
-	v, n, wait := float64(share), float64(c.workers), c.feed()
+	v, n, wait := float64(share), float64(c.workersFor(share)), c.feed()
 	if n*wait > c.compute {
-		return v*wait + c.compute
+		return float64(v*wait) + c.compute
 	}
-	return v*c.compute/n + n*wait
+	return v*c.compute/n + float64(n*wait)
 }
 
 // rounds counts whole records. The workers get theirs in turn, a round at a
@@ -95,14 +99,15 @@ func (c *cost) rounds(share int64) float64 {
 	if c.prefetch {
 		ready = max(c.compute, fetch/c.ahead)
 	}
-	full, ahead := (share-1)/c.workers, (share-1)%c.workers // of the last record
-	round := max(ready, float64(c.workers)*c.feed())
-	return float64(full)*round + float64(ahead)*c.feed() + fetch + c.compute
+	workers := c.workersFor(share)
+	full, ahead := (share-1)/workers, (share-1)%workers // of the last record
+	round := max(ready, float64(workers)*c.feed())
+	return float64(float64(full)*round) + float64(float64(ahead)*c.feed()) + fetch + c.compute
 }
 
-// limit returns whichever is busy longest with a share of at least one record.
+// limit returns whichever is busy longest with a share of at least one record, which fits.
 func (c *cost) limit(share int64) Limit {
-	rounds := float64((share-1)/c.workers + 1)
+	rounds := float64((share-1)/c.workersFor(share) + 1)
 	feeding := float64(share) * c.feed()
 	link, disk := rounds*(c.roundTrip+c.carry)/c.ahead, c.readAll
 	if c.carry > c.read {

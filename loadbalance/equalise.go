@@ -6,9 +6,6 @@ import (
 	"math"
 )
 
-// NoLimit is a number of units that no share exceeds.
-const NoLimit = math.MaxInt64
-
 // A FinishTime is one equation of the finish-time system. A site with v > 0
 // whole units of work ends at
 //
@@ -21,9 +18,6 @@ type FinishTime struct {
 	Fixed    float64 // whatever the share, such as the cost of a halo
 	Most     int64   // units that the site has room for, or NoLimit
 }
-
-// ErrNoRoom is matched by the error for a job that is too large for the sites' memory.
-var ErrNoRoom = errors.New("the job does not fit in memory")
 
 // Equalise shares out whole units so that the latest finish is earliest. A site
 // whose fixed term outweighs its help gets none. Every processor computes the
@@ -82,6 +76,5 @@ func (f FinishTime) finish(units int64) float64 {
 	return f.after(float64((units-1)/int64(f.Workers) + 1))
 }
 
-// after returns the time when each worker has done so many units. The
-// conversion rounds the product, which some processors would fuse with the sum.
+// after returns the time when each worker has done so many units.
 func (f FinishTime) after(units float64) float64 { return float64(units*f.UnitTime) + f.Fixed }

@@ -52,7 +52,11 @@ func (f *File) Site(name string) (Site, error) {
 	if i := slices.IndexFunc(f.Sites, func(s Site) bool { return s.Name == name }); i >= 0 {
 		return f.Sites[i], nil
 	}
-	return Site{}, fmt.Errorf("no site %s in %s; %s", tomlfile.Quote(name), f.Path, tomlfile.Suggest(name, f.Names()))
+	return Site{}, f.noSuchSite(name)
+}
+
+func (f *File) noSuchSite(name string) error {
+	return fmt.Errorf("no site %s in %s; %s", tomlfile.Quote(name), f.Path, tomlfile.Suggest(name, f.Names()))
 }
 
 // Names returns the sites' names in order.
@@ -77,13 +81,15 @@ func (f *File) Link(a, b string) (Link, bool) {
 // Select returns a copy of f with only the named sites, in the file's order,
 // and the links among them. No names select every site.
 func (f *File) Select(names []string) (*File, error) {
-	chosen := make(map[string]bool)
+	known, chosen := make(map[string]bool), make(map[string]bool)
+	for _, s := range f.Sites {
+		known[s.Name] = true
+	}
 	for _, name := range names {
-		s, err := f.Site(name)
-		if err != nil {
-			return nil, err
+		if name = normalName(name); !known[name] {
+			return nil, f.noSuchSite(name)
 		}
-		chosen[s.Name] = true
+		chosen[name] = true
 	}
 	out := func(name string) bool { return len(chosen) > 0 && !chosen[name] }
 	return &File{

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strconv"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -25,18 +23,8 @@ type balanceOptions struct {
 	recordTime   recordTime
 	disk         sites.Rate
 	prefetch     bool
-}
-
-// balanceResult's slices follow the order of the sites.
-type balanceResult struct {
-	Source     string              `json:"source"`
-	Records    int64               `json:"records"`
-	Model      loadbalance.Model   `json:"model"`
-	Sites      []string            `json:"sites"`
-	Shares     []int64             `json:"shares"`
-	SiteFinish []float64           `json:"site_finish_s"`
-	Limits     []loadbalance.Limit `json:"limits"`
-	Finish     float64             `json:"finish_s"`
+	workerMemory sites.Size
+	hold         sites.Size
 }
 
 func newBalanceCommand() *cobra.Command {
@@ -47,9 +35,12 @@ func newBalanceCommand() *cobra.Command {
 		Long: `Share a job's records among the sites so that it ends soonest, and predict when.
 
 The records lie on a disk at the source site. Every rank is a worker, which
-fetches one record at a time. Ranks, speeds and links come from the site file.
-No site is given work faster than its link or the disk can feed it, and a site
-that would not help is left out. Nothing is run.`,
+fetches one record at a time. Ranks, speeds, memory and links come from the site
+file. No site is given more than fits in its memory, or work faster than its
+link or the disk can feed it, and a site that would not help is left out.
+
+The answer says what limits each site, how long the job would take without it,
+and what is gained over an equal split. Nothing is run.`,
 		Example: `  farspan balance --sites sites/sc99.toml --source manchester \
       --records 20000 --record-size 1MB --record-time 900s --disk 10MB/s`,
 		Args: cobra.NoArgs,
@@ -63,6 +54,8 @@ that would not help is left out. Nothing is run.`,
 	flags.Var(&o.recordTime, "record-time", "how long a rank at the source takes over one record, such as 900s")
 	flags.Var(&o.disk, "disk", "how fast the source's disk reads, such as 500MB/s (default: no limit)")
 	flags.BoolVar(&o.prefetch, "prefetch", false, "workers fetch their next record while they compute")
+	flags.Var(&o.workerMemory, "worker-memory", "the memory that each rank needs to work (default: one record, or two with --prefetch)")
+	flags.Var(&o.hold, "hold", "the memory that each record takes at its site until the job ends (default: none; records are streamed)")
 	asJSON := addJSONFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -72,42 +65,44 @@ that would not help is left out. Nothing is run.`,
 		if flags.Changed("disk") && o.disk == 0 {
 			return errors.New("--disk must be more than 0; for no limit, leave it out")
 		}
-		problem, result, err := o.balance()
+		if !flags.Changed("worker-memory") {
+			o.workerMemory = o.recordSize
+			if o.prefetch {
+				o.workerMemory += min(o.recordSize, math.MaxInt64-o.recordSize)
+			}
+		}
+		report, err := o.balance()
 		if err != nil {
 			return err
 		}
 		if *asJSON {
-			return printJSON(cmd, result)
+			return printJSON(cmd, report.result())
 		}
-		return result.print(cmd.OutOrStdout(), problem)
+		return report.print(cmd.OutOrStdout())
 	}
 	return cmd
 }
 
-func (o balanceOptions) balance() (problem loadbalance.Problem, result balanceResult, err error) {
+func (o balanceOptions) balance() (balanceReport, error) {
 	all, err := sites.Load(o.path)
 	if err != nil {
-		return problem, result, err
+		return balanceReport{}, err
 	}
 	chosen, err := all.Select(o.with)
 	if err != nil {
-		return problem, result, fmt.Errorf("--with: %w", err)
+		return balanceReport{}, fmt.Errorf("--with: %w", err)
 	}
 	// The source may be left out of --with: it then only serves.
 	source, err := all.Site(cmp.Or(o.source, chosen.Sites[0].Name))
 	if err != nil {
-		return problem, result, fmt.Errorf("--source: %w", err)
+		return balanceReport{}, fmt.Errorf("--source: %w", err)
 	}
-	problem = o.problem(source, chosen.Sites, all.Links)
-	plan, err := loadbalance.Balance(problem)
-	result = balanceResult{
-		Source: source.Name, Records: problem.Records, Model: plan.Model, Sites: chosen.Names(),
-		Shares: plan.Shares, Limits: plan.Limits, Finish: roundPrediction(plan.Total),
+	problem := o.problem(source, chosen.Sites, all.Links)
+	answer, err := loadbalance.Explain(problem)
+	if errors.Is(err, loadbalance.ErrNoRoom) {
+		err = fmt.Errorf("%w, with %v for each worker (--worker-memory) and %v for each record (--hold)", err, o.workerMemory, o.hold)
 	}
-	for _, finish := range plan.Finish {
-		result.SiteFinish = append(result.SiteFinish, roundPrediction(finish))
-	}
-	return problem, result, err
+	return balanceReport{answer, problem, source.Name, chosen.Names()}, err
 }
 
 func (o balanceOptions) problem(source sites.Site, workers []sites.Site, links []sites.Link) loadbalance.Problem {
@@ -120,6 +115,7 @@ func (o balanceOptions) problem(source sites.Site, workers []sites.Site, links [
 	p := loadbalance.Problem{
 		Records: int64(o.records), RecordBytes: float64(o.recordSize),
 		DiskBytesPerSecond: float64(o.disk), Prefetch: o.prefetch,
+		WorkerBytes: int64(o.workerMemory), HeldBytes: int64(o.hold),
 	}
 	for _, s := range workers {
 		p.Sites = append(p.Sites, loadbalance.Site{
@@ -127,44 +123,10 @@ func (o balanceOptions) problem(source sites.Site, workers []sites.Site, links [
 			RecordTime:     time.Duration(o.recordTime).Seconds() * source.Speed / s.Speed,
 			BytesPerSecond: float64(fromSource[s.Name].Bandwidth),
 			Latency:        fromSource[s.Name].Latency.Seconds(),
+			Memory:         int64(s.Memory),
 		})
 	}
 	return p
-}
-
-// roundPrediction keeps hundredths of a second, or four digits if that is finer.
-func roundPrediction(seconds float64) float64 {
-	if seconds == 0 {
-		return 0
-	}
-	scale := math.Pow10(max(2, 3-int(math.Floor(math.Log10(seconds)))))
-	return math.Round(seconds*scale) / scale
-}
-
-func (r balanceResult) print(out io.Writer, p loadbalance.Problem) error {
-	seconds := func(s float64) string { return strconv.FormatFloat(s, 'f', -1, 64) + " s" }
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(w, "site\tranks\tlink\trecords\tshare\tfinish\tlimited by")
-	for i, name := range r.Sites {
-		link := sites.Rate(p.Sites[i].BytesPerSecond).String()
-		if name == r.Source {
-			link = "source"
-		} else if p.Sites[i].BytesPerSecond == 0 {
-			link = "no limit given"
-		}
-		finish, limit := seconds(r.SiteFinish[i]), string(r.Limits[i])
-		if r.Limits[i] == loadbalance.Unused {
-			finish, limit = "-", "left out: it would not end the job sooner"
-		}
-		fmt.Fprintf(w, "%s\t%d\t%s\t%d\t%.1f%%\t%s\t%s\n", name, p.Sites[i].Workers, link,
-			r.Shares[i], 100*float64(r.Shares[i])/float64(r.Records), finish, limit)
-	}
-	fmt.Fprintf(w, "\nPredicted time for %s of %v: %s", countOf(r.Records, "record"), sites.Size(p.RecordBytes), seconds(r.Finish))
-	if r.Finish >= time.Minute.Seconds() && r.Finish < time.Duration(math.MaxInt64).Seconds() {
-		fmt.Fprintf(w, " (%v)", time.Duration(math.Round(r.Finish))*time.Second)
-	}
-	fmt.Fprintln(w, ".")
-	return w.Flush()
 }
 
 // A recordCount is a flag that also reads 1e12, and does not take 0100 for octal.

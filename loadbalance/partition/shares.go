@@ -25,6 +25,14 @@ type Load struct {
 // soonest and no site has more than fits. If there is no such split, the error
 // matches [loadbalance.ErrNoRoom].
 func (m Machine) Shares(units int64, load Load) ([]int64, error) {
+	times, err := m.finishTimes(load)
+	if err != nil {
+		return nil, err
+	}
+	return load.equalise(units, times)
+}
+
+func (m Machine) finishTimes(load Load) ([]loadbalance.FinishTime, error) {
 	if err := cmp.Or(m.validate(), load.validate(len(m.Sites))); err != nil {
 		return nil, err
 	}
@@ -35,24 +43,20 @@ func (m Machine) Shares(units int64, load Load) ([]int64, error) {
 			times[i].Fixed = load.Fixed[i]
 		}
 	}
+	return times, nil
+}
+
+func (l Load) equalise(units int64, times []loadbalance.FinishTime) ([]int64, error) {
 	shares, err := loadbalance.Equalise(units, times)
 	if errors.Is(err, loadbalance.ErrNoRoom) {
-		err = fmt.Errorf("%w, at %d bytes a unit and %d bytes a rank", err, load.UnitBytes, load.RankBytes)
+		err = fmt.Errorf("%w, at %d bytes a unit and %d bytes a rank", err, l.UnitBytes, l.RankBytes)
 	}
 	return shares, err
 }
 
 // room returns how many units fit at a site.
 func (l Load) room(s Site) int64 {
-	ranks := int64(len(s.Ranks))
-	switch {
-	case ranks == 0 || s.Memory > 0 && l.RankBytes > s.Memory/ranks:
-		return 0
-	case s.Memory == 0 || l.UnitBytes == 0:
-		return loadbalance.NoLimit
-	default:
-		return (s.Memory - ranks*l.RankBytes) / l.UnitBytes
-	}
+	return loadbalance.Room(s.Memory, int64(len(s.Ranks)), l.RankBytes, l.UnitBytes)
 }
 
 func (l Load) validate(sites int) error {
