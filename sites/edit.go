@@ -14,7 +14,7 @@ import (
 
 var errOtherKey = errors.New("the site has another key")
 
-// A setting is one key of a site, to be written.
+// A setting is one key of a table, to be written.
 type setting struct {
 	key, text string
 	quoted    bool
@@ -61,20 +61,32 @@ func withSite(name string, raw []byte, want Site) (text []byte, changed bool, er
 	}
 	var splices []splice
 	if t := d.siteTable(want.Name); t == nil {
-		splices = []splice{d.addSite(want)}
+		splices = []splice{d.addTables("site", settingsOf(want))}
 	} else if splices, err = d.updateSite(t, want); err != nil {
 		return nil, false, err
 	}
-	if len(splices) > 0 && len(d.sites) > 0 && d.sites[0].Inline {
-		return nil, false, fmt.Errorf("%s has its sites in one array, which farspan can read but not edit; write each as a [[site]] table", name)
+	if err := d.checkEditable(d.sites); err != nil && len(splices) > 0 {
+		return nil, false, err
 	}
+	return d.spliced(splices), len(splices) > 0, nil
+}
+
+func (d *document) checkEditable(tables []*tomlfile.Table) error {
+	if len(tables) > 0 && tables[0].Inline {
+		return fmt.Errorf("%s has its %ss in one array, which farspan can read but not edit; write each as a [[%[2]s]] table", d.Name, tables[0].Name)
+	}
+	return nil
+}
+
+// spliced returns the edited text. Splices at one place keep their order.
+func (d *document) spliced(splices []splice) (text []byte) {
 	slices.SortStableFunc(splices, func(a, b splice) int { return cmp.Compare(a.start, b.start) })
 	done := 0
 	for _, s := range splices {
 		text = append(append(text, d.Text[done:s.start]...), s.text...)
 		done = s.end
 	}
-	return append(text, d.Text[done:]...), len(splices) > 0, nil
+	return append(text, d.Text[done:]...)
 }
 
 // checked returns want as it would be read back from a file.
@@ -92,17 +104,22 @@ func checked(want Site) (Site, error) {
 	return s, nil
 }
 
-func (d *document) addSite(want Site) splice {
-	lines := []string{"[[site]]"}
-	for _, s := range settingsOf(want) {
-		lines = append(lines, s.key+" = "+s.value())
+// addTables adds tables of one name at the end of the text.
+func (d *document) addTables(name string, tables ...[]setting) splice {
+	var lines []string
+	for _, settings := range tables {
+		lines = append(lines, "[["+name+"]]")
+		for _, s := range settings {
+			lines = append(lines, s.key+" = "+s.value())
+		}
+		lines = append(lines, "")
 	}
 	newline := d.newline()
 	var gap string // up to one blank line
 	for len(d.Text) > 0 && !strings.HasSuffix(string(d.Text[max(0, len(d.Text)-4):])+gap, newline+newline) {
 		gap += newline
 	}
-	return splice{len(d.Text), len(d.Text), gap + strings.Join(lines, newline) + newline}
+	return splice{len(d.Text), len(d.Text), gap + strings.Join(lines, newline)}
 }
 
 func (d *document) updateSite(t *tomlfile.Table, want Site) ([]splice, error) {
@@ -116,18 +133,21 @@ func (d *document) updateSite(t *tomlfile.Table, want Site) ([]splice, error) {
 	var splices []splice
 	present := settingsOf(have)
 	for _, s := range settingsOf(want) {
-		if slices.Contains(present, s) {
-			continue
+		if !slices.Contains(present, s) {
+			splices = append(splices, d.set(t, s))
 		}
-		if e := t.Find(s.key); e != nil {
-			splices = append(splices, splice{e.Value.Offset, e.End, s.value()})
-			continue
-		}
-		last := t.Entries[len(t.Entries)-1]
-		indent, at := d.Text[d.LineStart(last.Offset):last.Offset], d.LineEnd(last.End)
-		splices = append(splices, splice{at, at, d.newline() + string(indent) + s.key + " = " + s.value()})
 	}
 	return splices, nil
+}
+
+// set replaces a key's value, or adds the key below the table's last.
+func (d *document) set(t *tomlfile.Table, s setting) splice {
+	if e := t.Find(s.key); e != nil {
+		return splice{e.Value.Offset, e.End, s.value()}
+	}
+	last := t.Entries[len(t.Entries)-1]
+	indent, at := d.Text[d.LineStart(last.Offset):last.Offset], d.LineEnd(last.End)
+	return splice{at, at, d.newline() + string(indent) + s.key + " = " + s.value()}
 }
 
 // entryText returns one site's table as it is typed in text, without comments.
