@@ -27,7 +27,7 @@ var layers = []layer{
 	{"internal/wire", nil, false, "both ends of the rank protocol import it"},
 	{"gateway", []string{"relay", "sites", "internal/lobby", "internal/wire"}, true, "the gateway knows nothing of communicators"},
 	{"globalcomm", []string{"internal/lobby", "internal/wire"}, false, "it must build at a site with no network"},
-	{"apps", []string{"globalcomm", "loadbalance"}, true, "applications are written as any user's would be"},
+	{"apps", []string{"globalcomm", "loadbalance", "internal/record"}, true, "applications are written as any user's would be"},
 	{"examples", []string{"globalcomm", "loadbalance"}, true, "users copy them"},
 }
 
