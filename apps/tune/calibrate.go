@@ -8,8 +8,8 @@ import (
 	"github.com/farspan-hpc/farspan/globalcomm"
 )
 
-// order is that of the matrices, whose product takes about a millisecond.
-const order = 256
+// order is that of the matrices: enough for the kernel to reach its speed, in half a megabyte for each rank.
+const order = 192
 
 // Calibrate is a collective that has every rank multiply matrices for about d. A site's ranks do
 // so at once, and compete for their machines as they will in earnest. Every rank gets the result,
