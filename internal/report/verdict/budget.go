@@ -63,7 +63,7 @@ func (a *analysis) divideTime() {
 	stalled := spend(Bandwidth, a.links.fullest.sending)
 	spend(Turns, a.someSiteComputes-busiest.most)
 	spend(InSite, busiest.inSite)
-	spend(a.links.blame(a.Seconds), left)
+	spend(a.links.blame(left, a.Seconds), left)
 
 	a.starved = min(slack, a.starvation(stalled))
 	a.spent[UnequalSites] -= a.starved

@@ -18,7 +18,7 @@ func (c Cause) Label() string {
 		Turns:        "Sites taking turns",
 		Bandwidth:    "Link bandwidth",
 		Latency:      "Link latency",
-		WideArea:     "Wide-area messages",
+		WideArea:     "Bandwidth or latency",
 		InSite:       "Messages within a site",
 	}[c]
 }
@@ -30,6 +30,8 @@ func (w Worth) Label() string {
 		No: "No", Source: "It sends the data", Unknown: "Cannot tell",
 	}[w]
 }
+
+const shortLink = 1e-3 // seconds
 
 // explain puts the verdict into words.
 func (a *analysis) explain(v *Verdict) {
@@ -89,13 +91,15 @@ func (a *analysis) explain(v *Verdict) {
 		l := a.links.fullest
 		v.Headline = fmt.Sprintf("The link from %s to %s is short of bandwidth.", at(l.From), at(l.To))
 		say("It carries %s after compression, which at %s takes %s.", words.Bytes(float64(l.WireBytes)), words.Rate(l.BytesPerSecond), a.ofRun(l.sending))
-		say("Waiting for those bytes costs up to %s.", cost)
+		say("Waiting for those bytes costs about %s.", cost)
 		v.Advice = "Send less over that link: give the site behind it less work, cut the problem where less data crosses, or compute while the data travels."
 
 	case Latency:
 		v.Headline = "The run is bound by the latency between sites."
 		say("Even the busiest rank waits on the wide area for %s, with no site late and no link full.", cost)
-		if l := a.links.farthest; l.Latency > 0 {
+		if l := a.links.farthest; l.Latency < shortLink {
+			say("No link is known to be long, so this may be the gateways' own work, or sites late by turns too quick for the timeline.")
+		} else {
 			say("That is the time of about %s crossings of the link %s, at %s each.",
 				words.Number(math.Round(Ratio(a.spent[Latency], l.Latency))), l.route(), words.Seconds(l.Latency))
 		}
@@ -103,12 +107,16 @@ func (a *analysis) explain(v *Verdict) {
 
 	case WideArea:
 		v.Headline = "The run is bound by the wide area."
-		say("Even the busiest rank waits on it for %s, with no site late.", cost)
+		say("Even the busiest rank waits on it for %s, with no site late.", a.ofRun(a.spent[WideArea]+a.spent[Bandwidth]-a.starved))
+		v.Advice = "Measure the links with farspan tune --write, and record another run."
 		if l := a.links.unrated; l.WireBytes > 0 {
 			say("The link %s averages %s. The site file gives it no bandwidth, so the record cannot tell a full link from a long one.",
 				l.route(), words.Rate(Ratio(float64(l.WireBytes), a.Seconds)))
+		} else if l := a.links.fullest; l.sending > 0 {
+			say("The link %s alone sends for %s, and all links together for %s. The rest of the waiting is for bandwidth if they send in turn, and for latency if at once.",
+				l.route(), a.ofRun(l.sending), words.Seconds(a.links.allSending))
+			v.Advice = "Send less between the sites, or compute while the data travels."
 		}
-		v.Advice = "Measure the links with farspan tune --write, and record another run."
 
 	case InSite:
 		v.Headline = fmt.Sprintf("The run is bound by messages within %s.", at(a.sites[a.busiest].Name))
@@ -121,7 +129,8 @@ func (a *analysis) explain(v *Verdict) {
 // asides tells what else the user would meet on curing the bottleneck.
 func (a *analysis) asides(v *Verdict) (notes []string) {
 	for _, p := range v.Budget {
-		if p.Cause != Processors && p.Cause != v.Bottleneck && p.Seconds >= oneLoss*a.Seconds {
+		told := p.Cause == v.Bottleneck || p.Cause == Bandwidth && v.Bottleneck == WideArea
+		if p.Cause != Processors && !told && p.Seconds >= oneLoss*a.Seconds {
 			notes = append(notes, fmt.Sprintf("The next largest loss: %s, %s.", strings.ToLower(p.Cause.Label()), a.ofRun(p.Seconds)))
 			break
 		}

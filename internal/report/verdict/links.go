@@ -28,12 +28,13 @@ func (l link) touches(site string) bool { return l.From == site || l.To == site 
 
 // links are those that carried anything. Each one singled out is zero if there is none such.
 type links struct {
-	all      []link
-	fullest  link
-	farthest link
-	unrated  link               // the one that carried most of those without a bandwidth
-	source   string             // the site that sends nearly all of the traffic
-	inbound  map[string]float64 // for each site, the longest that a link sent to it
+	all        []link
+	fullest    link
+	farthest   link
+	unrated    link   // the one that carried most of those without a bandwidth
+	source     string // the site that sends nearly all of the traffic
+	allSending float64
+	inbound    map[string]float64 // for each site, the longest that a link sent to it
 }
 
 func sending(l *link) float64 { return l.sending }
@@ -46,6 +47,7 @@ func measureLinks(r *record.Record) links {
 		if l.WireBytes > 0 {
 			ls.all = append(ls.all, link{l, Sending(l)})
 			sent[l.From] += float64(l.WireBytes)
+			ls.allSending += Sending(l)
 			total += float64(l.WireBytes)
 			ls.inbound[l.To] = max(ls.inbound[l.To], Sending(l))
 			if l.BytesPerSecond == 0 && l.WireBytes > ls.unrated.WireBytes {
@@ -64,12 +66,15 @@ func measureLinks(r *record.Record) links {
 	return ls
 }
 
-// blame names the cause of waiting on the wide area that neither computing nor sending explains.
-func (ls links) blame(seconds float64) Cause {
+// blame names the cause of the waiting in a run that neither computing nor the fullest link explains.
+func (ls links) blame(waiting, run float64) Cause {
+	// A few busy links that send in turn, as in a scatter and a gather, look just like latency.
+	const turns = 3
+	inTurn := min(ls.allSending-ls.fullest.sending, turns*ls.fullest.sending)
 	switch {
-	case ls.fullest.sending >= full*seconds:
+	case ls.fullest.sending >= full*run:
 		return Bandwidth
-	case len(ls.all) == 0 || float64(ls.unrated.WireBytes) > trickle*seconds:
+	case len(ls.all) == 0 || float64(ls.unrated.WireBytes) > trickle*run || inTurn >= waiting*full:
 		return WideArea
 	}
 	return Latency

@@ -26,7 +26,7 @@ const (
 	Turns        Cause = "turns"         // now one site is late, now another
 	Bandwidth    Cause = "bandwidth"
 	Latency      Cause = "latency"
-	WideArea     Cause = "wide-area" // bandwidth or latency, on a link without a figure
+	WideArea     Cause = "wide-area" // bandwidth or latency: the record cannot tell which
 	InSite       Cause = "in-site"   // messages within a site
 	TooShort     Cause = "too-short"
 )

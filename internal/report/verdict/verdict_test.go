@@ -67,6 +67,8 @@ func TestVerdicts(t *testing.T) {
 			verdict.Latency, 8.5, "425 crossings", worths{source, no}, no},
 		{"a link without figures", run(sites{site("a", "----------"), site("b", "----------")}, unrated),
 			verdict.WideArea, 9, "4 Mbit/s", worths{source, no}, no},
+		{"links that may have sent in turn", run(sites{site("a", "----------"), site("b", "----------")}, link("a", "b", 4.2), link("b", "a", 4.2)),
+			verdict.WideArea, 4.8, "together for 8.4 s", worths{no, no}, no},
 		{"one slow link of three", run(sites{site("a", "++++++++"), site("b", "++++++++"), site("c", "++++++++")},
 			link("a", "b", 0.1), link("a", "c", 4), link("b", "c", 4)),
 			verdict.Bandwidth, 4, "from a to c", worths{yes, yes, no}, little},

@@ -79,7 +79,7 @@ func (a *analysis) outlook(bottleneck Cause) Outlook {
 		o.Reason = fmt.Sprintf("Balancing saves about %s at no cost. One more average site would then save at most %s.",
 			words.Seconds(a.spent[UnequalSites]), words.Seconds(o.Saves))
 	case computing < a.Seconds/2:
-		o.Reason = fmt.Sprintf("Only %s of the run is work that more processors could share. One more average site would save %s, and adds waiting of its own.",
+		o.Reason = fmt.Sprintf("Work that more processors could share is %s of the run. One more average site would save %s, and adds waiting of its own.",
 			words.Percent(Ratio(computing, a.Seconds)), saves)
 	default:
 		o.Worth = Little
