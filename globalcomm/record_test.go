@@ -4,15 +4,19 @@ import (
 	"context"
 	"errors"
 	"math"
+	"runtime"
+	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/farspan-hpc/farspan/globalcomm"
+	"github.com/farspan-hpc/farspan/internal/launch"
 	"github.com/farspan-hpc/farspan/internal/record"
 	"github.com/farspan-hpc/farspan/internal/testbed"
 	"github.com/farspan-hpc/farspan/relay/emulate"
+	"github.com/farspan-hpc/farspan/sites"
 )
 
 // In virtual time a rank computes by sleeping, and every wait has a known length.
@@ -236,5 +240,93 @@ func TestARecordHasEveryByteAndABoundedTimeline(t *testing.T) {
 	if n := len(timeline.Steps); timeline.Step != 0.128 || n != int(r.Seconds/0.128)+1 ||
 		!(seconds{0, 0, 0.128}).match(timeline.Steps[77]) || !(seconds{0.128, 0, 0}).match(timeline.Steps[n-2]) {
 		t.Errorf("the last site's timeline is %+v", timeline)
+	}
+}
+
+func TestAnEmulatedSlowRanksSleepIsComputing(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("ranks are slowed by their threads' CPU time, which needs Linux")
+	}
+	const slowdown = 1000
+	var r *record.Record
+	synctest.Test(t, func(t *testing.T) {
+		file := &sites.File{Sites: []sites.Site{{Name: "slow", Ranks: 1, Speed: 1}, {Name: "fast", Ranks: 1, Speed: slowdown}}}
+		emulation := must(launch.Emulate(launch.EmulationConfig{Sites: file, Slow: true, InMemory: true}))
+		job := launch.Job{Name: "job", Record: func(made *record.Record) error { r = made; return nil }}
+		ok(errors.Join(launch.FirstError(emulation.Run(t.Context(), job, launch.Ranks(func(ctx context.Context, c *globalcomm.Comm) error {
+			work := c.StartWork(globalcomm.Plan{})
+			if c.Rank() == 0 {
+				noise(1 << 20) // takes well over 0.1 ms
+			}
+			work.Finish(1)
+			return c.Barrier(ctx)
+		}))), emulation.Close()))
+	})
+	if slow, fast := r.Sites[0], r.Sites[1]; slow.Work.Compute < 0.1 || slow.Compute < 0.9*slow.Finish || fast.WideWait < 0.9*slow.Work.Compute {
+		t.Errorf("the slow site spent %+v, its work %+v, and the fast site %+v", slow.Times, slow.Work, fast.Times)
+	}
+}
+
+func TestRecordingChangesNoResult(t *testing.T) {
+	layout, _ := randomLayout(*firstSeed)
+	synctest.Test(t, func(t *testing.T) {
+		if _, err := testbed.New(t, layout).Record(t.Context(), randomProgram(*firstSeed)); err != nil {
+			t.Fatal(err)
+		}
+	})
+}
+
+func TestAHugeJobListsASampleOfItsRanks(t *testing.T) {
+	if testbed.RaceDetectorIsOn() {
+		t.Skip("too many goroutines for the race detector")
+	}
+	r := recordOf(t, testbed.Layout{Ranks: []int{3, 70_000}}, func(_ context.Context, c *globalcomm.Comm) error {
+		computeFor(float64(c.Rank() % 2))
+		return nil
+	})
+	small, large := r.Sites[0], r.Sites[1]
+	if len(small.Ranks) != 2 || len(large.Ranks) != 35_000 || large.RankCount != 70_000 || large.Ranks[1].Rank != 5 || large.Compute != 0.5 {
+		t.Errorf("%d and %d ranks are listed, and the %d of the large site spent %+v", len(small.Ranks), len(large.Ranks), large.RankCount, large.Times)
+	}
+}
+
+// BenchmarkCostOfRecording plays ping-pong with and without a record, by turns. It reports
+// the median round of each, which a busy machine disturbs less than it does the mean.
+func BenchmarkCostOfRecording(b *testing.B) {
+	for name, c := range map[string]struct {
+		ranks []int
+		trips int
+	}{"within a site": {[]int{2}, 50_000}, "between sites": {[]int{1, 1}, 500}} {
+		b.Run(name, func(b *testing.B) {
+			bed := testbed.New(b, testbed.Layout{Ranks: c.ranks})
+			var off, on []time.Duration
+			for b.Loop() {
+				ok(bed.Run(b.Context(), timedPingPong(c.trips, &off)))
+				must(bed.Record(b.Context(), timedPingPong(c.trips, &on)))
+			}
+			median := func(rounds []time.Duration) float64 {
+				return float64(slices.Sorted(slices.Values(rounds))[len(rounds)/2])
+			}
+			b.ReportMetric(median(off), "ns/trip-off")
+			b.ReportMetric(median(on), "ns/trip-on")
+			b.ReportMetric(100*(median(on)/median(off)-1), "%cost")
+		})
+	}
+}
+
+// timedPingPong appends the time of a round trip in each of ten rounds.
+func timedPingPong(trips int, rounds *[]time.Duration) program {
+	return func(ctx context.Context, c *globalcomm.Comm) error {
+		trip := roundTrip(ctx, c)
+		for range 10 {
+			start := time.Now()
+			for range trips / 10 {
+				trip()
+			}
+			if c.Rank() == 0 {
+				*rounds = append(*rounds, time.Since(start)/time.Duration(trips/10))
+			}
+		}
+		return nil
 	}
 }

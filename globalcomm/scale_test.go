@@ -142,19 +142,19 @@ func measure(b *testing.B, ranks []int, prepare func(ctx context.Context, c *glo
 	}
 }
 
-func BenchmarkRoundTripInSite(b *testing.B) {
-	measure(b, []int{2}, func(ctx context.Context, c *globalcomm.Comm) func() {
-		ball, other := make([]byte, 8), 1-c.Rank()
-		return func() {
-			if other == 1 {
-				ok(globalcomm.Send(ctx, c, ball, other, 0))
-			}
-			must(globalcomm.Recv(ctx, c, ball, other, 0))
-			if other == 0 {
-				ok(globalcomm.Send(ctx, c, ball, other, 0))
-			}
+func BenchmarkRoundTripInSite(b *testing.B) { measure(b, []int{2}, roundTrip) }
+
+func roundTrip(ctx context.Context, c *globalcomm.Comm) func() {
+	ball, other := make([]byte, 8), 1-c.Rank()
+	return func() {
+		if other == 1 {
+			ok(globalcomm.Send(ctx, c, ball, other, 0))
 		}
-	})
+		must(globalcomm.Recv(ctx, c, ball, other, 0))
+		if other == 0 {
+			ok(globalcomm.Send(ctx, c, ball, other, 0))
+		}
+	}
 }
 
 func BenchmarkSmallMessagesBetweenSites(b *testing.B) {

@@ -33,6 +33,7 @@ func mpiCases() []benchCase {
 		{name: "mpi/ops", tools: []tool{mpirun, mpicc}, measure: ops.measure},
 		melt("40ms", shape), melt("10ms", link(10, 50, 0)),
 		{name: "mpi/within", tools: tools, measure: measureWithinSite},
+		{name: "mpi/record", tools: tools, measure: measureRecording},
 	}
 }
 
@@ -104,5 +105,24 @@ func measureWithinSite(ctx context.Context, l *lab) ([]report.Row, error) {
 		return nil, err
 	}
 	melt, err := measure("LAMMPS, s", alone, 9, loopTime, l.melt()...)
+	return []report.Row{message, melt}, err
+}
+
+// measureRecording times the same two ranks with and without --record.
+func measureRecording(ctx context.Context, l *lab) ([]report.Row, error) {
+	measure := func(name string, lay layout, rounds int, figure *regexp.Regexp, program ...string) (report.Row, error) {
+		lay.env = tuning{parameters: []string{"mpi_yield_when_idle=0"}}.env()
+		recorded := lay
+		recorded.recorded = true
+		return race(l, report.Row{Table: "The cost of a record, for two ranks of one site", Name: name, LowerIsBetter: true}, rounds, figure, []contender{
+			{report.Farspan, "with --record", func() ([]byte, error) { return runLayered(ctx, l, recorded, nil, program...) }},
+			{report.Farspan, "without", func() ([]byte, error) { return runLayered(ctx, l, lay, nil, program...) }},
+		})
+	}
+	message, err := measure("8 bytes one way, µs", uniform(emulate.Shape{}, 2, 1), 9, onlyNumber, l.mpiFile("pingpong"), "8", "5000")
+	if err != nil {
+		return nil, err
+	}
+	melt, err := measure("LAMMPS, s", uniform(emulate.Shape{}, 2), 9, loopTime, l.melt()...)
 	return []report.Row{message, melt}, err
 }

@@ -21,6 +21,8 @@ const bytesPerMbit = 1e6 / 8
 
 // A layout is a set of sites and the links between them.
 type layout struct {
+	recorded bool // an MPI job leaves a record
+
 	ranks []int // by site
 	shape func(from, to int) emulate.Shape
 

@@ -111,7 +111,11 @@ func runLayered(ctx context.Context, l *lab, lay layout, gatewayFlags []string, 
 			return nil, err
 		}
 		return b.runJob(ctx, func(site int) []string {
-			return slices.Concat(b.partAt(site, "run"), []string{mpirun.program, "-np", strconv.Itoa(b.ranks[site])}, program)
+			words := b.partAt(site, "run")
+			if lay.recorded && site == 0 {
+				words = append(words, "--record", filepath.Join(b.dir, "record.json"))
+			}
+			return slices.Concat(words, []string{mpirun.program, "-np", strconv.Itoa(b.ranks[site])}, program)
 		})
 	})
 }

@@ -62,6 +62,7 @@ func scriptsIn(dir string) testscript.Params {
 			"nosecrets":    noSecrets,
 			"processes":    processes,
 			"publicdir":    publicDir,
+			"spends":       spends,
 			"stopgateways": stopGateways,
 		},
 	}

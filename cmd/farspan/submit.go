@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/farspan-hpc/farspan/internal/launch"
+	"github.com/farspan-hpc/farspan/internal/record"
 	"github.com/farspan-hpc/farspan/internal/submit"
 )
 
@@ -46,13 +47,17 @@ terminal goes away, the parts go on, and --attach or --cancel finds them again.`
 	attach := flags.String("attach", "", "follow the submission with this `id`")
 	cancel := flags.String("cancel", "", "cancel the submission with this `id`")
 	asJSON := addJSONFlag(cmd)
+	var recordPath string
+	addRecordFlag(cmd, &recordPath)
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "detach", "attach", "cancel")
+	cmd.MarkFlagsMutuallyExclusive("record", "cancel")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		job, err := submit.Load(args[0])
 		if err != nil {
 			return err
 		}
-		s := &submit.Submission{Job: job, ID: job.NewID(), Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr()}
+		job.Recorded = recordPath != ""
+		s := &submit.Submission{Job: job, ID: job.NewID(), RecordPath: recordPath, Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr()}
 		switch {
 		case *dryRun:
 			return printScripts(cmd, job, s.ID, *asJSON)
@@ -68,13 +73,24 @@ terminal goes away, the parts go on, and --attach or --cancel finds them again.`
 		}
 		s.Signals = launch.Notify(syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // so that "| head" gives an error, which says what is left running
-		result, err := s.Run(cmd.Context())
-		if *asJSON {
-			return errors.Join(err, printJSON(cmd, result))
-		}
-		return err
+		return recordTo(cmd, recordPath, func(save func(*record.Record) error) error { return runSubmission(cmd, s, save, *asJSON) })
 	}
 	return cmd
+}
+
+// runSubmission gives the job's record to save, unless that is nil.
+func runSubmission(cmd *cobra.Command, s *submit.Submission, save func(*record.Record) error, asJSON bool) error {
+	result, err := s.Run(cmd.Context())
+	if err == nil && save != nil && s.Action != submit.Detach {
+		var r *record.Record
+		if r, err = s.Record(); err == nil {
+			err = save(r)
+		}
+	}
+	if asJSON {
+		return errors.Join(err, printJSON(cmd, result))
+	}
+	return err
 }
 
 func printScripts(cmd *cobra.Command, job *submit.Job, id string, asJSON bool) error {

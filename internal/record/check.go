@@ -18,11 +18,14 @@ const (
 )
 
 func (r *Record) check() error {
-	if len(r.Sites) == 0 || len(r.Sites) > maxSites {
-		return fmt.Errorf("it has %d sites, not 1 to %d", len(r.Sites), maxSites)
+	if len(r.Sites) == 0 {
+		return errors.New("it has no sites")
 	}
 	if err := cmp.Or(short("job", r.Job), within("seconds", r.Seconds, maxSeconds)); err != nil {
 		return err
+	}
+	if _, err := r.Started.MarshalJSON(); err != nil {
+		return fmt.Errorf("started: %w", err)
 	}
 	known := map[string]bool{}
 	for i, s := range r.Sites {

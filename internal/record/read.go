@@ -1,24 +1,32 @@
 package record
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"strings"
 )
 
 // Limits of what Read takes. The largest job's record is within half of each.
 const (
 	maxBytes   = 128 << 20
-	maxObjects = 1 << 20 // so that a file of "{}," cannot swell in memory
+	maxEntries = 1 << 19 // ranks, steps and links
+	maxValues  = 1 << 22
 )
 
 // versionKey is the key that marks a record, in every version.
 const versionKey = "farspan_record"
 
-var errNotRecord = errors.New("not a run record, such as --record writes")
+var byteOrderMark = []byte("\ufeff")
+
+var (
+	errNotRecord = errors.New("not a run record, such as --record writes")
+	errTooLarge  = fmt.Errorf("too large for a run record, which has at most %d MiB, %d sites, and %d ranks, steps and links", maxBytes>>20, maxSites, maxEntries)
+)
 
 // Load reads the record in a file. Its errors name the file.
 func Load(path string) (*Record, error) {
@@ -38,23 +46,31 @@ func Load(path string) (*Record, error) {
 // of its own, a speed above 0 and at least one rank; no number is negative or absurd;
 // and each link joins two of the sites, once in each direction at most. Unknown keys are ignored.
 func Read(in io.Reader) (*Record, error) {
-	text, err := io.ReadAll(io.LimitReader(in, maxBytes+1))
+	buffered := bufio.NewReader(in)
+	head, err := buffered.Peek(buffered.Size())
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	switch start := bytes.TrimSpace(bytes.TrimPrefix(head, byteOrderMark)); {
+	case len(start) == 0:
+		return nil, fmt.Errorf("empty, so %w", errNotRecord)
+	case bytes.HasPrefix(start, []byte("\xff\xfe")) || bytes.HasPrefix(start, []byte("\xfe\xff")):
+		return nil, errors.New("saved as UTF-16, but a run record must be UTF-8")
+	case start[0] != '{':
+		return nil, errNotRecord
+	}
+	text, err := io.ReadAll(io.LimitReader(buffered, maxBytes+1))
 	if err != nil {
 		return nil, err
 	}
-	tooLarge := len(text) > maxBytes || bytes.Count(text, []byte("{")) > maxObjects
-	text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff")))
 	switch {
-	case len(text) == 0:
-		return nil, fmt.Errorf("empty, so %w", errNotRecord)
-	case bytes.HasPrefix(text, []byte("\xff\xfe")) || bytes.HasPrefix(text, []byte("\xfe\xff")):
-		return nil, errors.New("saved as UTF-16, but a run record must be UTF-8")
-	case text[0] != '{' || !bytes.Contains(text, []byte(versionKey)):
+	case !bytes.Contains(text, []byte(versionKey)):
 		return nil, errNotRecord
-	case tooLarge:
-		return nil, fmt.Errorf("too large for a run record, which has at most %d MiB and %d objects", maxBytes>>20, maxObjects)
+	case len(text) > maxBytes || bytes.Count(text, []byte(",")) > maxValues:
+		return nil, errTooLarge
 	}
-	if err := checkVersion(text); err != nil {
+	text = bytes.TrimPrefix(text, byteOrderMark)
+	if err := checkOutline(text); err != nil {
 		return nil, err
 	}
 	r := new(Record)
@@ -72,18 +88,30 @@ func Read(in io.Reader) (*Record, error) {
 	return r, nil
 }
 
-// checkVersion comes first, since a later version may give the other keys other types.
-func checkVersion(text []byte) error {
-	var head struct {
+// checkOutline looks at the version, and counts the entries before they take any memory: "{}," would swell fiftyfold.
+func checkOutline(text []byte) error {
+	var outline struct {
 		Version int `json:"farspan_record"`
+		Links   []struct{}
+		Sites   []struct {
+			Ranks    []struct{}
+			Timeline struct{ Steps []struct{} }
+		}
 	}
-	switch err := json.Unmarshal(text, &head); {
+	err := json.Unmarshal(text, &outline)
+	entries := len(outline.Links)
+	for _, s := range outline.Sites {
+		entries += len(s.Ranks) + len(s.Timeline.Steps)
+	}
+	switch {
+	case outline.Version > Version: // which may give the other keys other types
+		return fmt.Errorf("the record is of version %d, and this farspan reads up to version %d: use a newer one", outline.Version, Version)
 	case err != nil:
 		return damaged(text, err)
-	case head.Version < 1:
+	case outline.Version < 1:
 		return errNotRecord
-	case head.Version > Version:
-		return fmt.Errorf("the record is of version %d, and this farspan reads up to version %d: use a newer one", head.Version, Version)
+	case len(outline.Sites) > maxSites || entries > maxEntries:
+		return errTooLarge
 	}
 	return nil
 }
@@ -98,7 +126,7 @@ func damaged(text []byte, err error) error {
 		return fmt.Errorf("the record is damaged: line %d: %w", line(syntax.Offset), err)
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("the record is damaged: line %d: %s cannot be this %.40s", line(wrong.Offset), wrong.Field, wrong.Value)
+		return fmt.Errorf("the record is damaged: line %d: %s cannot be this %.40s", line(wrong.Offset), strings.ToLower(wrong.Field), wrong.Value)
 	}
 	return fmt.Errorf("the record is damaged: %w", err)
 }

@@ -74,6 +74,9 @@ func (a Agent) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	if err == nil {
 		err = a.attend(attached, folder(path), first.Output, cancelled, send)
 	}
+	if err == nil && first.Record {
+		sendRecord(attached, folder(path), send)
+	}
 	if err == nil {
 		send(event{Done: true})
 	} else if attached.Err() == nil {

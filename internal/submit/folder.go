@@ -18,6 +18,7 @@ const (
 	tokenFile  = "token"
 	stdoutFile = "stdout"
 	stderrFile = "stderr"
+	recordFile = "record.json"
 
 	startedFile   = "started"   // a start, written by the agent
 	cancelledFile = "cancelled" // empty; there once an agent has set about cancelling the part

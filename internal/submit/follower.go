@@ -28,6 +28,7 @@ type follower struct {
 	output  [2]*lineWriter
 
 	status  Status
+	record  []byte
 	trouble error // why the part could not be followed to its end
 
 	started, done chan struct{} // started is closed at the first status
@@ -40,7 +41,7 @@ func (s *Submission) newFollower(p Part) *follower {
 		status: Status{State: Unknown}, started: make(chan struct{}), done: make(chan struct{}),
 	}
 	if s.Action == Follow || s.Action == Attach {
-		f.request.Output = new(offsets)
+		f.request.Output, f.request.Record = new(offsets), s.Job.Recorded
 	}
 	return f
 }
@@ -120,6 +121,8 @@ func (f *follower) converse() (last event, err error) {
 			return e, nil
 		case e.Note != "":
 			f.say("%s", e.Note)
+		case e.Record != nil:
+			f.record = e.Record
 		case e.Status != nil:
 			f.setStatus(*e.Status)
 		case f.request.Output != nil && (e.Stream == standardOutput || e.Stream == standardError):

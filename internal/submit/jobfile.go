@@ -28,6 +28,8 @@ type Job struct {
 	Sites *sites.File   // the job's sites and no others
 	Parts []Part
 
+	Recorded bool // set by the caller, if the run is to leave a record
+
 	sitesPath string
 	sitesText []byte
 }

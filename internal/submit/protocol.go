@@ -16,6 +16,7 @@ type request struct {
 	Folder string    `json:"folder,omitempty"` // the part's own, in the current one
 	Start  *delivery `json:"start,omitempty"`  // if the part is new
 	Output *offsets  `json:"output,omitempty"` // from where to send it, if at all
+	Record bool      `json:"record,omitempty"` // send the job's, if this part has made it
 	Cancel bool      `json:"cancel,omitempty"`
 }
 
@@ -24,6 +25,8 @@ type role struct {
 	ID   string   `json:"id"` // the submission's
 	Site string   `json:"site"`
 	With []string `json:"with"` // all the job's sites
+
+	Records bool `json:"records,omitempty"` // it makes the job's record
 }
 
 // A delivery is all that a part needs to start.
@@ -47,11 +50,12 @@ const (
 // offsets has a place in each stream.
 type offsets [2]int64
 
-// An event is a new status, some output, or the agent's last word.
+// An event is a new status, some output, the record, or the agent's last word.
 type event struct {
 	Status *Status `json:"status,omitempty"`
 	Stream stream  `json:"stream,omitempty"`
 	Data   []byte  `json:"data,omitempty"`
+	Record []byte  `json:"record,omitempty"`
 	Note   string  `json:"note,omitempty"`  // for the user
 	Error  string  `json:"error,omitempty"` // the request cannot be met
 	Done   bool    `json:"done,omitempty"`  // the part has ended, and its output has been sent

@@ -100,6 +100,9 @@ func (j *Job) runLine(p Part) string {
 	if p.Ranks != 0 {
 		flags = append(flags, "--ranks", strconv.Itoa(p.Ranks))
 	}
+	if j.recordsAt(p) {
+		flags = append(flags, "--record", `"$farspan_part/`+recordFile+`"`)
+	}
 	farspan, command := quotePath(p.Farspan), p.Command
 	if ownCommand.MatchString(command) {
 		command = farspan + strings.TrimPrefix(command, "farspan")

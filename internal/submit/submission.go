@@ -46,6 +46,7 @@ type Submission struct {
 	Job            *Job
 	ID             string
 	Action         Action
+	RecordPath     string    // where the user wants the record, for the advice on how to attach
 	Stdout, Stderr io.Writer // for the parts' own; all else goes to Stderr
 	// Signals cancel the parts, and a second one leaves without waiting for that.
 	// SIGHUP only leaves, once every part has started.
@@ -140,7 +141,7 @@ func (s *Submission) start() error {
 			return nil
 		}
 		f.status.State, f.request.Start = Unknown, &delivery{
-			role:  role{ID: s.ID, Site: f.Site, With: s.Job.Sites.Names()},
+			role:  role{ID: s.ID, Site: f.Site, With: s.Job.Sites.Names(), Records: s.Job.recordsAt(f.Part)},
 			Slurm: f.Slurm, Script: s.Job.Script(f.Part, s.ID), Command: f.Command, Sites: s.Job.sitesText, Token: token,
 		}
 		following.Go(f.run)
@@ -193,5 +194,9 @@ func (s *Submission) lineWriter(p Part, to io.Writer) *lineWriter {
 }
 
 func (s *Submission) advice() string {
-	return fmt.Sprintf("  to follow it: farspan submit --attach %s %s\n  to cancel it: farspan submit --cancel %[1]s %s", Quote(s.ID), Quote(s.Job.Path))
+	var record string
+	if s.RecordPath != "" {
+		record = "--record " + Quote(s.RecordPath) + " "
+	}
+	return fmt.Sprintf("  to follow it: farspan submit %s--attach %s %s\n  to cancel it: farspan submit --cancel %[2]s %s", record, Quote(s.ID), Quote(s.Job.Path))
 }

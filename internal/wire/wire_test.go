@@ -143,7 +143,7 @@ func TestSeatRoundTrip(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, err := ParseSeat(text); err != nil || got != seat {
+	if got, err := ParseSeat(text); err != nil || !reflect.DeepEqual(got, seat) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	if _, err := ParseSeat(text[1:]); err == nil || strings.Contains(err.Error(), "sesame") {

@@ -104,9 +104,12 @@ func (g *generator) writeNativeCalls() {
 			}
 			return fmt.Sprintf("(%s)a[%d]", p.before, i)
 		}) + ")"
-		if p.result == "void" {
+		switch {
+		case p.result == "void":
 			g.printf("  case %d: %s; return 0;\n", number, call)
-		} else {
+		case constructor.MatchString(p.name):
+			g.printf("  case %d:\n%s  return %s;\n", number, timed(p, call), call)
+		default:
 			g.printf("  case %d: return (intptr_t)%s;\n", number, call)
 		}
 	}

@@ -6,11 +6,16 @@ import (
 	"strings"
 )
 
+// constructors make communicators. They are the only functions in which the core itself lets the native MPI wait for other ranks.
+const constructors = `Comm_(dup|dup_with_info|split|split_type|create|create_group)|Intercomm_(create|merge)|Cart_(create|sub)|(Dist_g|G)raph_create(_adjacent)?`
+
+var constructor = regexp.MustCompile(`^MPI_(` + constructors + `)$`)
+
 // blocking matches the functions in which a rank may wait for others. Those on files are left out: a disk is no rank.
 var blocking = regexp.MustCompile(`^MPI_(` + strings.Join([]string{
 	`[BRS]?[Ss]end|Recv|Mrecv|Sendrecv(_replace)?|Probe|Mprobe|Wait(any|all|some)?|Buffer_detach`,
 	`Barrier|Bcast|(Gather|Scatter|Allgather)v?|Alltoall[vw]?|Allreduce|Reduce(_scatter(_block)?)?|Scan|Exscan|Neighbor_all(gatherv?|toall[vw]?)`,
-	`Comm_(dup|dup_with_info|split|split_type|create|create_group)|Intercomm_(create|merge)|Cart_(create|sub)|(Dist_g|G)raph_create(_adjacent)?`,
+	constructors,
 	`Win_(create|allocate(_shared)?|free|fence|start|complete|wait|(un)?lock(_all)?|flush(_local)?(_all)?)`,
 }, "|") + `)(_c)?$`)
 

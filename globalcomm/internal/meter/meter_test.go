@@ -1,0 +1,84 @@
+package meter
+
+import (
+	"math"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/farspan-hpc/farspan/internal/wire"
+)
+
+// wantSpent runs one rank in virtual time, where it computes or waits by sleeping.
+func wantSpent(t *testing.T, want wire.Spent, tolerance float64, rank func(m *Meter)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		p := NewPanel(1)
+		time.Sleep(time.Minute) // start-up
+		p.Meter(0).Start()
+		rank(p.Meter(0))
+		p.Meter(0).Stop()
+		waitFor(p.Meter(0), Wide, time.Second) // for the other sites to finish
+		got := p.Close(0, func(int) bool { return false }).Effort.Spent
+		for a := range got {
+			if math.Abs(got[a]-want[a]) > tolerance {
+				t.Fatalf("got %v, want %v", got, want)
+			}
+		}
+	})
+}
+
+func waitFor(m *Meter, cause Cause, d time.Duration) {
+	var w Wait
+	w.For(m, cause)
+	time.Sleep(d)
+	w.End(cause)
+}
+
+func TestDenseWaitsAreSampledAndALongOneAmongThemIsCaught(t *testing.T) {
+	const waits = 100_000
+	// Some 780 samples leave a standard deviation of 3.6% of 0.3 s. The tolerance is seven of those.
+	wantSpent(t, wire.Spent{0.5, 0.3, 2}, 0.075, func(m *Meter) {
+		for range waits {
+			time.Sleep(5 * time.Microsecond)
+			waitFor(m, Site, 3*time.Microsecond)
+		}
+		if !m.sampling.Load() {
+			t.Error("every wait is timed")
+		}
+		waitFor(m, Wide, 2*time.Second)
+		if m.sampling.Load() {
+			t.Error("sparse waits are sampled")
+		}
+	})
+}
+
+func TestEstimatesThatOvershootAreEvenedOut(t *testing.T) {
+	wantSpent(t, wire.Spent{0.3, 0.1, 0}, 1e-9, func(m *Meter) {
+		for range 25 { // a clock of 4 ms ticks in every fourth call of 1 ms
+			time.Sleep(time.Millisecond)
+			m.Waited(Site, 4*time.Millisecond)
+			time.Sleep(15 * time.Millisecond)
+		}
+	})
+}
+
+func TestASpinningRankMayLoseItsProcessor(t *testing.T) {
+	spin := func(m *Meter, d time.Duration) {
+		for end := time.Now().Add(d); ; time.Sleep(10 * time.Microsecond) {
+			if m.Missed(func() Cause { return Wide }, func() {}); !time.Now().Before(end) {
+				return
+			}
+		}
+	}
+	wantSpent(t, wire.Spent{0.025, 0, 0.018}, 1e-9, func(m *Meter) {
+		spin(m, 10*time.Millisecond)
+		time.Sleep(6 * time.Millisecond) // no longer than it has spun
+		spin(m, time.Millisecond)
+		time.Sleep(24 * time.Millisecond) // longer
+		spin(m, time.Millisecond)
+		m.Found()
+		time.Sleep(time.Millisecond)
+		spin(m, 0)
+	})
+}
