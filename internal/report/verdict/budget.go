@@ -46,11 +46,10 @@ func (a *analysis) divideTime() {
 	}
 
 	slowest, busiest := a.sites[a.slowest], a.sites[a.busiest]
-	var slack float64 // how much sooner than the slowest site a perfect split would end
 	for _, s := range a.sites {
 		spend(Serial, s.serial)
-		slack += s.power * (slowest.mean - s.mean)
 	}
+	slack := a.slack()
 	spend(Processors, slowest.mean-slack)
 	slack = spend(UnequalSites, slack)
 	spend(UnequalRanks, busiest.most-slowest.mean)
@@ -65,23 +64,34 @@ func (a *analysis) divideTime() {
 	spend(InSite, busiest.inSite)
 	spend(a.links.blame(left, a.Seconds), left)
 
-	a.starved = min(slack, a.starvation(stalled))
+	a.heedLinks(stalled)
+	a.starved = max(0, slack-a.slack())
 	a.spent[UnequalSites] -= a.starved
 	a.spent[Bandwidth] += a.starved
 }
 
-// starvation returns how much of the sites' inequality comes of links that could not feed them.
-// Sending that stalled every site is counted already, and what the slowest site hid behind
-// its computing, the others could hide too.
-func (a *analysis) starvation(stalled float64) (seconds float64) {
+// heedLinks lowers the power of sites that their links could not feed. Sending that stalled
+// every site is counted already, and what the slowest site hid behind its computing, the others could hide too.
+func (a *analysis) heedLinks(stalled float64) {
 	slowest := a.sites[a.slowest]
 	explained := max(stalled, a.links.inbound[slowest.Name])
-	for _, s := range a.sites {
+	for i := range a.sites {
+		s := &a.sites[i]
 		waited := s.SiteWait + s.WideWait // a site's ranks may wait for the one that receives
 		if a.marked {
 			waited = s.Work.End - s.Work.Compute // what it waits after its work is for a late site
 		}
-		seconds += s.power * max(0, min(slowest.mean-s.mean, waited, a.links.inbound[s.Name]-explained))
+		if s.unfed = max(0, min(slowest.mean-s.mean, waited, a.links.inbound[s.Name]-explained)); s.unfed > 0 {
+			s.power *= s.mean / (s.mean + s.unfed)
+		}
+	}
+	a.normalise(func(s *site) *float64 { return &s.power })
+}
+
+// slack returns how much sooner than the slowest site a split by power would end.
+func (a *analysis) slack() (seconds float64) {
+	for _, s := range a.sites {
+		seconds += s.power * (a.sites[a.slowest].mean - s.mean - s.unfed)
 	}
 	return seconds
 }

@@ -56,7 +56,7 @@ func (a *analysis) explain(v *Verdict) {
 
 	case UnequalSites:
 		slow := a.sites[a.slowest]
-		quick := a.sites[largest(a.sites, func(s *site) float64 { return s.power * (slow.mean - s.mean) })]
+		quick := a.sites[largest(a.sites, func(s *site) float64 { return s.power * (slow.mean - s.mean - s.unfed) })]
 		v.Headline = fmt.Sprintf("The sites are unequal: the others wait for %s.", at(slow.Name))
 		say("%s computes for %s, and %s for only %s. This waiting is for a late site, and no faster link would shorten it.",
 			words.Name(slow.Name), words.Seconds(slow.mean), words.Name(quick.Name), words.Seconds(quick.mean))

@@ -21,6 +21,8 @@ type site struct {
 	mean, most float64
 	inSite     float64 // the least that any rank waited for the site: the rest is waiting for each other
 
+	unfed float64 // how long it waited for its link while the slowest site computed
+
 	predicted, share float64 // of the work
 	power            float64 // its part of all sites' measured speed
 }
@@ -58,8 +60,8 @@ func (s *site) measureRanks(marked bool) {
 	s.most = max(s.mean, s.busiest.Compute-s.serial)
 }
 
-// measureShares needs each site's mean. Without marks it assumes that an MPI program
-// gives every rank the same work, and that a Go program follows the speeds.
+// measureShares needs each site's mean. Without marks it assumes that
+// every rank had the same work, as farspan tune does.
 func (a *analysis) measureShares() {
 	longest := a.sites[a.slowest].mean
 	for i := range a.sites {
@@ -72,11 +74,8 @@ func (a *analysis) measureShares() {
 			if s.Work.Compute > 0 {
 				took = s.Work.Compute
 			}
-		case s.mean <= noWork*longest:
-		case s.MPI:
+		case s.mean > noWork*longest:
 			s.share = ranks
-		default:
-			s.share = s.predicted
 		}
 		s.power = Ratio(s.share, took)
 	}

@@ -61,6 +61,8 @@ func TestVerdicts(t *testing.T) {
 			verdict.Bandwidth, 9, "from a to b", worths{source, no}, no},
 		{"a site that its link starves", run(sites{marked(site("a", "##########"), 2, 0, 10), marked(site("b", "++++++++++"), 1, 0, 10)}, link("a", "b", 9)),
 			verdict.Bandwidth, 2.5, "9 MB after compression", worths{source, yes}, yes},
+		{"a site that its link leaves almost idle", run(sites{marked(site("a", "##########"), 10, 0, 10), marked(site("b", "----------"), 1, 0, 10)}, link("a", "b", 7)),
+			verdict.Bandwidth, 11/(1+1.0/8) - 5.5, "from a to b", worths{source, yes}, little},
 		{"a figure that is too low", run(sites{site("a", "----"), site("b", "----")}, link("a", "b", 40)),
 			verdict.Bandwidth, 3.6, "too low", worths{source, no}, no},
 		{"an empty link", run(sites{site("a", "----------"), site("b", "----------")}, link("a", "b", 0.5)),
@@ -117,14 +119,11 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
-func TestAnMPIProgramIsTakenToSplitEvenly(t *testing.T) {
+func TestUnmarkedWorkIsTakenToBeSplitEvenly(t *testing.T) {
 	r := run(sites{site("a", "######"), site("b", "##....")})
-	r.Sites[1].Speed = 3
-	for mpi, want := range map[bool]float64{true: 0.75, false: 0.9} {
-		r.Sites[0].MPI, r.Sites[1].MPI = mpi, mpi
-		if b := verdict.Of(r).Sites[1]; b.Predicted != 0.75 || math.Abs(b.Balanced-want) > 1e-9 {
-			t.Errorf("with MPI %v, b is %+v; want a balanced share of %v", mpi, b, want)
-		}
+	r.Sites[1].Speed = 4
+	if b := verdict.Of(r).Sites[1]; b.Predicted != 0.8 || b.Actual != 0.5 || math.Abs(b.Balanced-0.75) > 1e-9 {
+		t.Errorf("b is %+v", b)
 	}
 }
 
