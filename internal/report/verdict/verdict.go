@@ -36,6 +36,8 @@ const (
 
 	// A run is bound by its processors unless one other cause, or all together, take this much of it.
 	oneLoss, allLosses = 0.10, 0.25
+
+	noticeable = 0.05 // of a run
 )
 
 // A Verdict is the judgement of one run.

@@ -35,7 +35,7 @@ func (a *analysis) worthOf(index int) (worth Worth, without float64) {
 	if len(a.sites) == 1 || s.share > all || s.share == 0 && s.serial > 0 {
 		return Unknown, 0
 	}
-	if s.Name == a.links.source && a.spent[Bandwidth]+a.spent[WideArea] >= oneLoss/2*a.Seconds {
+	if s.Name == a.links.source && a.spent[Bandwidth]+a.spent[WideArea] >= noticeable*a.Seconds {
 		return Source, 0
 	}
 	var othersMost float64
@@ -58,7 +58,7 @@ func (a *analysis) worthOf(index int) (worth Worth, without float64) {
 	switch {
 	case pays(a.Seconds, without):
 		return Yes, without
-	case pays(balanced, balancedWithout) && a.spent[UnequalSites] > 0:
+	case pays(balanced, balancedWithout) && a.spent[UnequalSites] >= noticeable*a.Seconds:
 		return OnceBalanced, without
 	case s.share > 0 && without > a.Seconds:
 		return Little, without
