@@ -3,6 +3,14 @@
 // Work goes to sites first, by speed and within their memory, and then evenly
 // to each site's ranks. Results are indexed by rank, and a rank may get nothing.
 //
+//   - [Machine.Ranges] is for items that are independent, such as rows.
+//   - [Machine.Boxes] is for a grid, whose neighbouring cells exchange halos.
+//   - [Machine.Blocks] is for many grids that are joined at their faces.
+//   - [Machine.Points] is for mesh nodes, elements or particles.
+//
+// The last three also seek the least surface between sites, counting a face by
+// the time that its link takes over a message of 1 MiB.
+//
 // Every rank may call these functions for itself: the same arguments give the
 // same result on any processor. Times are in seconds throughout.
 package partition

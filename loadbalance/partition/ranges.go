@@ -9,7 +9,8 @@ func (r Range) Len() int64 { return r.End - r.Start }
 // Ranges gives each rank a run of the items from 0 to n-1, such as rows or
 // records. A site's runs are adjacent and differ by at most one item. They
 // follow the order of the sites and of each one's Ranks, which is not the order
-// of the ranks if sites interleave.
+// of the ranks if sites interleave. Where neighbouring items exchange data,
+// [Machine.Boxes] with one dimension orders the sites by their links instead.
 func (m Machine) Ranges(n int64, load Load) ([]Range, error) {
 	shares, err := m.Shares(n, load)
 	if err != nil {
