@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -291,7 +292,7 @@ func TestAHugeJobListsASampleOfItsRanks(t *testing.T) {
 }
 
 // BenchmarkCostOfRecording plays ping-pong with and without a record, by turns. It reports
-// the median round of each, which a busy machine disturbs less than it does the mean.
+// the processor time of each one's median round, which a busy machine disturbs least.
 func BenchmarkCostOfRecording(b *testing.B) {
 	for name, c := range map[string]struct {
 		ranks []int
@@ -314,19 +315,25 @@ func BenchmarkCostOfRecording(b *testing.B) {
 	}
 }
 
-// timedPingPong appends the time of a round trip in each of ten rounds.
+// timedPingPong appends the processor time of a round trip in each of ten rounds.
 func timedPingPong(trips int, rounds *[]time.Duration) program {
 	return func(ctx context.Context, c *globalcomm.Comm) error {
 		trip := roundTrip(ctx, c)
 		for range 10 {
-			start := time.Now()
+			start := processorTime()
 			for range trips / 10 {
 				trip()
 			}
 			if c.Rank() == 0 {
-				*rounds = append(*rounds, time.Since(start)/time.Duration(trips/10))
+				*rounds = append(*rounds, (processorTime()-start)/time.Duration(trips/10))
 			}
 		}
 		return nil
 	}
+}
+
+func processorTime() time.Duration {
+	var used syscall.Rusage
+	ok(syscall.Getrusage(syscall.RUSAGE_SELF, &used))
+	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
 }
