@@ -80,27 +80,27 @@ func Multiply(ctx context.Context, world *globalcomm.Comm, req Request) (*Result
 		return nil, err
 	}
 	if j[0].Double {
-		return multiply[float64](ctx, world, j[0], req)
+		return multiply(ctx, world, j[0], req, newProcessor[float64]())
 	}
-	return multiply[float32](ctx, world, j[0], req)
+	return multiply(ctx, world, j[0], req, newProcessor[float32]())
 }
 
 // A rank is one rank's part of a job.
 type rank[T gemm.Float] struct {
 	plan
+	processor[T]
 	world *globalcomm.Comm
 	crew  *globalcomm.Comm // the site's ranks in this process, who share a store
 	// leaders has the first rank of each crew that takes part. It is nil at other ranks.
 	leaders *globalcomm.Comm
 
-	store  *store[T]      // nil if the crew takes no part
-	a, c   gemm.Matrix[T] // this rank's rows, within the store
-	kernel *gemm.Multiplier[T]
+	store *store[T]      // nil if the crew takes no part
+	a, c  gemm.Matrix[T] // this rank's rows, within the store
 }
 
-func multiply[T gemm.Float](ctx context.Context, world *globalcomm.Comm, j job, req Request) (*Result, error) {
+func multiply[T gemm.Float](ctx context.Context, world *globalcomm.Comm, j job, req Request, p processor[T]) (*Result, error) {
 	start := time.Now()
-	r := &rank[T]{world: world, kernel: gemm.NewMultiplier[T]()}
+	r := &rank[T]{world: world, processor: p}
 	if err := r.setUp(ctx, j, req); err != nil {
 		return nil, err
 	}
@@ -120,7 +120,7 @@ func multiply[T gemm.Float](ctx context.Context, world *globalcomm.Comm, j job, 
 		return nil, nil
 	}
 	result := newResult(r.plan, world.Sites(), measured, runs)
-	result.Type, result.Kernel, result.TotalSeconds = req.productType().String(), r.kernel.Kernel(), since(start)
+	result.Type, result.Kernel, result.TotalSeconds = req.productType().String(), r.kernel, since(start)
 	if !j.Generated {
 		result.WriteProduct = productWriter(req, r.store.c)
 	}

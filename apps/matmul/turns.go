@@ -12,9 +12,20 @@ import (
 // A step is a millisecond or two of computing, in multiples of the kernel's own blocks.
 const (
 	stepFlops = 1 << 27
-	stepRows  = 1536
 	stepSide  = 256 // its depth, and its least width
 )
+
+// A processor does a rank's computing.
+type processor[T gemm.Float] struct {
+	kernel     string
+	addProduct func(c, a, b gemm.Matrix[T])
+	stepRows   int
+}
+
+func newProcessor[T gemm.Float]() processor[T] {
+	m := gemm.NewMultiplier[T]()
+	return processor[T]{kernel: m.Kernel(), addProduct: m.AddProduct, stepRows: 1536}
+}
 
 // takeTurns adds the product to the rank's rows of C, and returns how long it computed.
 func (r *rank[T]) takeTurns(ctx context.Context, form Form) (computing time.Duration, err error) {
@@ -54,8 +65,8 @@ func (r *rank[T]) awaitBlock(ctx context.Context, broadcast *globalcomm.Request,
 			return err
 		}
 	}
-	// Sends are eager, so an owner of several turns in a row would run ahead, and overlap after all.
-	if form == Sequential && r.leaders != nil && !r.Generated {
+	// Sends are eager, so without this an owner would compute while its block travels, and overlap after all.
+	if form == Sequential && r.leaders != nil {
 		if err := r.leaders.Barrier(ctx); err != nil {
 			return err
 		}
@@ -75,8 +86,8 @@ func (r *rank[T]) steps(t int) iter.Seq[step[T]] {
 	c, b := r.c, r.store.blocks[t]
 	a := r.a.Block(0, r.turns[t].first, c.Rows, b.Rows)
 	return func(yield func(step[T]) bool) {
-		for i := 0; i < c.Rows; i += stepRows {
-			rows := min(stepRows, c.Rows-i)
+		for i := 0; i < c.Rows; i += r.stepRows {
+			rows := min(r.stepRows, c.Rows-i)
 			for p := 0; p < b.Rows; p += stepSide {
 				depth := min(stepSide, b.Rows-p)
 				width := stepSide * max(stepFlops/(2*rows*depth*stepSide), 1)
@@ -92,7 +103,7 @@ func (r *rank[T]) steps(t int) iter.Seq[step[T]] {
 }
 
 func (r *rank[T]) take(s step[T]) error {
-	r.kernel.AddProduct(s.c, s.a, s.b)
+	r.addProduct(s.c, s.a, s.b)
 	return r.enter()
 }
 

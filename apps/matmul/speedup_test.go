@@ -1,0 +1,122 @@
+package matmul
+
+import (
+	"context"
+	"math"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/farspan-hpc/farspan/apps/matmul/gemm"
+	"github.com/farspan-hpc/farspan/globalcomm"
+	"github.com/farspan-hpc/farspan/internal/testbed"
+	"github.com/farspan-hpc/farspan/relay/emulate"
+)
+
+// timed multiplies in virtual time, on real gateways. Each step takes as long as it would at its site's
+// flops a second, and pause is called to spend that time.
+func timed(t *testing.T, layout testbed.Layout, form Form, flops []float64, pause func(bed *testbed.Bed, site int, d time.Duration)) (result *Result) {
+	t.Helper()
+	j := job{M: 700, K: 576, N: 576, Generated: true, Form: form}
+	if !testbed.RaceDetectorIsOn() {
+		j.K, j.N = 2*j.K, 2*j.N
+	}
+	synctest.Test(t, func(t *testing.T) {
+		bed := testbed.New(t, layout)
+		err := bed.Run(t.Context(), func(ctx context.Context, world *globalcomm.Comm) error {
+			site, p := world.SiteOf(world.Rank()), newProcessor[float32]()
+			addProduct := p.addProduct
+			p.stepRows, p.addProduct = 10, func(c, a, b gemm.Matrix[float32]) {
+				addProduct(c, a, b)
+				share := step[float32]{c, a, b}.flops() / j.flops(j.M)
+				pause(bed, site, time.Duration(share/flops[site]*float64(time.Second)))
+			}
+			r, err := multiply(ctx, world, j, Request{}, p)
+			if r != nil {
+				result = r
+			}
+			return err
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+	})
+	return result
+}
+
+func sleep(_ *testbed.Bed, _ int, d time.Duration) { time.Sleep(d) }
+
+// threeSites have the speeds 1 : 2 : 4, and links that would carry all of B in about 4 s.
+func threeSites() testbed.Layout {
+	shape := emulate.Shape{Delay: 20 * time.Millisecond, BytesPerSecond: 330e3}
+	if !testbed.RaceDetectorIsOn() {
+		shape.BytesPerSecond *= 4
+	}
+	return testbed.Layout{Ranks: []int{1, 1, 1}, Speeds: []float64{1, 2, 4}, Shape: shape}
+}
+
+// takingSeconds returns speeds of 1 : 2 : 4 that together compute for so long.
+func takingSeconds(s float64) []float64 { return []float64{1 / (7 * s), 2 / (7 * s), 4 / (7 * s)} }
+
+func wantWithinATenth(t *testing.T, what string, measured, model float64) {
+	t.Helper()
+	t.Logf("%s: %.3f s against %.3f s, %+.1f%%", what, measured, model, 100*(measured/model-1))
+	if !(math.Abs(measured/model-1) <= 0.1) {
+		t.Errorf("%s is more than 10%% off", what)
+	}
+}
+
+func TestOverlappedFormIsWithinATenthOfTheModels(t *testing.T) {
+	for name, computing := range map[string]float64{"computing dominates": 10, "links dominate": 0.4} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			result := timed(t, threeSites(), Overlapped, takingSeconds(computing), sleep)
+			run := result.Runs[0]
+			wantWithinATenth(t, "the paper's model", run.Seconds, run.PaperSeconds)
+			wantWithinATenth(t, "the wide-area model", run.Seconds, run.ModelSeconds)
+			if m := result.Models; math.Abs(m.CompRSF-1.75) > 0.01 || math.Abs(m.CompMf-1.75) > 0.01 || m.SeqMsg >= m.OverMsg {
+				t.Errorf("the models are %+v", m)
+			}
+		})
+	}
+}
+
+func TestWideAreaModelHoldsWhereThePapersCannot(t *testing.T) {
+	t.Parallel()
+	layout := threeSites()
+	layout.Speeds = nil // the shares are equal, though the speeds are not
+	layout.Shapes = map[[2]int]emulate.Shape{{0, 2}: {Delay: 60 * time.Millisecond, BytesPerSecond: layout.Shape.BytesPerSecond / 4}}
+	run := timed(t, layout, Overlapped, takingSeconds(4), sleep).Runs[0]
+	wantWithinATenth(t, "the wide-area model", run.Seconds, run.ModelSeconds)
+	if run.Seconds < 1.3*run.PaperSeconds {
+		t.Errorf("the paper's model gives %.2f s, and the run took only %.2f s", run.PaperSeconds, run.Seconds)
+	}
+}
+
+func TestBothFormsShowWhetherSitesOverlap(t *testing.T) {
+	t.Parallel()
+	result := timed(t, threeSites(), Both, takingSeconds(3), sleep)
+	for _, run := range result.Runs {
+		wantWithinATenth(t, run.Form, run.Seconds, run.PaperSeconds)
+	}
+	for _, site := range result.Sites {
+		if !site.Overlaps() {
+			t.Errorf("%s does not overlap: %+v", site.Name, site.Runs)
+		}
+	}
+}
+
+func TestASiteThatIsDeafWhileItComputesDoesNotOverlap(t *testing.T) {
+	t.Parallel()
+	const deaf = 0
+	result := timed(t, threeSites(), Both, takingSeconds(3), func(bed *testbed.Bed, site int, d time.Duration) {
+		if site == deaf {
+			bed.Cut(deaf, 1, d)
+			bed.Cut(deaf, 2, d)
+		}
+		time.Sleep(d)
+	})
+	if site := result.Sites[deaf]; site.Overlap == nil || site.Overlaps() {
+		t.Errorf("the verdict is not no: %+v", site.Runs)
+	}
+}
