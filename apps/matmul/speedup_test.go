@@ -17,10 +17,10 @@ import (
 // flops a second, and pause is called to spend that time.
 func timed(t *testing.T, layout testbed.Layout, form Form, flops []float64, pause func(bed *testbed.Bed, site int, d time.Duration)) (result *Result) {
 	t.Helper()
-	j := job{M: 700, K: 576, N: 576, Generated: true, Form: form}
-	if !testbed.RaceDetectorIsOn() {
-		j.K, j.N = 2*j.K, 2*j.N
+	if testbed.RaceDetectorIsOn() {
+		t.Skip("the race detector would take minutes over broadcasts long enough to time")
 	}
+	j := job{M: 700, K: 1536, N: 1536, Generated: true, Form: form}
 	synctest.Test(t, func(t *testing.T) {
 		bed := testbed.New(t, layout)
 		err := bed.Run(t.Context(), func(ctx context.Context, world *globalcomm.Comm) error {
@@ -48,10 +48,7 @@ func sleep(_ *testbed.Bed, _ int, d time.Duration) { time.Sleep(d) }
 
 // threeSites have the speeds 1 : 2 : 4, and links that would carry all of B in about 4 s.
 func threeSites() testbed.Layout {
-	shape := emulate.Shape{Delay: 20 * time.Millisecond, BytesPerSecond: 330e3}
-	if !testbed.RaceDetectorIsOn() {
-		shape.BytesPerSecond *= 4
-	}
+	shape := emulate.Shape{Delay: 20 * time.Millisecond, BytesPerSecond: 2.5e6}
 	return testbed.Layout{Ranks: []int{1, 1, 1}, Speeds: []float64{1, 2, 4}, Shape: shape}
 }
 

@@ -1,9 +1,11 @@
 package matmul
 
 import (
+	"cmp"
 	"context"
 	"time"
 
+	"github.com/farspan-hpc/farspan/apps/matmul/gemm"
 	"github.com/farspan-hpc/farspan/apps/matmul/model"
 	"github.com/farspan-hpc/farspan/globalcomm"
 )
@@ -16,82 +18,100 @@ const (
 	enoughTrial = 400 * time.Millisecond
 	enoughTrips = 8
 
-	// A link takes a while to find its rate. It has, once a trial beats the last by less than this.
+	// A link takes a while to find its rate. It has, once a round of trials beats the last by less than this.
 	settledGain = 1.03
 	maxRepeats  = 4
 )
 
-// timeBroadcasts measures broadcasts from each owner. The links' own figures would not do:
-// a broadcast may use several routes at once, and compression shortens even random numbers.
-func (r *rank[T]) timeBroadcasts(ctx context.Context, measured measurements) (err error) {
-	owners := 1
+// A trial is a broadcast of so many elements, and how long the owner took to send it and to hear that all have it.
+type trial struct {
+	size    int
+	seconds float64
+}
+
+// trials time broadcasts of fresh random numbers, at the leaders. After an error they do nothing.
+type trials[T gemm.Float] struct {
+	*rank[T]
+	block int // the largest size worth trying
+	count uint64
+	err   error
+}
+
+// timeBroadcasts finds α and β for each owner, and brings the links up to speed. The links' own figures
+// would not do: a broadcast may use several routes at once, and compression shortens even random numbers.
+func (r *rank[T]) timeBroadcasts(ctx context.Context, measured measurements) error {
+	t := &trials[T]{rank: r, block: min(deepest(r.turns)*r.N, maxBlockBytes/int(r.elementBytes()))}
+	senders := measured[:1]
 	if r.Generated {
-		owners = len(measured)
+		senders = measured
 	}
+	owners := min(len(senders), maxTrialOwners)
+	roundTrips, large := make([]float64, owners), make([]trial, owners)
 	for owner := range owners {
-		if owner >= maxTrialOwners {
-			measured[owner] = measured[owner%maxTrialOwners]
-		} else if measured[owner], err = r.timeBroadcastsFrom(ctx, owner); err != nil {
-			return err
-		}
+		roundTrips[owner] = min(t.run(ctx, owner, 1).seconds, t.run(ctx, owner, 1).seconds)
+		large[owner] = t.grow(ctx, owner, max(enoughTrial.Seconds(), enoughTrips*roundTrips[owner]))
 	}
-	return nil
+	t.settle(ctx, large)
+	for owner := range senders {
+		if owner >= owners {
+			senders[owner] = senders[owner%owners]
+			continue
+		}
+		fixed := t.fixedTime(ctx, owner, large[owner], roundTrips[owner])
+		perElement := max(large[owner].seconds-fixed, 0) / float64(large[owner].size)
+		senders[owner] = model.Site{Latency: fixed - roundTrips[owner]/2, Transfer: perElement * float64(r.K) * float64(r.N)}
+	}
+	return t.err
 }
 
-// timeBroadcastsFrom finds α and β from trials that grow to a block's size at most. They also bring the links up to speed.
-func (r *rank[T]) timeBroadcastsFrom(ctx context.Context, owner int) (model.Site, error) {
-	var err error
-	var trials uint64
-	trial := func(size int) (seconds float64) {
-		if trials++; err == nil {
-			seconds, err = r.timeTrial(ctx, owner, size, trials)
-		}
-		return seconds
+// grow returns the first of ever larger trials that lasts long enough, or is a whole block.
+func (t *trials[T]) grow(ctx context.Context, owner int, enough float64) trial {
+	last := t.run(ctx, owner, min(firstTrialBytes/int(t.elementBytes()), t.block))
+	for t.err == nil && last.size < t.block && last.seconds < enough {
+		last = t.run(ctx, owner, min(int(float64(last.size)*min(2*enough/last.seconds, 8)), t.block))
 	}
-	roundTrip := min(trial(1), trial(1))
-	enough := max(enoughTrial.Seconds(), enoughTrips*roundTrip)
-	block := min(deepest(r.turns)*r.N, maxBlockBytes/int(r.elementBytes()))
+	return last
+}
 
-	size := min(firstTrialBytes/int(r.elementBytes()), block)
-	took := trial(size)
-	for err == nil && size < block && took < enough {
-		size = min(int(float64(size)*min(2*enough/took, 8)), block)
-		took = trial(size)
-	}
+// settle repeats the owners' trials in rotation while they get quicker, and keeps the best.
+func (t *trials[T]) settle(ctx context.Context, best []trial) {
 	for range maxRepeats {
-		before := took
-		if took = min(took, trial(size)); before < settledGain*took {
-			break
+		var before, after float64
+		for owner := range best {
+			b := &best[owner]
+			before += b.seconds
+			b.seconds = min(b.seconds, t.run(ctx, owner, b.size).seconds)
+			after += b.seconds
+		}
+		if before < settledGain*after {
+			return
 		}
 	}
-	// A large broadcast may take a longer way than an empty one. That matters if the trials fall short of a block.
-	fixed := roundTrip
-	if size < block {
-		const part = 4
-		fixed = min(max((part*trial(size/part)-took)/(part-1), roundTrip), took/2)
-	}
-	perElement := max(took-fixed, 0) / float64(size)
-	return model.Site{Latency: fixed - roundTrip/2, Transfer: perElement * float64(r.K) * float64(r.N)}, err
 }
 
-// timeTrial returns how long the owner takes to broadcast so many fresh numbers, and to hear that all have them.
-func (r *rank[T]) timeTrial(ctx context.Context, owner, size int, seed uint64) (float64, error) {
-	data, sender := make([]T, size), r.sender(owner)
-	if r.leaders.Rank() == sender {
-		generate(data, seed, streamTrial, owner)
+// fixedTime returns the part of a trial's time that does not grow with its size. That is more
+// than a round trip if a large broadcast takes detours, which matters if it falls short of a block.
+func (t *trials[T]) fixedTime(ctx context.Context, owner int, large trial, roundTrip float64) float64 {
+	if large.size == t.block {
+		return roundTrip
 	}
-	// An emulated rank pays for its computing in its next call, which must not be a timed one.
-	if err := r.enter(); err != nil {
-		return 0, err
+	const part = 4
+	small := t.run(ctx, owner, large.size/part)
+	return max(min((part*small.seconds-large.seconds)/(part-1), large.seconds/2), roundTrip)
+}
+
+func (t *trials[T]) run(ctx context.Context, owner, size int) trial {
+	if t.err != nil {
+		return trial{size: size}
 	}
+	data, sender := make([]T, size), t.sender(owner)
+	if t.count++; t.leaders.Rank() == sender {
+		generate(data, t.count, streamTrial, 0)
+	}
+	entered := t.enter() // an emulated rank pays for its computing in its next call, which must not be a timed one
 	start := time.Now()
-	if err := globalcomm.Bcast(ctx, r.leaders, data, sender); err != nil {
-		return 0, err
-	}
-	if err := r.leaders.Barrier(ctx); err != nil {
-		return 0, err
-	}
-	took := []float64{since(start)}
-	err := globalcomm.Bcast(ctx, r.leaders, took, sender)
-	return took[0], err
+	t.err = cmp.Or(entered, globalcomm.Bcast(ctx, t.leaders, data, sender), t.leaders.Barrier(ctx))
+	seconds := []float64{since(start)}
+	t.err = cmp.Or(t.err, globalcomm.Bcast(ctx, t.leaders, seconds, sender))
+	return trial{size, seconds[0]}
 }
