@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -22,18 +21,21 @@ import (
 
 type body func(ctx context.Context, world *globalcomm.Comm) (*Result, error)
 
-// runOn returns rank 0's outcome, in virtual time.
-func runOn(t *testing.T, layout testbed.Layout, multiply body) (result *Result, rootErr error) {
-	t.Helper()
-	synctest.Test(t, func(t *testing.T) {
-		_ = testbed.New(t, layout).Run(t.Context(), func(ctx context.Context, world *globalcomm.Comm) error {
-			r, err := multiply(ctx, world)
-			if world.Rank() == root {
-				result, rootErr = r, err
-			}
-			return err
-		})
+// runOnBed returns rank 0's outcome.
+func runOnBed(t *testing.T, bed *testbed.Bed, multiply body) (result *Result, rootErr error) {
+	_ = bed.Run(t.Context(), func(ctx context.Context, world *globalcomm.Comm) error {
+		r, err := multiply(ctx, world)
+		if world.Rank() == root {
+			result, rootErr = r, err
+		}
+		return err
 	})
+	return result, rootErr
+}
+
+// runOn is runOnBed on a new bed, in virtual time.
+func runOn(t *testing.T, layout testbed.Layout, multiply body) (result *Result, rootErr error) {
+	synctest.Test(t, func(t *testing.T) { result, rootErr = runOnBed(t, testbed.New(t, layout), multiply) })
 	return result, rootErr
 }
 
@@ -91,20 +93,20 @@ var (
 
 func TestFilesGiveTheTextbookProduct(t *testing.T) {
 	for name, layout := range layouts {
-		for i, s := range [][3]int{{41, 29, 37}, {2, 50, 3}, {30, 1, 20}, {0, 4, 4}, {4, 0, 4}, {4, 4, 0}} {
-			t.Run(fmt.Sprint(name, s), func(t *testing.T) {
-				t.Parallel()
+		synctest.Test(t, func(t *testing.T) {
+			bed := testbed.New(t, layout)
+			for i, s := range [][3]int{{41, 29, 37}, {2, 50, 3}, {30, 1, 20}, {0, 4, 4}, {4, 0, 4}, {4, 4, 0}} {
 				a, b := wholeNumbers(s[0], s[1]), wholeNumbers(s[1], s[2])
-				result, err := runOn(t, layout, requesting(Request{A: asFile(t, a), B: asFile(t, b), Form: Form(i % 2)}))
+				result, err := runOnBed(t, bed, requesting(Request{A: asFile(t, a), B: asFile(t, b), Form: Form(i % 2)}))
 				if err != nil {
-					t.Fatal(err)
+					t.Fatalf("%s, %v: %v", name, s, err)
 				}
 				var got bytes.Buffer
 				if err := result.WriteProduct(&got); err != nil || !bytes.Equal(got.Bytes(), encoded(t, textbookProduct(a, b))) {
-					t.Errorf("the product differs; %v", err)
+					t.Errorf("%s, %v: the product differs; %v", name, s, err)
 				}
-			})
-		}
+			}
+		})
 	}
 }
 

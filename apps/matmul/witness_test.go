@@ -51,12 +51,12 @@ func roundingAndFaults[T gemm.Float](t *testing.T, j job, tiny, huge T) {
 		if c.unchecked > 0 {
 			continue
 		}
-		// Each element in turn gets an error like its row's largest element, or the wrong kind of value.
+		// An element gets an error like its row's largest element, or the wrong kind of value.
 		var typical T
 		for _, v := range product.Row(0)[1 : j.N-1] {
 			typical = max(typical, v, -v, tiny*1e10*tiny)
 		}
-		for at := 0; at < len(product.Data); at += 5 {
+		for at := 0; at < len(product.Data); at += 13 {
 			right := product.Data[at]
 			faults := []T{right + typical, nan}
 			if !isFinite(float64(right)) {

@@ -47,6 +47,8 @@ func scriptsIn(dir string) testscript.Params {
 				return testbed.RaceDetectorIsOn(), nil
 			case "root":
 				return os.Geteuid() == 0, nil
+			case "numpy":
+				return exists("/usr/lib/python3/dist-packages/numpy"), nil
 			case "mpi4py":
 				return exists("/usr/lib/python3/dist-packages/mpi4py"), nil
 			}
