@@ -69,7 +69,7 @@ func tuneCommandFor(recordPath string) string {
 	if printable(recordPath) != recordPath {
 		recordPath = "RECORD"
 	}
-	return "farspan tune --sites FILE --from " + submit.Quote(recordPath)
+	return "farspan tune --sites FILE --write --from " + submit.Quote(recordPath)
 }
 
 func pageBeside(recordPath string) string {

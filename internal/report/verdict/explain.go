@@ -63,7 +63,7 @@ func (a *analysis) explain(v *Verdict) {
 		say("%s %s %s of the work, but has %s of the measured speed.", words.Name(slow.Name),
 			map[bool]string{true: "did", false: "is taken to have done"}[a.marked], words.Percent(slow.share), words.Percent(slow.power))
 		say("Sharing the work by measured speed would save about %s.", cost)
-		v.Advice, v.Tune = "Measure the sites' speeds from this record, keep them with --write, and run again.", true
+		v.Advice, v.Tune = "Update the sites' speeds from this record, and run again.", true
 		if slow.MPI {
 			v.Advice = "Work out from this record how many ranks to use at each site, and run again."
 		}
