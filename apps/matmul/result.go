@@ -8,8 +8,11 @@ import (
 	"github.com/farspan-hpc/farspan/globalcomm"
 )
 
-// Overlap can be judged only where it should save this part of the sequential form's time.
-const minSaving = 0.1
+// Overlap can be judged only where it should save more than the clock's noise.
+const (
+	minSavedPart    = 0.1 // of the sequential form's time
+	minSavedSeconds = 0.1
+)
 
 // A Result describes a product that has passed its check: A is M × K, and B is K × N.
 type Result struct {
@@ -56,7 +59,7 @@ type Site struct {
 	Ranks  int     `json:"ranks"`
 	Rows   int     `json:"rows"`
 	Gflops float64 `json:"gflops"`
-	// These describe a broadcast from the site, and are 0 if it sends none.
+	// These describe a broadcast from the site, and are 0 if it sends none. So is the rate if blocks are too small to show one.
 	Latency       float64   `json:"broadcast_latency_seconds"`
 	MbitPerSecond float64   `json:"broadcast_mbit_per_second"`
 	Runs          []SiteRun `json:"runs"`
@@ -134,7 +137,7 @@ func (r *Result) addSpeedups(n model.Network, runs []run) {
 // addOverlap takes each site's finish in each form, as predicted and as measured.
 func (r *Result) addOverlap(modelSequential, modelOverlapped, sequential, overlapped []float64) {
 	for i := range r.Sites {
-		if expected := modelSequential[i] - modelOverlapped[i]; expected > minSaving*modelSequential[i] {
+		if expected := modelSequential[i] - modelOverlapped[i]; expected > max(minSavedPart*modelSequential[i], minSavedSeconds) {
 			r.Sites[i].Overlap = new((sequential[i] - overlapped[i]) / expected)
 		}
 	}

@@ -48,6 +48,8 @@ func (r *matmulReport) printSites(w io.Writer) {
 		broadcasts, last := "none", s.Runs[len(s.Runs)-1]
 		if s.MbitPerSecond > 0 {
 			broadcasts = fmt.Sprintf("%.1f ms, %.4g Mbit/s", s.Latency*1e3, s.MbitPerSecond)
+		} else if s.Latency > 0 {
+			broadcasts = fmt.Sprintf("%.1f ms, too small for a rate", s.Latency*1e3)
 		}
 		fmt.Fprintf(w, "%s\t%d\t%d\t%.1f\t%.3f s\t%.3f s\t%s\n", s.Name, s.Ranks, s.Rows, s.Gflops, last.Computing, last.Waiting, broadcasts)
 	}
