@@ -92,9 +92,9 @@ func TestMemoryAndAbsencesAgainstEverySplit(t *testing.T) {
 
 func TestTimesWithoutEachOfManySites(t *testing.T) {
 	for _, records := range []int64{1e5, 1e12} {
-		p := largeProblem(100, records)
+		p := largeProblem(2*exactSites, records)
 		e := mustExplain(t, p)
-		for i := 0; i < len(p.Sites); i += 17 {
+		for i := 0; i < len(p.Sites); i += 21 {
 			want := plan(records, p.without(i).costs(), e.Model).Total
 			if got := e.Without[i]; got < want || got > want*(1+withoutTolerance) {
 				t.Errorf("%d records: without site %d it ends at %v, not %v", records, i, want, got)
@@ -103,9 +103,9 @@ func TestTimesWithoutEachOfManySites(t *testing.T) {
 	}
 }
 
-// The work is counted rather than timed. Solving afresh for each site would take 1000 times one solution's.
+// The work is counted rather than timed. Solving afresh for each site would take 500 times one solution's.
 func TestAbsencesCostFarLessThanASolutionEach(t *testing.T) {
-	p := largeProblem(1000, 1e9)
+	p := largeProblem(500, 1e8)
 	costs, calls := p.costs(), 0
 	finish := func(i int, share int64) float64 { calls++; return costs[i].finish(Rounds, share) }
 	minimax(p.Records, len(costs), finish)

@@ -65,10 +65,10 @@ func (p Problem) checkRoom(costs []cost) error {
 	for i := range costs {
 		room += min(costs[i].room(), p.Records-room)
 	}
-	switch {
-	case room == p.Records:
+	switch room {
+	case p.Records:
 		return nil
-	case room == 0:
+	case 0:
 		return fmt.Errorf("%w: no site has room for one worker and its record", ErrNoRoom)
 	default:
 		return fmt.Errorf("%w: the sites have room for %d of its %d records", ErrNoRoom, room, p.Records)
