@@ -215,7 +215,7 @@ func TestManyBlocksHaveNearlyTheSurfaceOfBoxes(t *testing.T) {
 		m := randomMachine(r, sites, 1)
 		blocks, boxes := must(m.Blocks(d.Mesh, Load{})), must(m.Boxes(Grid{Cells: [3]int{80, 60, 60}}, Load{}))
 		ratio := m.cost(blocks.Faces) / m.cost(boxes.Faces)
-		if t.Logf("%d sites: %.2f times the surface", sites, ratio); ratio > 1.5 {
+		if t.Logf("%d sites: %.2f times the surface", sites, ratio); ratio > 1.3 {
 			t.Error("that is too much")
 		}
 	}

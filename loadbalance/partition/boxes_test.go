@@ -122,7 +122,7 @@ func TestBoxesAgainstEveryLayout(t *testing.T) {
 	}
 	slices.Sort(ratios)
 	t.Logf("surface over the least: median %.3f, 90th percentile %.3f, most %.3f; %d beyond 3%%", ratios[30], ratios[54], ratios[59], missed)
-	if ratios[54] > 1.01 || ratios[59] > 1.1 || missed > 0 {
+	if ratios[59] > 1+1e-9 || missed > 0 {
 		t.Error("that is worse than the manual says")
 	}
 }
