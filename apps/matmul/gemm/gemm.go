@@ -27,13 +27,21 @@ type Multiplier[T Float] struct {
 	kernel kernel[T]
 	packed []T
 	edge   []T // stands in for a tile that reaches past C's last column
+	// narrower, if there is one, has vectors too, and takes products that would leave half of each tile unused.
+	narrower *Multiplier[T]
 }
 
 // NewMultiplier returns a Multiplier with the fastest kernel that this processor has.
-func NewMultiplier[T Float]() *Multiplier[T] { return newMultiplier(kernels[T]()[0]) }
+func NewMultiplier[T Float]() *Multiplier[T] {
+	m := newMultiplier(kernels[T]()[0], aligned[T](blockBytes))
+	if vector := vectorKernels[T](); len(vector) > 1 {
+		m.narrower = newMultiplier(vector[1], m.packed)
+	}
+	return m
+}
 
-func newMultiplier[T Float](k kernel[T]) *Multiplier[T] {
-	return &Multiplier[T]{kernel: k, packed: aligned[T](blockBytes), edge: make([]T, k.tiles[0].rows*k.width)}
+func newMultiplier[T Float](k kernel[T], packed []T) *Multiplier[T] {
+	return &Multiplier[T]{kernel: k, packed: packed, edge: make([]T, k.tiles[0].rows*k.width)}
 }
 
 // aligned returns a slice of so many bytes that begins a cache line.
@@ -59,6 +67,9 @@ func (m *Multiplier[T]) product(c, a, b Matrix[T], add bool) {
 	}
 	if c.Cols == 0 {
 		return
+	}
+	if m.narrower != nil && c.Cols <= m.kernel.width/2 {
+		m = m.narrower
 	}
 	if a.Cols == 0 && !add {
 		for i := range c.Rows {
@@ -130,13 +141,13 @@ func (m *Multiplier[T]) sweep(c, a Matrix[T], add bool) {
 
 // storeEdge stores or adds the first cols columns of a tile.
 func storeEdge[T Float](c []T, cStride int, edge []T, width, cols int, add bool) {
-	for from, to := 0, 0; from < len(edge); from, to = from+width, to+cStride {
-		row := c[to:][:cols]
-		for j, sum := range edge[from:][:cols] {
+	for j := range cols {
+		for from, to := j, j; from < len(edge); from, to = from+width, to+cStride {
 			if add {
-				sum += row[j]
+				c[to] += edge[from]
+			} else {
+				c[to] = edge[from]
 			}
-			row[j] = sum
 		}
 	}
 }

@@ -53,8 +53,9 @@ func checkShape[T Float](t *testing.T, m *Multiplier[T], random *rand.Rand, rows
 
 func eachKernel[T Float](t *testing.T, test func(*testing.T, *Multiplier[T])) {
 	for _, k := range kernels[T]() {
-		t.Run(fmt.Sprintf("%s/%T", k.name, T(0)), func(t *testing.T) { test(t, newMultiplier(k)) })
+		t.Run(fmt.Sprintf("%s/%T", k.name, T(0)), func(t *testing.T) { test(t, newMultiplier(k, aligned[T](blockBytes))) })
 	}
+	t.Run(fmt.Sprintf("chosen/%T", T(0)), func(t *testing.T) { test(t, NewMultiplier[T]()) })
 }
 
 func TestEveryEdgeOfATile(t *testing.T) {

@@ -9,6 +9,14 @@ import "golang.org/x/sys/cpu"
 func vectorKernels[T Float]() []kernel[T] {
 	var single []kernel[float32]
 	var double []kernel[float64]
+	if cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ {
+		single = append(single, kernel[float32]{"avx512", 64, []tile[float32]{
+			{6, tile6AVX512Float32}, {4, tile4AVX512Float32}, {2, tile2AVX512Float32}, {1, tile1AVX512Float32},
+		}, packAVX512Float32})
+		double = append(double, kernel[float64]{"avx512", 32, []tile[float64]{
+			{6, tile6AVX512Float64}, {4, tile4AVX512Float64}, {2, tile2AVX512Float64}, {1, tile1AVX512Float64},
+		}, packAVX512Float64})
+	}
 	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
 		single = append(single, kernel[float32]{"avx2", 16, []tile[float32]{
 			{6, tile6AVX2Float32}, {4, tile4AVX2Float32}, {2, tile2AVX2Float32}, {1, tile1AVX2Float32},
