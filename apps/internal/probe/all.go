@@ -98,10 +98,12 @@ func bothWays(ctx context.Context, heads *globalcomm.Comm, a, b int, effort Effo
 	}
 	effort.enough = sameRate * there.Goodput
 	back, err := Pair(ctx, heads, b, a, 0, effort)
+	slower := back
 	if back.Goodput >= effort.enough {
-		return there, err
+		slower = there
 	}
-	return back, err
+	slower.Latency = min(there.Latency, back.Latency) // both timed the same round trip
+	return slower, err
 }
 
 func (s Survey) schedule(heads *globalcomm.Comm) [][][2]int {
