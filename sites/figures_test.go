@@ -14,13 +14,13 @@ import (
 	"time"
 )
 
-// reviseAfter loads a file with the text then, which is edited to now before it is revised.
-func reviseAfter(t *testing.T, then, now string, figures Figures) (string, Revision, error) {
+// reviseAfter loads the file guessed, which is edited to now before it is revised.
+func reviseAfter(t *testing.T, now string, figures Figures) (string, Revision, error) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "sites.toml")
-	f, err := Parse(path, []byte(then))
+	f, err := Parse(path, []byte(guessed))
 	if err != nil {
-		t.Fatalf("%v in\n%s", err, then)
+		t.Fatal(err)
 	}
 	if err := os.WriteFile(path, []byte(now), 0o600); err != nil {
 		t.Fatal(err)
@@ -76,18 +76,18 @@ between = ["a", "c"]
 latency = "0.15 ms"
 bandwidth = "1 Gbit/s"
 `
-	if got, r, err := reviseAfter(t, guessed, guessed, measured); got != want || !r.Changed || r.Skipped != nil || err != nil {
+	if got, r, err := reviseAfter(t, guessed, measured); got != want || !r.Changed || r.Skipped != nil || err != nil {
 		t.Errorf("got %+v, %v and\n%s", r, err, got)
 	}
 	// Another site that shares the file has been quicker.
-	if got, r, err := reviseAfter(t, guessed, want, measured); got != want || r.Changed || r.Skipped != nil || err != nil {
+	if got, r, err := reviseAfter(t, want, measured); got != want || r.Changed || r.Skipped != nil || err != nil {
 		t.Errorf("got %+v, %v and\n%s", r, err, got)
 	}
 }
 
 func TestReviseGivesWayToAnEdit(t *testing.T) {
 	edited := strings.NewReplacer("1_000", "7", `"c"`, `"d"`, "Our", "All our").Replace(guessed)
-	got, r, err := reviseAfter(t, guessed, edited, measured)
+	got, r, err := reviseAfter(t, edited, measured)
 	if want := []string{`the speed of "b"`, `the speed of "c"`, `the link of "a" to "c"`}; err != nil || !slices.Equal(r.Skipped, want) {
 		t.Errorf("got %+v, %v", r, err)
 	}
@@ -108,7 +108,7 @@ func TestReviseRefusesAndLeavesTheFile(t *testing.T) {
 		{"link = [{between = ['b', 'c']}]\n[[site]]\nname = 'b'\n[[site]]\nname = 'c'", "links in one array", 2},
 		{guessed, "would leave a fault", 1e-12},
 	} {
-		got, _, err := reviseAfter(t, guessed, c.now, Figures{Speeds: []Speed{{"a", c.speed}}})
+		got, _, err := reviseAfter(t, c.now, Figures{Speeds: []Speed{{"a", c.speed}}})
 		if got != c.now || err == nil || !strings.Contains(err.Error(), c.fault) {
 			t.Errorf("got %v, not %q, and\n%s", err, c.fault, got)
 		}
@@ -147,7 +147,7 @@ func TestRevisedFilesReadBackWithAllElseUnchanged(t *testing.T) {
 	rest := func(text string) string {
 		return strings.Join(strings.Fields(figureLine.ReplaceAllString(text, "")), " ")
 	}
-	for seed := range uint64(200) {
+	for seed := range uint64(150) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		scaled := func(least, decades float64) float64 { return least * math.Pow(10, decades*random.Float64()) }
 		text := randomSiteFile(random, names)

@@ -33,7 +33,7 @@ type Lessons struct {
 }
 
 // Learn works out speeds from a run. speeds has the site file's speed for each of the record's sites,
-// and sets the scale. The split is assumed only if the program has not marked its work.
+// and sets the scale. assumed is Even or Weighted, and counts only if the program has not marked its work.
 func Learn(r *record.Record, speeds []float64, assumed Split) (Lessons, error) {
 	l := Lessons{Split: assumed}
 	if len(r.Sites) < 2 {

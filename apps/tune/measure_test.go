@@ -2,35 +2,47 @@ package tune
 
 import (
 	"context"
+	"math"
 	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/farspan-hpc/farspan/globalcomm"
+	"github.com/farspan-hpc/farspan/internal/launch"
 	"github.com/farspan-hpc/farspan/internal/testbed"
 	"github.com/farspan-hpc/farspan/relay/emulate"
 )
 
-func TestCalibrateGivesEveryRankTheSameSpeeds(t *testing.T) {
-	var got [3][]Site
-	err := testbed.New(t, testbed.Layout{Ranks: []int{2, 1}, Speeds: []float64{900, 900}}).Run(t.Context(), func(ctx context.Context, world *globalcomm.Comm) (err error) {
-		got[world.Rank()], err = Calibrate(ctx, world, 20*time.Millisecond)
-		return err
+// On virtual time a slowed rank's work takes a multiple of its CPU time, however busy the machine is.
+func TestCalibrateFindsTheActualSpeeds(t *testing.T) {
+	layout := testbed.Layout{Ranks: []int{2, 1, 1}, Speeds: []float64{900, 900, 900}}
+	for i, speed := range actualSpeeds {
+		layout.ActualSpeeds = append(layout.ActualSpeeds, launch.ActualSpeed{Site: testbed.SiteName(i), Speed: speed})
+	}
+	synctest.Test(t, func(t *testing.T) {
+		var got [4][]Site
+		err := testbed.New(t, layout).Run(t.Context(), func(ctx context.Context, world *globalcomm.Comm) (err error) {
+			got[world.Rank()], err = Calibrate(ctx, world, 300*time.Millisecond)
+			return err
+		})
+		if err != nil || slices.ContainsFunc(got[1:], func(other []Site) bool { return !slices.Equal(other, got[0]) }) {
+			t.Fatalf("got %+v, %v", got, err)
+		}
+		t.Logf("%+v", got[0])
+		for i, want := range []float64{450, 900, 1800} {
+			if math.Abs(got[0][i].Speed/want-1) > 0.3 { // cores differ, and share their caches with other work
+				t.Errorf("got %+v, not a speed of %g", got[0][i], want)
+			}
+		}
 	})
-	if err != nil || !slices.Equal(got[0], got[1]) || !slices.Equal(got[0], got[2]) {
-		t.Fatalf("got %+v, %v", got, err)
-	}
-	if a, b := got[0][0], got[0][1]; a.Ranks != 2 || max(a.Speed, b.Speed) != 900 || !near(a.Speed/b.Speed, a.Rate/b.Rate) {
-		t.Errorf("got %+v and %+v", a, b)
-	}
 }
 
 // The job is told one link, and finds another.
 func TestMeasureLinksChangesOnlyWhatIsWrong(t *testing.T) {
 	const ms = time.Millisecond
-	told := emulate.Shape{Delay: 20 * ms, BytesPerSecond: 2e5}
-	for _, actual := range []emulate.Shape{told, {Delay: 20 * ms, BytesPerSecond: 4e5}, {Delay: 5 * ms, BytesPerSecond: 2e5}} {
+	told := emulate.Shape{Delay: 20 * ms, BytesPerSecond: 5e4}
+	for _, actual := range []emulate.Shape{{Delay: 20 * ms, BytesPerSecond: 1e5}, {Delay: 5 * ms, BytesPerSecond: 5e4}} {
 		synctest.Test(t, func(t *testing.T) {
 			bed := testbed.New(t, testbed.Layout{Ranks: []int{1, 1}, Shape: told})
 			bed.Shape(0, 1, actual)

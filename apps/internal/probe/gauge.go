@@ -12,6 +12,9 @@ const (
 	minArrivals  = 6
 	maxSpanBytes = 2 << 30
 
+	// The rate must be level at so many marks in a row. Losses can make a ramp look level for a while.
+	levelMarks, levelMarksIfStalled = 2, 6
+
 	clockTick = time.Microsecond // the least that anything is taken to last
 )
 
@@ -26,14 +29,14 @@ func (a arrival) rateUntil(b arrival) float64 {
 }
 
 // A gauge finds the rate at which a stream settles. Twice in each span, it compares
-// the last span with the one before it. Losses can make a ramp look level once, so they must agree twice.
+// the last span with the one before it.
 type gauge struct {
 	Effort
 	roundTrip time.Duration
 
 	arrivals []arrival
 	marks    []int     // in arrivals, half a span apart
-	level    bool      // at the last mark
+	level    int       // marks in a row
 	rates    []float64 // over two spans, up to each mark; sorted
 	settled  bool
 	rate     float64
@@ -65,13 +68,25 @@ func (g *gauge) judge() {
 		g.settled, g.rate = true, last
 	} else if n >= 4 {
 		before, both := between(n-4, n-2), between(n-4, n)
-		level := max(last, before, both) < g.growth*min(last, before, both)
-		g.settled, g.level = level && g.level || n >= 2*g.maxSpans, level
+		if g.level++; max(last, before, both) >= g.growth*min(last, before, both) {
+			g.level = 0
+		}
+		g.settled = g.level >= levelMarksIfStalled || g.level >= levelMarks && !g.stalled(g.arrivals[g.marks[n-4]:], both) || n >= 2*g.maxSpans
 		// Under heavy loss the link often falls short of the path, so its better times count.
 		g.rates = append(g.rates, both)
 		slices.Sort(g.rates)
 		g.rate = g.rates[len(g.rates)*3/4]
 	}
+}
+
+// stalled reports whether arrivals at about that rate ever stopped for as long as the repair of a loss takes.
+func (g *gauge) stalled(arrivals []arrival, rate float64) bool {
+	for i, a := range arrivals[1:] {
+		if a.at-arrivals[i].at > max(g.roundTrip/2, windowSlack) && arrivals[i].rateUntil(a) < rate/3 {
+			return true
+		}
+	}
+	return false
 }
 
 func (g *gauge) arrived() int64 {

@@ -22,15 +22,16 @@ type Effort struct {
 	spanTrips int           // and the same in round trips
 	growth    float64       // from one span to the next, below which the ramp-up is over
 	maxSpans  int
+	window    int64   // in multiples of what arrives in windowTrips
 	enough    float64 // a goodput that ends the measurement at once, unless it is zero
 }
 
 var (
-	// Thorough is good to a tenth. It takes 1.5 s, or 30 to 80 round trips if that is longer.
-	Thorough = Effort{pings: 4, pingTime: 100 * time.Millisecond, span: 500 * time.Millisecond, spanTrips: 8, growth: 1.04, maxSpans: 10}
-	// Quick takes 0.3 s, or 10 to 20 round trips. It sees what a short transfer gets,
+	// Thorough is good to a tenth. It takes 2 s, or 40 to 100 round trips if that is longer.
+	Thorough = Effort{pings: 4, pingTime: 100 * time.Millisecond, span: 500 * time.Millisecond, spanTrips: 8, growth: 1.04, maxSpans: 10, window: 3}
+	// Quick takes under a second, or 20 to 30 round trips. It sees what a short transfer gets,
 	// which is too little of a path that is both long and fast.
-	Quick = Effort{pings: 2, pingTime: 5 * time.Millisecond, span: 80 * time.Millisecond, spanTrips: 3, growth: 1.25, maxSpans: 5}
+	Quick = Effort{pings: 2, pingTime: 5 * time.Millisecond, span: 150 * time.Millisecond, spanTrips: 3, growth: 1.25, maxSpans: 4, window: 2}
 )
 
 // A Path is one direction of a link, as measured.

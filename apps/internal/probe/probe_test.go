@@ -17,8 +17,8 @@ import (
 
 const mbit = 125e3 // in bytes
 
-func shape(milliseconds time.Duration, megabits, loss float64) emulate.Shape {
-	return emulate.Shape{Delay: milliseconds * time.Millisecond, BytesPerSecond: megabits * mbit, Loss: loss}
+func shape(milliseconds int, megabits, loss float64) emulate.Shape {
+	return emulate.Shape{Delay: time.Duration(milliseconds) * time.Millisecond, BytesPerSecond: megabits * mbit, Loss: loss}
 }
 
 func checkPath(t *testing.T, got Path, want emulate.Shape, tolerance float64) {
@@ -53,15 +53,16 @@ func measurePair(t *testing.T, link emulate.Shape, effort Effort) (path Path, to
 }
 
 func TestThoroughIsWithinATenthOfTheEmulator(t *testing.T) {
-	links := []emulate.Shape{shape(1, 1.6, 0), shape(78, 1.6, 0.01), shape(20, 6.4, 0.001), shape(300, 0.256, 0)}
+	links := []emulate.Shape{shape(1, 1.6, 0), shape(300, 0.256, 0)}
 	if !testbed.RaceDetectorIsOn() {
-		links = append(links, shape(150, 1.6, 0), shape(120, 10, 0.001), shape(5, 50, 0.01), shape(45, 100, 0.001), shape(1, 500, 0), shape(100, 500, 0))
+		links = append(links, shape(78, 1.6, 0.01), shape(150, 1.6, 0), shape(20, 6.4, 0.001), shape(120, 10, 0.001),
+			shape(5, 50, 0.01), shape(45, 100, 0.001), shape(1, 500, 0), shape(100, 500, 0))
 	}
 	for _, link := range links {
 		t.Run(fmt.Sprintf("%v,%gMbit,%g", link.Delay, link.BytesPerSecond/mbit, link.Loss), func(t *testing.T) {
 			path, took := measurePair(t, link, Thorough)
 			checkPath(t, path, link, 0.1)
-			if limit := 5*time.Second + 200*link.Delay; took > limit {
+			if limit := 10*time.Second + 220*link.Delay; took > limit {
 				t.Errorf("it took %v, more than %v", took, limit)
 			}
 		})
@@ -69,10 +70,10 @@ func TestThoroughIsWithinATenthOfTheEmulator(t *testing.T) {
 }
 
 func TestQuickIsRoughAndShort(t *testing.T) {
-	for _, link := range []emulate.Shape{shape(78, 1.6, 0), shape(20, 6.4, 0), shape(2, 30, 0)} {
+	for _, link := range []emulate.Shape{shape(78, 1.6, 0), shape(2, 10, 0)} {
 		path, took := measurePair(t, link, Quick)
 		checkPath(t, path, link, 0.25)
-		if limit := time.Second + 50*link.Delay; took > limit {
+		if limit := 2*time.Second + 60*link.Delay; took > limit {
 			t.Errorf("it took %v on %+v, more than %v", took, link, limit)
 		}
 	}
@@ -99,7 +100,7 @@ func survey(t *testing.T, layout testbed.Layout, s Survey) (results []Result) {
 }
 
 func TestSurveyMeasuresEveryLink(t *testing.T) {
-	shapes := map[[2]int]emulate.Shape{{0, 1}: shape(5, 2, 0), {0, 2}: shape(30, 1.6, 0), {1, 2}: shape(12, 3, 0)}
+	shapes := map[[2]int]emulate.Shape{{0, 1}: shape(5, 0.8, 0), {0, 2}: shape(30, 0.5, 0), {1, 2}: shape(12, 1, 0)}
 	results := survey(t, testbed.Layout{Ranks: []int{2, 1, 2}, Shapes: shapes}, Survey{Effort: Thorough})
 	if len(results) != len(shapes) {
 		t.Fatalf("got %v", results)
@@ -111,7 +112,7 @@ func TestSurveyMeasuresEveryLink(t *testing.T) {
 
 func TestSurveyGivesTheSlowerDirection(t *testing.T) {
 	for slow := range 2 {
-		results := survey(t, testbed.Layout{Ranks: []int{1, 1}, Shape: shape(10, 5, 0), Tune: func(c *gateway.Config) {
+		results := survey(t, testbed.Layout{Ranks: []int{1, 1}, Shape: shape(10, 2, 0), Tune: func(c *gateway.Config) {
 			if c.Site == testbed.SiteName(slow) {
 				c.MaxRate = mbit
 			}

@@ -18,7 +18,7 @@ const (
 	chunksInWindow       = 64
 
 	// A gateway takes megabytes more than its link can send, which a slow link would need minutes
-	// to drain. So the window is three times the most that has arrived within a few round trips: enough
+	// to drain. So the window is a few times the most that has arrived within a few round trips: enough
 	// to grow faster than the link ramps up, and to keep it busy while a loss is repaired.
 	windowTrips = 2
 	windowSlack = 50 * time.Millisecond // for a busy host
@@ -79,7 +79,7 @@ func (s *sender) stream(ctx context.Context, roundTrip time.Duration) (float64, 
 	sent, window := int64(0), int64(minWindow)
 	var unanswered []int64 // what had been sent at the end of each
 	for !g.settled || len(unanswered) > 0 {
-		window = min(max(window, 3*g.arrivedWithin(windowTrips*roundTrip+windowSlack)), maxWindow)
+		window = min(max(window, s.window*g.arrivedWithin(windowTrips*roundTrip+windowSlack)), maxWindow)
 		if size := min(max(window/chunksInWindow, minChunk), maxChunk); !g.settled && sent+size <= g.arrived()+window {
 			_, _ = noise.Read(chunk[:size]) // it never fails
 			if err := s.send(ctx, chunk[:size]); err != nil {
