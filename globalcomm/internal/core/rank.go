@@ -109,38 +109,26 @@ func (r *Rank) Test(ready func() bool, awaits func() meter.Cause) (bool, error) 
 }
 
 // Await is Test repeated until ready comes true, the job fails or ctx ends.
-// If awaits has said meter.Either, it is asked again at the end.
+// awaits may be asked once more at the end, what it was that came.
 func (r *Rank) Await(ctx context.Context, ready func() bool, awaits func() meter.Cause) error {
 	r.Brake.Enter()
 	defer r.Brake.Leave()
-	if r.Meter == nil {
-		return r.await(ctx, ready, func() {})
-	}
 	var wait meter.Wait
-	err := r.await(ctx, ready, func() {
-		if ctx.Value(backgroundKey{}) == nil {
-			wait.For(r.Meter, awaits())
-		}
-	})
-	cause := wait.Cause()
-	if cause == meter.Either {
-		cause = awaits()
-	}
-	wait.End(cause)
-	return err
-}
-
-func (r *Rank) await(ctx context.Context, ready func() bool, beforeSleep func()) error {
 	for naps := 0; ; naps++ {
 		heard := r.bell.Rings()
 		cancelled := ctx.Err() != nil
-		if ok, err := r.test(ready); ok || err != nil {
-			return err
-		}
-		if cancelled {
+		if ok, err := r.test(ready); ok || err != nil || cancelled {
+			if wait.Counts() && !inBackground(ctx) {
+				wait.End(awaits)
+			}
+			if ok || err != nil {
+				return err
+			}
 			return context.Cause(ctx)
 		}
-		beforeSleep()
+		if r.Meter != nil && !wait.Skip(r.Meter) && !inBackground(ctx) {
+			wait.For(awaits())
+		}
 		if r.bell.Sleep(heard, naps, ctx.Done()); r.bell.Rings() != heard {
 			naps = -1
 		}
@@ -196,14 +184,14 @@ func (r *Rank) PayBrake() {
 func (r *Rank) Finish() error {
 	r.PayBrake()
 	r.Meter.Stop()
-	ctx := context.Background()
-	if err := r.await(ctx, func() bool { return r.collectives.Load() == 0 }, func() {}); err != nil {
+	ctx, anyone := context.Background(), func() meter.Cause { return meter.Either }
+	if err := r.Await(ctx, func() bool { return r.collectives.Load() == 0 }, anyone); err != nil {
 		return err
 	}
 	if err := r.retire(); err != nil {
 		return err
 	}
-	return r.await(ctx, func() bool { return r.sending.Load() == 0 }, func() {})
+	return r.Await(ctx, func() bool { return r.sending.Load() == 0 }, anyone)
 }
 
 func (r *Rank) retire() error {

@@ -36,6 +36,8 @@ func Background(ctx context.Context) context.Context {
 	return context.WithValue(ctx, backgroundKey{}, true)
 }
 
+func inBackground(ctx context.Context) bool { return ctx.Value(backgroundKey{}) != nil }
+
 // Awaits returns what q waits for or, once it has finished, what it waited for.
 func (q *Request) Awaits() meter.Cause {
 	p, t := q.Rank().process, &q.transfer

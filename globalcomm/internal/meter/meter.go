@@ -93,52 +93,6 @@ func (m *Meter) close() wire.Effort {
 	return wire.Effort{Spent: m.spent.seconds(), Finish: m.accounted.Seconds(), Work: m.marks.work(m.accounted)}
 }
 
-// A Wait is one goroutine's. The zero Wait has not begun, and ending it does nothing.
-type Wait struct {
-	meter  *Meter
-	cause  Cause
-	manner manner
-	coarse time.Duration // when it began, unless it is exact
-	fine   time.Duration // the same by the real clock, if it is a sample
-}
-
-// Cause returns what w was last said to be for.
-func (w *Wait) Cause() Cause { return w.cause }
-
-// For begins w, or says what it is for from now on.
-func (w *Wait) For(m *Meter, cause Cause) {
-	if w.meter != nil {
-		if w.cause == cause {
-			return
-		}
-		w.End(w.cause)
-	}
-	w.meter, w.cause, w.manner = m, cause, exact
-	if m.sampling.Load() {
-		w.beginEstimate()
-		return
-	}
-	m.advance(m.lock(), Either)
-	m.waiters[cause]++
-	m.ledger.Unlock()
-}
-
-// End ends w, which has turned out to be for cause.
-func (w *Wait) End(cause Cause) {
-	switch m := w.meter; {
-	case m == nil:
-	case w.manner != exact:
-		w.endEstimate(cause)
-	default:
-		now := m.lock()
-		m.advance(now, cause)
-		m.waiters[w.cause]--
-		m.notePace(now, 1)
-		m.ledger.Unlock()
-	}
-	w.meter = nil
-}
-
 // advance accounts for the time up to now. A wait for Either counts as one for outcome.
 func (m *Meter) advance(now time.Duration, outcome Cause) {
 	switch {

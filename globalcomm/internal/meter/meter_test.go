@@ -30,15 +30,18 @@ func wantSpent(t *testing.T, want wire.Spent, tolerance float64, rank func(m *Me
 
 func waitFor(m *Meter, cause Cause, d time.Duration) {
 	var w Wait
-	w.For(m, cause)
-	time.Sleep(d)
-	w.End(cause)
+	if !w.Skip(m) {
+		w.For(cause)
+	}
+	if time.Sleep(d); w.Counts() {
+		w.End(func() Cause { return cause })
+	}
 }
 
 func TestDenseWaitsAreSampledAndALongOneAmongThemIsCaught(t *testing.T) {
 	const waits = 100_000
-	// Some 780 samples leave a standard deviation of 3.6% of 0.3 s. The tolerance is seven of those.
-	wantSpent(t, wire.Spent{0.5, 0.3, 2}, 0.075, func(m *Meter) {
+	// Some 375 samples leave a standard deviation of 5% of 0.3 s. The tolerance is seven of those.
+	wantSpent(t, wire.Spent{0.5, 0.3, 2}, 0.105, func(m *Meter) {
 		for range waits {
 			time.Sleep(5 * time.Microsecond)
 			waitFor(m, Site, 3*time.Microsecond)

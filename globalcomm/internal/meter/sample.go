@@ -1,7 +1,6 @@
 package meter
 
 import (
-	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,22 +12,13 @@ import (
 // costs next to nothing to read, catches the long wait that chance would miss or multiply.
 const (
 	densePeriod = 10 * time.Microsecond
-	paceWindow  = 2048 // waits
-	sampleEvery = 128
-	coarseTick  = 2 * time.Millisecond
+	paceWindow  = 4096 // waits
+	sampleEvery = 256
+	coarseTick  = 4 * time.Millisecond
 	// A wait that is longer by the coarse clock has seen two ticks, and is taken at its word.
 	longWait = coarseTick * 3 / 2
 	// maxOwed is how far estimates may run ahead of the time that has passed.
 	maxOwed = 100 * time.Millisecond
-)
-
-// A manner is how a wait is timed.
-type manner uint8
-
-const (
-	exact manner = iota
-	sampled
-	skipped
 )
 
 // pace counts the waits of one window.
@@ -48,29 +38,6 @@ func (m *Meter) notePace(now time.Duration, waits int) {
 		m.panel.coarse.start(m.panel)
 	}
 	m.sampling.Store(!slow)
-}
-
-func (w *Wait) beginEstimate() {
-	p := w.meter.panel
-	w.manner, w.coarse = skipped, p.coarse.read()
-	if rand.Uint32()%sampleEvery == 0 {
-		w.manner, w.fine = sampled, p.now()
-	}
-}
-
-func (w *Wait) endEstimate(cause Cause) {
-	m := w.meter
-	took := m.panel.coarse.read() - w.coarse
-	if took < longWait && w.manner == skipped {
-		return
-	}
-	now := m.lock()
-	defer m.ledger.Unlock()
-	if took < longWait {
-		took = (now - w.fine) * sampleEvery
-	}
-	m.owe(now, cause, took)
-	m.notePace(now, sampleEvery)
 }
 
 // Waited counts a wait that has just ended, by an estimate that is right on average.

@@ -10,7 +10,6 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 #ifdef MPICH
 #define FS_MPICH 1
@@ -106,20 +105,32 @@ static inline int fs_tokens(int count, const MPI_Request *requests) {
   return 0;
 }
 
-/* A call within the site may take less than a true clock takes to read. This one moves only with the kernel's
- * tick, of 1 to 10 ms. A call is charged the ticks that fall within it, which is right on average. */
+/* A call within the site may take less than a true clock takes to read. This one moves in ticks of a few
+ * milliseconds. A call is charged the ticks that fall within it, which is right on average. See waits.c. */
+extern struct fs_clock {
+  _Alignas(64) int64_t copy; /* of the kernel's, or 0 */
+  uint32_t calls;            /* timed so far; threads may lose some */
+} fs_clock;
+
+int64_t fs_kernel_now(void);
+
 static inline int64_t fs_now(void) {
-  struct timespec t;
-  clock_gettime(CLOCK_MONOTONIC_COARSE, &t);
-  return t.tv_sec * 1000000000 + t.tv_nsec;
+  int64_t copy = __atomic_load_n(&fs_clock.copy, __ATOMIC_RELAXED);
+  return copy ? copy : fs_kernel_now();
 }
 
+static inline uint32_t fs_calls(void) { return __atomic_load_n(&fs_clock.calls, __ATOMIC_RELAXED); }
+static inline void fs_count_call(void) { __atomic_store_n(&fs_clock.calls, fs_calls() + 1, __ATOMIC_RELAXED); }
+
+/* fs_charge counts a wait, and tells the core by way of fs_report_wait. */
+void fs_charge(int64_t nanoseconds);
 void fs_report_wait(int64_t nanoseconds);
 
 /* These end a call that blocks, and one that polls. They return its code. */
 static inline int fs_waited(int64_t began, int code) {
   int64_t now = fs_now();
-  if (__builtin_expect(now != began, 0)) fs_report_wait(now - began);
+  fs_count_call();
+  if (__builtin_expect(now > began, 0)) fs_charge(now - began);
   return code;
 }
 
