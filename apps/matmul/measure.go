@@ -43,13 +43,9 @@ func (r *rank[T]) measure(ctx context.Context) (measurements, error) {
 // calibrate returns how long the rank's rows should take, from the time of their first steps.
 // All ranks run at once, as they will then.
 func (r *rank[T]) calibrate(ctx context.Context) (float64, error) {
-	if r.Generated { // memory that was never written is one page of zeroes, and quicker to read
-		clear(r.a.Data)
-		if r.leaders != nil {
-			clear(r.store.b.Data)
-		}
+	if err := r.warmUp(ctx); err != nil {
+		return 0, err
 	}
-	clear(r.c.Data)
 	total := 2 * float64(r.c.Rows) * float64(r.K) * float64(r.N)
 	if err := r.world.Barrier(ctx); err != nil || total == 0 {
 		return 0, err
@@ -69,6 +65,24 @@ func (r *rank[T]) calibrate(ctx context.Context) (float64, error) {
 		}
 	}
 	return since(start) * total / done, nil
+}
+
+// warmUp takes one step, so that no timed one finds cold caches or memory that the system has yet to map.
+func (r *rank[T]) warmUp(ctx context.Context) error {
+	clear(r.c.Data)
+	if r.Generated {
+		clear(r.a.Data)
+		if r.leaders != nil {
+			clear(r.store.b.Data)
+		}
+	}
+	if err := r.crew.Barrier(ctx); err != nil || r.store == nil {
+		return err
+	}
+	for s := range r.allSteps {
+		return r.take(s)
+	}
+	return nil
 }
 
 func (r *rank[T]) allSteps(yield func(step[T]) bool) {
