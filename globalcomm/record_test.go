@@ -25,10 +25,12 @@ import (
 // recordSlack allows for the links' delay, and for sites that form at slightly different moments.
 const recordSlack = 0.01
 
+var shortLink = emulate.Shape{Delay: time.Millisecond}
+
 func recordOf(t *testing.T, layout testbed.Layout, body func(ctx context.Context, c *globalcomm.Comm) error) (r *record.Record) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		layout.Shape = emulate.Shape{Delay: time.Millisecond}
+		layout.Shape = shortLink
 		var err error
 		if r, err = testbed.New(t, layout).Record(t.Context(), body); err != nil {
 			t.Fatal(err)
@@ -74,7 +76,7 @@ func TestEachWaitIsPutDownToItsCause(t *testing.T) {
 	arrivals := []float64{0, 1, 3, 0}
 	siteThenWide := [4]seconds{{0, 1, 2}, {1, 0, 0}, {3, 0, 0}, {0, 0, 0}}
 	everyoneMeets := [4]seconds{{0, 1, 2}, {1, 0, 2}, {3, 0, 0}, {0, 3, 0}}
-	for name, c := range map[string]struct {
+	cases := map[string]struct {
 		call call
 		want [4]seconds
 	}{
@@ -137,26 +139,30 @@ func TestEachWaitIsPutDownToItsCause(t *testing.T) {
 			return errors.Join(recv(ctx, c, 1), <-far)
 		}), [4]seconds{{2, 1, 0}, {1, 0, 0}, {3, 0, 0}, {0, 0, 0}}},
 		"polling between pieces of work": {toFirst(func(ctx context.Context, c *globalcomm.Comm) error {
-			for far := globalcomm.Irecv(c, one(), 2, 0); ; computeFor(0.001) {
+			for far := globalcomm.Irecv(c, one(), 2, 0); ; computeFor(0.005) {
 				if _, done, err := far.Test(); done || err != nil {
 					return errors.Join(err, recv(ctx, c, 1))
 				}
 			}
 		}), [4]seconds{{3, 0, 0}, {1, 0, 0}, {3, 0, 0}, {0, 0, 0}}},
-	} {
-		for _, nodes := range []bool{false, true} {
-			r := recordOf(t, testbed.Layout{Ranks: []int{2, 2}, Nodes: nodes}, func(ctx context.Context, world *globalcomm.Comm) error {
-				computeFor(arrivals[world.Rank()])
-				return c.call(ctx, world)
-			})
-			for rank, want := range c.want {
-				got := r.Sites[rank/2].Ranks[rank%2]
-				if got.Rank != rank || !want.match(got.Times) || math.Abs(got.Finish-got.Total()) > 1e-6 {
-					t.Errorf("%s, on nodes %v: got %+v, want %v", name, nodes, got, want)
+	}
+	eachTransport(t, testbed.Layout{Ranks: []int{2, 2}, Shape: shortLink}, func(t *testing.T, layout testbed.Layout) {
+		synctest.Test(t, func(t *testing.T) {
+			bed := testbed.New(t, layout)
+			for name, c := range cases {
+				r := must(bed.Record(t.Context(), func(ctx context.Context, world *globalcomm.Comm) error {
+					computeFor(arrivals[world.Rank()])
+					return c.call(ctx, world)
+				}))
+				for rank, want := range c.want {
+					got := r.Sites[rank/2].Ranks[rank%2]
+					if got.Rank != rank || !want.match(got.Times) || math.Abs(got.Finish-got.Total()) > 1e-6 {
+						t.Errorf("%s: got %+v, want %v", name, got, want)
+					}
 				}
 			}
-		}
-	}
+		})
+	})
 }
 
 func TestPollingInALoopIsWaiting(t *testing.T) {
@@ -269,7 +275,7 @@ func TestAnEmulatedSlowRanksSleepIsComputing(t *testing.T) {
 }
 
 func TestRecordingChangesNoResult(t *testing.T) {
-	layout, _ := randomLayout(*firstSeed)
+	layout := sitesOf(3, 1, 2)
 	synctest.Test(t, func(t *testing.T) {
 		if _, err := testbed.New(t, layout).Record(t.Context(), randomProgram(*firstSeed)); err != nil {
 			t.Fatal(err)

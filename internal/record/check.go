@@ -64,8 +64,7 @@ func (s Site) check() error {
 		return fmt.Errorf("rank_count is %d, outside %d to %d", s.RankCount, len(s.Ranks), maxRanks)
 	}
 	for i, rank := range s.Ranks {
-		err := cmp.Or(within("its number", float64(rank.Rank), maxRanks-1),
-			rank.Times.check(), within("finish_s", rank.Finish, maxSeconds), rank.Work.check())
+		err := rank.check()
 		if i > 0 && rank.Rank <= s.Ranks[i-1].Rank {
 			err = errors.New("it is there twice, or out of order")
 		}
@@ -75,6 +74,10 @@ func (s Site) check() error {
 	}
 	return cmp.Or(within("speed", s.Speed, maxAmount), s.Times.check(), within("finish_s", s.Finish, maxSeconds),
 		s.Work.check(), within("joules", s.Energy.Joules, maxAmount), s.Timeline.check())
+}
+
+func (r Rank) check() error {
+	return cmp.Or(within("its number", float64(r.Rank), maxRanks-1), r.Times.check(), within("finish_s", r.Finish, maxSeconds), r.Work.check())
 }
 
 func (t Times) check() error {
