@@ -104,12 +104,16 @@ func multiply[T gemm.Float](ctx context.Context, world *globalcomm.Comm, j job, 
 	if err := r.setUp(ctx, j, req); err != nil {
 		return nil, err
 	}
-	measured, err := r.measure(ctx)
-	if err != nil {
-		return nil, err
-	}
+	var measured measurements
 	var runs []run
 	for i, form := range j.Form.each() {
+		err := r.fill(ctx, uint64(i))
+		if err == nil && i == 0 {
+			measured, err = r.measure(ctx)
+		}
+		if err != nil {
+			return nil, err
+		}
 		done, err := r.run(ctx, form, uint64(i), measured)
 		if err != nil {
 			return nil, err
@@ -135,12 +139,10 @@ type run struct {
 	verdict
 }
 
-// run multiplies and checks. If the matrices are generated, each seed gives others.
+// run multiplies the matrices that fill has made from seed, and checks the product.
 func (r *rank[T]) run(ctx context.Context, form Form, seed uint64, measured measurements) (run, error) {
 	done := run{form: form}
-	if err := r.fill(ctx, seed); err != nil {
-		return done, err
-	}
+	clear(r.c.Data)
 	// The first barrier lets the last site to arrive leave early. All leave the second together.
 	for range 2 {
 		if err := r.world.Barrier(ctx); err != nil {

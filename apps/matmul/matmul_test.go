@@ -118,7 +118,7 @@ func TestGeneratedMatricesDoNotDependOnTheSplit(t *testing.T) {
 		terms := map[float64]bool{}
 		_, err := runOn(t, layout, func(ctx context.Context, world *globalcomm.Comm) (*Result, error) {
 			r := &rank[float64]{world: world}
-			if err := errors.Join(r.setUp(ctx, job{M: order, K: order, N: order, Double: true, Generated: true}, Request{}), r.fill(ctx, 0), world.Barrier(ctx)); err != nil {
+			if err := errors.Join(r.setUp(ctx, job{M: order, K: order, N: order, Double: true, Generated: true}, Request{}), r.fill(ctx, 0)); err != nil {
 				return nil, err
 			}
 			r.processor = processor[float64]{stepRows: order, addProduct: func(_, a, b gemm.Matrix[float64]) {

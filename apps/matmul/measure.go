@@ -43,7 +43,7 @@ func (r *rank[T]) measure(ctx context.Context) (measurements, error) {
 // calibrate returns how long the rank's rows should take, from the time of their first steps.
 // All ranks run at once, as they will then.
 func (r *rank[T]) calibrate(ctx context.Context) (float64, error) {
-	if err := r.warmUp(ctx); err != nil {
+	if err := r.warmUp(); err != nil {
 		return 0, err
 	}
 	total := 2 * float64(r.c.Rows) * float64(r.K) * float64(r.N)
@@ -68,16 +68,10 @@ func (r *rank[T]) calibrate(ctx context.Context) (float64, error) {
 }
 
 // warmUp takes one step, so that no timed one finds cold caches or memory that the system has yet to map.
-func (r *rank[T]) warmUp(ctx context.Context) error {
+func (r *rank[T]) warmUp() error {
 	clear(r.c.Data)
-	if r.Generated {
-		clear(r.a.Data)
-		if r.leaders != nil {
-			clear(r.store.b.Data)
-		}
-	}
-	if err := r.crew.Barrier(ctx); err != nil || r.store == nil {
-		return err
+	if r.store == nil {
+		return nil
 	}
 	for s := range r.allSteps {
 		return r.take(s)

@@ -103,15 +103,17 @@ func (r *rank[T]) newStore(req Request, rows int) (s *store[T], err error) {
 	return s, nil
 }
 
-// fill gives the stores their rows of A and their own blocks of B, and clears C.
+// fill gives the stores their rows of A and their own blocks of B. If they are generated, each seed gives others.
 func (r *rank[T]) fill(ctx context.Context, seed uint64) error {
-	clear(r.c.Data)
-	if !r.Generated {
-		return r.moveRows(ctx, r.K, func(counts []int) error {
-			own, others := r.split(r.store.a)
-			return globalcomm.Scatterv(ctx, r.leaders, others, own, counts, root)
-		})
+	if r.Generated {
+		r.generateOwn(seed)
+	} else if err := r.distribute(ctx); err != nil {
+		return err
 	}
+	return r.crew.Barrier(ctx)
+}
+
+func (r *rank[T]) generateOwn(seed uint64) {
 	for i := range r.c.Rows {
 		generate(r.a.Row(i), seed, streamA, int(r.rows[r.world.Rank()].Start)+i)
 	}
@@ -122,7 +124,14 @@ func (r *rank[T]) fill(ctx context.Context, seed uint64) error {
 			}
 		}
 	}
-	return nil
+}
+
+// distribute sends out A from the rank that has the files.
+func (r *rank[T]) distribute(ctx context.Context) error {
+	return r.moveRows(ctx, r.K, func(counts []int) error {
+		own, others := r.split(r.store.a)
+		return globalcomm.Scatterv(ctx, r.leaders, others, own, counts, root)
+	})
 }
 
 // collect brings C to the rank that has the files.
