@@ -75,7 +75,7 @@ func (g *gauge) judge() {
 		// Under heavy loss the link often falls short of the path, so its better times count.
 		g.rates = append(g.rates, both)
 		slices.Sort(g.rates)
-		g.rate = g.rates[len(g.rates)*3/4]
+		g.rate = g.rates[len(g.rates)*7/8]
 	}
 }
 

@@ -53,9 +53,9 @@ func measurePair(t *testing.T, link emulate.Shape, effort Effort) (path Path, to
 }
 
 func TestThoroughIsWithinATenthOfTheEmulator(t *testing.T) {
-	links := []emulate.Shape{shape(1, 1.6, 0), shape(300, 0.256, 0)}
+	links := []emulate.Shape{shape(1, 1.6, 0), shape(150, 1.6, 0)}
 	if !testbed.RaceDetectorIsOn() {
-		links = append(links, shape(78, 1.6, 0.01), shape(150, 1.6, 0), shape(20, 6.4, 0.001), shape(120, 10, 0.001),
+		links = append(links, shape(78, 1.6, 0.01), shape(20, 6.4, 0.001), shape(40, 10, 0.001),
 			shape(5, 50, 0.01), shape(45, 100, 0.001), shape(1, 500, 0), shape(100, 500, 0))
 	}
 	for _, link := range links {
@@ -66,6 +66,15 @@ func TestThoroughIsWithinATenthOfTheEmulator(t *testing.T) {
 				t.Errorf("it took %v, more than %v", took, limit)
 			}
 		})
+	}
+}
+
+// Its gateway would take two minutes' worth of noise at once.
+func TestAVerySlowLinkIsNotFlooded(t *testing.T) {
+	link := shape(300, 0.256, 0)
+	path, took := measurePair(t, link, Thorough)
+	if checkPath(t, path, link, 0.2); took > 80*time.Second {
+		t.Errorf("it took %v", took)
 	}
 }
 

@@ -103,10 +103,10 @@ func (s *sender) stream(ctx context.Context, roundTrip time.Duration) (float64, 
 func pathOf(roundTrip time.Duration, goodput float64) Path {
 	const (
 		pingBytes = 74 // with all its headers
-		// Messages get this much of a path's rate. Up to 10 Mbit/s a piece is one packet, with
-		// framing of its own; by 100 Mbit/s only the headers of IP, UDP and QUIC are left to pay.
+		// Messages get this much of a path's rate. Up to 6 Mbit/s a piece is one packet, with
+		// framing of its own; by 60 Mbit/s only the headers of IP, UDP and QUIC are left to pay.
 		slowShare, fastShare = 0.88, 0.945
-		slowRate             = 1.25e6
+		slowRate             = 0.75e6
 	)
 	rate := goodput / (slowShare + (fastShare-slowShare)*min(max(math.Log10(goodput/slowRate), 0), 1))
 	sending := time.Duration(pingBytes / rate * float64(time.Second))
