@@ -286,7 +286,7 @@ func TestCommunicatorsDescribeTheirOwnSites(t *testing.T) {
 	run(t, layout, func(ctx context.Context, world *globalcomm.Comm) error {
 		c := must(world.Split(ctx, []int{0, 0, globalcomm.Undefined, 0, 0}[world.Rank()], -world.Rank()))
 		if c != nil {
-			equal(fmt.Sprint(c.Sites(), c.SiteOf(0), c.Link(1, 0)), "[{site0 [2 3] 1} {site2 [0 1] 3}] 1 {7ms 1e+06}")
+			equal(fmt.Sprint(c.Sites(), c.SiteOf(0), c.Link(1, 0)), "[{site0 [2 3] 1 0} {site2 [0 1] 3 0}] 1 {7ms 1e+06}")
 		}
 		return nil
 	})
