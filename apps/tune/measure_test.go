@@ -3,6 +3,7 @@ package tune
 import (
 	"context"
 	"math"
+	"runtime"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -16,6 +17,9 @@ import (
 
 // On virtual time a slowed rank's work takes a multiple of its CPU time, however busy the machine is.
 func TestCalibrateFindsTheActualSpeeds(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux gives a thread's CPU time")
+	}
 	layout := testbed.Layout{Ranks: []int{2, 1, 1}, Speeds: []float64{900, 900, 900}}
 	for i, speed := range actualSpeeds {
 		layout.ActualSpeeds = append(layout.ActualSpeeds, launch.ActualSpeed{Site: testbed.SiteName(i), Speed: speed})
@@ -41,8 +45,8 @@ func TestCalibrateFindsTheActualSpeeds(t *testing.T) {
 // The job is told one link, and finds another.
 func TestMeasureLinksChangesOnlyWhatIsWrong(t *testing.T) {
 	const ms = time.Millisecond
-	told := emulate.Shape{Delay: 20 * ms, BytesPerSecond: 5e4}
-	for _, actual := range []emulate.Shape{{Delay: 20 * ms, BytesPerSecond: 1e5}, {Delay: 5 * ms, BytesPerSecond: 5e4}} {
+	told := emulate.Shape{Delay: 20 * ms, BytesPerSecond: 2e5}
+	for _, actual := range []emulate.Shape{{Delay: 20 * ms, BytesPerSecond: 4e5}, {Delay: 5 * ms, BytesPerSecond: 2e5}} {
 		synctest.Test(t, func(t *testing.T) {
 			bed := testbed.New(t, testbed.Layout{Ranks: []int{1, 1}, Shape: told})
 			bed.Shape(0, 1, actual)

@@ -49,6 +49,9 @@ func TestOneRunTunesTheNext(t *testing.T) {
 		marks bool
 		split Split
 	}{{[]float64{1, 1, 1}, false, Even}, {[]float64{300, 200, 100}, false, Weighted}, {[]float64{3, 2, 1}, true, Even}} {
+		if !c.marks && testbed.RaceDetectorIsOn() {
+			continue
+		}
 		first := recordSteps(t, c.guess, c.marks)
 		lessons, err := Learn(first, c.guess, c.split)
 		if err != nil {

@@ -9,7 +9,7 @@ import (
 const (
 	// A span has at least so many arrivals, which lengthens it on a very slow link,
 	// and at most so many bytes, which shortens it on a very fast one.
-	minArrivals  = 6
+	minArrivals  = 32
 	maxSpanBytes = 2 << 30
 
 	// The rate must be level at so many marks in a row. Losses can make a ramp look level for a while.

@@ -29,9 +29,9 @@ type Effort struct {
 var (
 	// Thorough is good to a tenth. It takes 2 s, or 40 to 100 round trips if that is longer.
 	Thorough = Effort{pings: 4, pingTime: 100 * time.Millisecond, span: 500 * time.Millisecond, spanTrips: 8, growth: 1.04, maxSpans: 10, window: 3}
-	// Quick takes under a second, or 20 to 30 round trips. It sees what a short transfer gets,
+	// Quick takes one to two seconds, or 20 to 30 round trips. It sees what a short transfer gets,
 	// which is too little of a path that is both long and fast.
-	Quick = Effort{pings: 2, pingTime: 5 * time.Millisecond, span: 150 * time.Millisecond, spanTrips: 3, growth: 1.25, maxSpans: 4, window: 2}
+	Quick = Effort{pings: 2, pingTime: 100 * time.Millisecond, span: 150 * time.Millisecond, spanTrips: 3, growth: 1.25, maxSpans: 4, window: 2}
 )
 
 // A Path is one direction of a link, as measured.

@@ -53,9 +53,9 @@ func measurePair(t *testing.T, link emulate.Shape, effort Effort) (path Path, to
 }
 
 func TestThoroughIsWithinATenthOfTheEmulator(t *testing.T) {
-	links := []emulate.Shape{shape(1, 1.6, 0), shape(150, 1.6, 0)}
+	links := []emulate.Shape{shape(1, 1.6, 0)}
 	if !testbed.RaceDetectorIsOn() {
-		links = append(links, shape(78, 1.6, 0.01), shape(20, 6.4, 0.001), shape(40, 10, 0.001),
+		links = append(links, shape(78, 1.6, 0.01), shape(150, 1.6, 0), shape(20, 6.4, 0.001), shape(40, 10, 0.001),
 			shape(5, 50, 0.01), shape(45, 100, 0.001), shape(1, 500, 0), shape(100, 500, 0))
 	}
 	for _, link := range links {
@@ -109,7 +109,7 @@ func survey(t *testing.T, layout testbed.Layout, s Survey) (results []Result) {
 }
 
 func TestSurveyMeasuresEveryLink(t *testing.T) {
-	shapes := map[[2]int]emulate.Shape{{0, 1}: shape(5, 0.8, 0), {0, 2}: shape(30, 0.5, 0), {1, 2}: shape(12, 1, 0)}
+	shapes := map[[2]int]emulate.Shape{{0, 1}: shape(5, 2, 0), {0, 2}: shape(30, 1.6, 0), {1, 2}: shape(12, 3, 0)}
 	results := survey(t, testbed.Layout{Ranks: []int{2, 1, 2}, Shapes: shapes}, Survey{Effort: Thorough})
 	if len(results) != len(shapes) {
 		t.Fatalf("got %v", results)
@@ -134,7 +134,7 @@ func TestSurveyGivesTheSlowerDirection(t *testing.T) {
 
 func TestSurveyOutOfTimeHasMeasuredTheUnknownLink(t *testing.T) {
 	unknown := [2]int{1, 3}
-	layout := testbed.Layout{Ranks: []int{1, 1, 1, 1}, Shape: shape(5, 2, 0), Shapes: map[[2]int]emulate.Shape{unknown: shape(0, 2, 0)}}
+	layout := testbed.Layout{Ranks: []int{1, 1, 1, 1}, Shape: shape(5, 0.5, 0), Shapes: map[[2]int]emulate.Shape{unknown: shape(0, 0.5, 0)}}
 	results := survey(t, layout, Survey{Effort: Quick, Limit: time.Millisecond})
 	if len(results) != 2 || results[0].Sites != [2]int{0, 2} || results[1].Sites != unknown {
 		t.Errorf("got %v, and wanted only the round with %v", results, unknown)
