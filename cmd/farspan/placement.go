@@ -22,7 +22,10 @@ import (
 	"github.com/farspan-hpc/farspan/sites"
 )
 
-const defaultWait = time.Hour
+const (
+	defaultWait    = time.Hour
+	maxRankThreads = 64
+)
 
 // A placement says where a job's ranks run: on this machine alone, as one site's
 // part of a job, or at every site, emulated.
@@ -121,6 +124,13 @@ func (p *placement) runRanks(cmd *cobra.Command, body func(ctx context.Context, 
 	job, err := p.loadJob(name)
 	if err != nil {
 		return err
+	}
+	if p.local {
+		// The gateways share this process. Go would keep them waiting tens of milliseconds behind
+		// ranks that compute, which a link takes for congestion; the kernel runs a woken thread at once.
+		cores := runtime.GOMAXPROCS(0)
+		runtime.GOMAXPROCS(cores + min(job.TotalRanks(), maxRankThreads))
+		defer runtime.GOMAXPROCS(cores)
 	}
 	return p.run(cmd, job, launch.Interruptible(launch.Ranks(body)))
 }

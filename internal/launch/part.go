@@ -120,6 +120,14 @@ func (p *Part) open(ctx context.Context, gateway wire.Ticket) error {
 	return nil
 }
 
+// TotalRanks returns how many ranks a Go program has, if every site's part is started here.
+func (j Job) TotalRanks() (ranks int) {
+	for _, site := range j.Sites.Sites {
+		ranks += j.ranksAt(site)
+	}
+	return ranks
+}
+
 func (j Job) ranksAt(site sites.Site) int {
 	return cmp.Or(j.Ranks, site.Ranks)
 }
