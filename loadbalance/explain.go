@@ -92,10 +92,10 @@ func (c *cost) whyUnused(jobEnds float64) Reason {
 	case c.finish(Rounds, 1) <= jobEnds:
 		return NotNeeded
 	}
-	// The link is to blame if the site would be in time without it.
+	// The link is to blame if the site would be in time without it, or if it takes the longer.
 	near := *c
 	near.roundTrip, near.carry = 0, 0
-	if near.finish(Rounds, 1) < jobEnds {
+	if near.finish(Rounds, 1) < jobEnds || c.roundTrip+c.carry > c.compute {
 		return SlowLink
 	}
 	return SlowProcessors

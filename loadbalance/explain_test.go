@@ -141,8 +141,9 @@ func TestWhySitesAreLeftOut(t *testing.T) {
 		{Workers: 1, RecordTime: 6, Latency: 0.1},
 		{Workers: 1, RecordTime: 1, BytesPerSecond: 0.1},
 		{Workers: 1, RecordTime: 4, Latency: 1},
+		{Workers: 1, RecordTime: 6, Latency: 100},
 	}})
-	if want := []Reason{"", NoWorkers, NoMemory, SlowProcessors, SlowLink, SlowLink}; !slices.Equal(e.Reasons, want) {
+	if want := []Reason{"", NoWorkers, NoMemory, SlowProcessors, SlowLink, SlowLink, SlowLink}; !slices.Equal(e.Reasons, want) {
 		t.Errorf("the reasons are %q, want %q", e.Reasons, want)
 	}
 	twins := mustExplain(t, Problem{Records: 1, Sites: slices.Repeat([]Site{{Workers: 1, RecordTime: 1}}, 2)})

@@ -23,7 +23,8 @@ type Imbalance struct {
 	UnitBytes float64 // what travels for each unit moved
 	MoveBytes float64 // and for each move, whatever its size
 
-	// Link returns the figures of a move's path; a rate of 0 is unlimited. If it is nil, moves are free.
+	// Link returns the figures of a move's path; a rate of 0 is unlimited, and
+	// an infinite latency forbids the move. If it is nil, moves are free.
 	Link func(from, to int) (latency, bytesPerSecond float64)
 }
 
@@ -54,7 +55,7 @@ func Rebalance(im Imbalance) (Decision, error) {
 		return Decision{}, err
 	}
 	var best Decision
-	for budget := math.Inf(1); budget > 0; {
+	for budget := math.MaxFloat64; budget > 0; { // finite, so that it shrinks
 		d := im.within(budget)
 		if d.Gain <= best.Gain-best.Cost { // less time cannot gain more
 			break

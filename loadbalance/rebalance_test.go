@@ -43,6 +43,7 @@ func TestWorkMovesOnlyWhereItPays(t *testing.T) {
 		"balanced":                 {Imbalance{Holders: []Holder{holder(100, 2), holder(200, 1)}}, nil},
 		"free moves":               {Imbalance{Holders: []Holder{holder(90, 1), holder(0, 1), holder(0, 1)}}, []Move{{0, 1, 30}, {0, 2, 30}}},
 		"the near one takes more":  {Imbalance{Holders: []Holder{holder(90, 1), holder(0, 1), holder(0, 1)}, Link: farThird}, []Move{{0, 1, 45}}},
+		"no path":                  {Imbalance{Holders: []Holder{holder(90, 1), holder(0, 1)}, Link: func(_, _ int) (float64, float64) { return math.Inf(1), 0 }}, nil},
 		"as much as there is room": {Imbalance{Holders: []Holder{holder(90, 1), full}}, []Move{{0, 1, 10}}},
 		"a move's own bytes count": {Imbalance{Holders: []Holder{holder(4, 1), holder(0, 1)}, MoveBytes: 3, Link: func(_, _ int) (float64, float64) { return 0, 1 }}, nil},
 	} {

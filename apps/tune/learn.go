@@ -25,6 +25,9 @@ const (
 	minBusyPart    = 0.02 // of that site's computing time, at any other
 )
 
+// minWork is the least that counts as any. With a record's limits, it keeps every ratio of rates finite.
+const minWork = 1e-40
+
 // Lessons are the speeds that a record shows.
 type Lessons struct {
 	Sites []Site // those of the record
@@ -64,7 +67,7 @@ func Learn(r *record.Record, speeds []float64, assumed Split) (Lessons, error) {
 	for i, s := range r.Sites {
 		site := Site{Name: s.Name, Ranks: s.RankCount, Speed: speeds[i]}
 		switch {
-		case work[i] == 0:
+		case work[i] < minWork:
 			site.Kept = "it did no work"
 		case compute[i] < minSiteCompute || l.Split != Marked && compute[i] < minBusyPart*busiest:
 			site.Kept = "it hardly computed"

@@ -62,6 +62,7 @@ func TestLearnRefuses(t *testing.T) {
 		"too short":              unmarked(0.1, 0.05),
 		"too little computing":   unmarked(0.4, 0.3),
 		"only one site did":      marked(5, 0),
+		"did enough of the work": marked(5e-324, 5e-324),
 		`"cells" and another in`: mixed,
 	} {
 		if _, err := Learn(run, []float64{1, 1}, Even); err == nil || !strings.Contains(err.Error(), fault) {

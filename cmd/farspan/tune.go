@@ -38,6 +38,9 @@ type findings struct {
 	links        []tune.Link
 	linksLeft    int
 	emulated     bool
+
+	// What was emulated from the file's own figures can only add a busy machine's errors to them.
+	ownSpeeds, ownLinks bool
 }
 
 func newTuneCommand() *cobra.Command {
@@ -149,12 +152,12 @@ func (t *tuning) learn(file *sites.File, found *findings) error {
 		return err
 	}
 	var speeds []float64
-	for _, s := range run.Sites {
+	for i, s := range run.Sites {
 		site, err := file.Site(s.Name)
 		if err != nil {
 			return fmt.Errorf("%s is a record of other sites: %w", t.from, err)
 		}
-		speeds = append(speeds, site.Speed)
+		run.Sites[i].Name, speeds = site.Name, append(speeds, site.Speed)
 	}
 	if found.Lessons, err = tune.Learn(run, speeds, tune.Split(t.split)); err != nil {
 		return fmt.Errorf("%s: %w", t.from, err)
@@ -172,12 +175,16 @@ func (t *tuning) measure(cmd *cobra.Command, file *sites.File, found *findings) 
 		t.place.slow = true // or all the sites would come out alike
 	}
 	found.emulated = found.emulated || t.place.local
+	found.ownSpeeds, found.ownLinks = t.place.local && t.calibrates() && len(t.place.actualSpeeds) == 0, t.place.local
 	var once sync.Once
 	body := func(ctx context.Context, world *globalcomm.Comm) error {
 		for _, s := range world.Sites() { // "farspan run" may have been given another file
 			if _, err := file.Site(s.Name); err != nil {
 				return err
 			}
+		}
+		if err := t.checkAgreed(ctx, world); err != nil {
+			return err
 		}
 		progress, first := io.Discard, world.Sites()[world.SiteOf(world.Rank())].Ranks[0]
 		if world.Rank() == first && (first == 0 || !t.place.local) {
@@ -202,6 +209,18 @@ func (t *tuning) measure(cmd *cobra.Command, file *sites.File, found *findings) 
 		err = t.place.runRanks(cmd, body)
 	}
 	return speaks, err
+}
+
+// checkAgreed keeps a site from waiting for ever for a measurement that another leaves out.
+func (t *tuning) checkAgreed(ctx context.Context, world *globalcomm.Comm) error {
+	mine := [2]bool{t.calibrates(), t.only != "speeds"}
+	first := mine
+	if err := globalcomm.Bcast(ctx, world, first[:], 0); err != nil || first == mine {
+		return err
+	}
+	parts := map[[2]bool]string{{true, true}: "speeds and links", {true, false}: "only speeds", {false, true}: "only links"}
+	return fmt.Errorf("it would measure %s, but site %q %s; give every site the same --only or --from",
+		parts[mine], world.Sites()[world.SiteOf(0)].Name, parts[first])
 }
 
 // checkCores keeps a cluster from being given the speed of all its ranks on one login node.

@@ -29,14 +29,16 @@ type tuneReport struct {
 	Written   bool        `json:"written"`
 	Skipped   []string    `json:"skipped,omitzero"`
 
-	figures sites.Figures
-	differs bool // from the file
+	ownLinks bool
+	figures  sites.Figures
+	differs  bool // from the file
 }
 
 type tunedSite struct {
 	Name     string  `json:"name"`
 	Ranks    int     `json:"ranks"`
 	OldSpeed float64 `json:"old_speed"`
+	Measured float64 `json:"measured_speed,omitzero"`
 	Speed    float64 `json:"speed"`
 	Rate     float64 `json:"rate,omitzero"`
 	Kept     string  `json:"kept,omitzero"`
@@ -58,7 +60,7 @@ type pathFigures struct {
 func newTuneReport(file *sites.File, found *findings, record string) *tuneReport {
 	r := &tuneReport{
 		File: file.Path, Record: record, Split: found.Split, Emulated: found.emulated,
-		Sites: []tunedSite{}, Links: []tunedLink{}, LinksLeft: found.linksLeft,
+		Sites: []tunedSite{}, Links: []tunedLink{}, LinksLeft: found.linksLeft, ownLinks: found.ownLinks,
 	}
 	switch {
 	case found.Split == tune.Marked:
@@ -67,10 +69,10 @@ func newTuneReport(file *sites.File, found *findings, record string) *tuneReport
 		r.RateUnit = "flop/s"
 	}
 	if found.Sites != nil {
-		r.addSites(file, found.Sites)
+		r.addSites(file, found)
 	}
 	if len(found.Sites) > 1 && (found.Split == "" || found.Split == tune.Even) {
-		r.Advice = newRankAdvice(found.Sites)
+		r.Advice = newRankAdvice(r.advisedOn(found.Sites))
 	}
 	for _, l := range found.links {
 		r.addLink(file, l)
@@ -78,21 +80,37 @@ func newTuneReport(file *sites.File, found *findings, record string) *tuneReport
 	return r
 }
 
-func (r *tuneReport) addSites(file *sites.File, found []tune.Site) {
+func (r *tuneReport) addSites(file *sites.File, found *findings) {
 	for _, old := range file.Sites {
 		site := tunedSite{Name: old.Name, Ranks: old.Ranks, OldSpeed: old.Speed, Speed: old.Speed, Kept: "it was not in the job"}
-		if i := slices.IndexFunc(found, func(s tune.Site) bool { return s.Name == old.Name }); i >= 0 {
-			site.Ranks, site.Kept = found[i].Ranks, found[i].Kept
+		if i := slices.IndexFunc(found.Sites, func(s tune.Site) bool { return s.Name == old.Name }); i >= 0 {
+			seen := found.Sites[i]
+			site.Ranks, site.Kept = seen.Ranks, seen.Kept
 			if r.RateUnit != "" {
-				site.Rate = found[i].Rate
+				site.Rate = seen.Rate
+			}
+			if seen.Kept == "" {
+				site.Measured = sites.Round(seen.Speed, tunedDigits)
+			}
+			if found.ownSpeeds {
+				site.Kept = "it is emulated from the old speed"
 			}
 			if site.Kept == "" {
-				site.Speed = sites.Round(found[i].Speed, tunedDigits)
+				site.Speed = site.Measured
 				r.figures.Speeds = append(r.figures.Speeds, sites.Speed{Site: site.Name, Speed: site.Speed})
 			}
 		}
 		r.Sites, r.differs = append(r.Sites, site), r.differs || site.Speed != site.OldSpeed
 	}
+}
+
+// advisedOn returns the sites that took part, with their new speeds.
+func (r *tuneReport) advisedOn(found []tune.Site) []tune.Site {
+	found = slices.Clone(found)
+	for i, seen := range found {
+		found[i].Speed = r.Sites[slices.IndexFunc(r.Sites, func(s tunedSite) bool { return s.Name == seen.Name })].Speed
+	}
+	return found
 }
 
 func (r *tuneReport) addLink(file *sites.File, l tune.Link) {
@@ -146,16 +164,22 @@ func (r *tuneReport) printSites(w io.Writer) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "  site\tranks\told\tnew")
 	for _, s := range r.Sites {
-		note := ""
+		cells := []string{fmt.Sprintf("  %s\t%d\t%.10g\t%.10g", s.Name, s.Ranks, s.OldSpeed, s.Speed)}
 		switch {
-		case s.Kept != "":
-			note = "\tkept: " + s.Kept
+		case s.Rate == 0:
 		case r.Split == "":
-			note = fmt.Sprintf("\t%g Gflop/s a rank", sites.Round(s.Rate/1e9, tunedDigits))
-		case r.Split == tune.Marked:
-			note = fmt.Sprintf("\t%g %s a rank", sites.Round(s.Rate, tunedDigits), printable(r.RateUnit))
+			cells = append(cells, fmt.Sprintf("%g Gflop/s a rank", sites.Round(s.Rate/1e9, tunedDigits)))
+		default:
+			cells = append(cells, fmt.Sprintf("%g %s a rank", sites.Round(s.Rate, tunedDigits), printable(r.RateUnit)))
 		}
-		fmt.Fprintf(table, "  %s\t%d\t%.10g\t%.10g%s\n", s.Name, s.Ranks, s.OldSpeed, s.Speed, note)
+		switch {
+		case s.Kept == "":
+		case s.Measured > 0:
+			cells = append(cells, fmt.Sprintf("measured as %g, but kept: %s", s.Measured, s.Kept))
+		default:
+			cells = append(cells, "kept: "+s.Kept)
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
 	_ = table.Flush() // as with the lines around it
 	fmt.Fprintln(w)
@@ -182,6 +206,11 @@ func (r *tuneReport) printLinks(w io.Writer) {
 			latency(l.Old), latency(l.Measured), latency(l.New), bandwidth(l.Old), bandwidth(l.Measured), bandwidth(l.New))
 	}
 	_ = table.Flush()
+	if r.ownLinks {
+		fmt.Fprintln(w, "  The emulated links are made from the old figures, which therefore stay. One that is missing is this machine's own.")
+	} else {
+		fmt.Fprintln(w, "  An old figure stays if the measured one confirms it, to 10% or 0.25 ms.")
+	}
 	if r.LinksLeft > 0 {
 		fmt.Fprintf(w, "  --link-time ran out with %d more to measure. Links that the file lacks go first, so --write and repeat.\n", r.LinksLeft)
 	}
