@@ -24,32 +24,56 @@ func addRecordFlag(cmd *cobra.Command, path *string) {
 // A recordFile is where --record writes.
 type recordFile struct {
 	path, previous string
-	setAside       bool
+	setAside       bool // previous holds the earlier record, moved by this run or by one that failed
 }
 
 // claimRecordFile checks that path can take a record. One that is there is moved aside: however
 // this run ends, even by SIGKILL, that record is neither lost nor taken for this run's.
 func claimRecordFile(path string) (*recordFile, error) {
-	if target, err := filepath.EvalSymlinks(path); err == nil && isLink(path) {
-		path = target
-	}
-	f := &recordFile{path: path, previous: path + previousSuffix}
+	path = followLinks(path)
 	if err := checkWritable(path); err != nil {
 		return nil, fmt.Errorf("--record: %w", err)
 	}
-	if earlier, err := holdsRecord(path); err != nil || !earlier {
-		return f, err
+	f := &recordFile{path: path, previous: path + previousSuffix}
+	earlier, err := holdsRecord(path)
+	if err != nil {
+		return nil, err
 	}
-	if _, err := holdsRecord(f.previous); err != nil {
+	older, err := holdsRecord(f.previous)
+	if !earlier {
+		f.setAside = older && followLinks(f.previous) == f.previous && checkWritable(f.previous) == nil
+		return f, nil
+	}
+	if err != nil {
 		return nil, err
 	}
 	f.setAside = true
-	return f, os.Rename(path, f.previous)
+	return f, move(path, f.previous)
 }
 
-func isLink(path string) bool {
-	info, err := os.Lstat(path)
-	return err == nil && info.Mode()&fs.ModeSymlink != 0
+// followLinks returns the file that path stands for. That need not exist, as it does not after a failed run.
+func followLinks(path string) string {
+	const mostLinks = 40
+	for range mostLinks {
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if !filepath.IsAbs(target) {
+			folder, _ := filepath.EvalSymlinks(filepath.Dir(path)) // Readlink has just been there
+			target = filepath.Join(folder, target)
+		}
+		path = target
+	}
+	return path
+}
+
+// move renames a file, unless another site that shares the folder has just done so.
+func move(from, to string) error {
+	if err := os.Rename(from, to); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }
 
 // holdsRecord returns an error if path holds anything else, so that a slip such as "--record sites.toml" destroys nothing.
@@ -61,7 +85,9 @@ func holdsRecord(path string) (bool, error) {
 	case err == nil && !info.Mode().IsRegular():
 		err = fmt.Errorf("%s: not a regular file", path)
 	case err == nil:
-		_, err = record.Load(path)
+		if _, err = record.Load(path); errors.Is(err, fs.ErrNotExist) { // see move
+			return false, nil
+		}
 	}
 	if err != nil {
 		return false, fmt.Errorf("--record replaces only a record, so give another name or remove the file: %w", err)
@@ -71,24 +97,27 @@ func holdsRecord(path string) (bool, error) {
 
 // save writes the record of a job that has succeeded.
 func (f *recordFile) save(cmd *cobra.Command, r *record.Record) error {
+	write := func(path string) error {
+		return writeWhole(cmd.Context(), path, func(_ context.Context, w io.Writer) error { return r.Write(w) })
+	}
 	// The job may have written its own output there meanwhile.
 	if _, err := holdsRecord(f.path); err != nil {
 		rescue := fmt.Sprintf("%s.%s", f.path, r.Started.Format("20060102-150405.000"))
-		return errors.Join(fmt.Errorf("%s now holds something else, so the record goes to %s", f.path, rescue), writeRecord(cmd, rescue, r))
+		return errors.Join(fmt.Errorf("%s now holds something else, so the record goes to %s", f.path, rescue), write(rescue))
 	}
-	if err := writeRecord(cmd, f.path, r); err != nil || !f.setAside {
+	target := f.path
+	if f.setAside {
+		target = f.previous // so that the new record gets the earlier one's permissions
+	}
+	if err := write(target); err != nil {
 		return err
 	}
 	f.setAside = false
-	return os.Remove(f.previous)
-}
-
-func writeRecord(cmd *cobra.Command, path string, r *record.Record) error {
-	err := writeWhole(cmd.Context(), path, func(_ context.Context, w io.Writer) error { return r.Write(w) })
-	if err == nil {
-		fmt.Fprintf(cmd.ErrOrStderr(), "the run's record is in %s\n", path)
+	if err := move(target, f.path); err != nil {
+		return err
 	}
-	return err
+	fmt.Fprintf(cmd.ErrOrStderr(), "the run's record is in %s\n", f.path)
+	return nil
 }
 
 // recordTo has run make a record, and writes that to path. Without a path it only calls run, with nil.
