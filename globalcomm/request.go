@@ -143,7 +143,7 @@ func (s *selection) awaits() meter.Cause {
 			cause |= r.core().Awaits()
 		}
 	}
-	return cause
+	return max(cause, meter.Site) // another goroutine may have taken the last
 }
 
 func (s *selection) outcome(waitErr error) (int, Status, error) {

@@ -40,11 +40,12 @@ func waitFor(m *Meter, cause Cause, d time.Duration) {
 
 func TestDenseWaitsAreSampledAndALongOneAmongThemIsCaught(t *testing.T) {
 	const waits = 100_000
-	// Some 375 samples leave a standard deviation of 5% of 0.3 s. The tolerance is seven of those.
-	wantSpent(t, wire.Spent{0.5, 0.3, 2}, 0.105, func(m *Meter) {
+	// Some 375 samples leave a standard deviation of 5% of 0.1 s. The tolerance is seven of those, and a tick.
+	// The pace is known only from the samples too, so it is kept far from densePeriod.
+	wantSpent(t, wire.Spent{0.2, 0.1, 2}, 0.04, func(m *Meter) {
 		for range waits {
-			time.Sleep(5 * time.Microsecond)
-			waitFor(m, Site, 3*time.Microsecond)
+			time.Sleep(2 * time.Microsecond)
+			waitFor(m, Site, time.Microsecond)
 		}
 		if !m.sampling.Load() {
 			t.Error("every wait is timed")
@@ -83,5 +84,23 @@ func TestASpinningRankMayLoseItsProcessor(t *testing.T) {
 		m.Found()
 		time.Sleep(time.Millisecond)
 		spin(m, 0)
+	})
+}
+
+// The waits that matter may be few among the dense ones, and yet shorter than a tick.
+func TestRareWaitsAmongDenseOnesCountInFull(t *testing.T) {
+	const rounds, dense = 150, 1000
+	// Each one that is sampled adds 13 ms. It would take nine to pass the tolerance.
+	wantSpent(t, wire.Spent{0.075, 0, 0.29}, 0.12, func(m *Meter) {
+		for range rounds {
+			for range dense {
+				waitFor(m, Site, 0)
+			}
+			time.Sleep(500 * time.Microsecond)
+			waitFor(m, Wide, 1937*time.Microsecond)
+		}
+		if !m.sampling.Load() {
+			t.Error("every wait is timed")
+		}
 	})
 }

@@ -8,15 +8,16 @@ import (
 
 // Timing a wait takes about 0.1 µs, which is too much between ranks that hand each other
 // messages through memory. So a rank whose waits come less than densePeriod apart times only
-// a random one in sampleEvery, and takes each to stand for so many. A coarse clock, which
-// costs next to nothing to read, catches the long wait that chance would miss or multiply.
+// a random one in sampleEvery, and takes each to stand for so many. That goes only for a wait's
+// first sampledPart, or chance would miss or multiply a long one. The rest is charged the ticks
+// of a coarse clock that fall within it, and that clock costs next to nothing to read.
 const (
 	densePeriod = 10 * time.Microsecond
 	paceWindow  = 4096 // waits
 	sampleEvery = 256
 	coarseTick  = 4 * time.Millisecond
-	// A wait that is longer by the coarse clock has seen two ticks, and is taken at its word.
-	longWait = coarseTick * 3 / 2
+	// Ticks cannot time the first part too: a busy process takes one just as a goroutine begins to wait.
+	sampledPart = 50 * time.Microsecond
 	// maxOwed is how far estimates may run ahead of the time that has passed.
 	maxOwed = 100 * time.Millisecond
 )
@@ -59,6 +60,7 @@ func (m *Meter) owe(now time.Duration, cause Cause, took time.Duration) {
 // A coarseClock is the panel's time as of the last tick. It runs once a rank has needed it.
 type coarseClock struct {
 	time     atomic.Int64
+	before   atomic.Int64 // as of the tick before
 	starting sync.Once
 	stopping chan struct{}
 	ticking  sync.WaitGroup
@@ -66,15 +68,28 @@ type coarseClock struct {
 
 func (c *coarseClock) read() time.Duration { return time.Duration(c.time.Load()) }
 
+// at returns what read did at a recent moment.
+func (c *coarseClock) at(moment time.Duration) time.Duration {
+	if last := c.read(); last <= moment {
+		return last
+	}
+	return time.Duration(c.before.Load())
+}
+
+func (c *coarseClock) tick(now time.Duration) {
+	c.before.Store(c.time.Load())
+	c.time.Store(int64(now))
+}
+
 func (c *coarseClock) start(p *Panel) {
 	c.starting.Do(func() {
-		c.time.Store(int64(p.now()))
+		c.tick(p.now())
 		c.stopping = make(chan struct{})
 		c.ticking.Go(func() {
 			for ticks := time.Tick(coarseTick); ; {
 				select {
 				case <-ticks:
-					c.time.Store(int64(p.now()))
+					c.tick(p.now())
 				case <-c.stopping:
 					return
 				}

@@ -54,10 +54,8 @@ func (w *Wait) For(cause Cause) {
 
 // Counts reports whether there is anything to account for.
 func (w *Wait) Counts() bool {
-	return w.cause != 0 || w.manner == skipped && w.coarseLength() >= longWait
+	return w.cause != 0 || w.manner == skipped && w.meter.panel.coarse.read() != w.coarse
 }
-
-func (w *Wait) coarseLength() time.Duration { return w.meter.panel.coarse.read() - w.coarse }
 
 // End ends w. Unless For has left no doubt of its cause, it asks outcome.
 func (w *Wait) End(outcome func() Cause) {
@@ -73,10 +71,10 @@ func (w *Wait) End(outcome func() Cause) {
 		m.notePace(now, 1)
 		return
 	}
-	took := w.coarseLength()
-	if took < longWait {
-		took = (now - w.fine) * sampleEvery
+	took, waits := max(m.panel.coarse.at(now-sampledPart)-w.coarse, 0), 0
+	if w.manner == sampled {
+		took, waits = took+min(now-w.fine, sampledPart)*sampleEvery, sampleEvery
 	}
 	m.owe(now, cause, took)
-	m.notePace(now, sampleEvery)
+	m.notePace(now, waits)
 }
