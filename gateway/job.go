@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -284,9 +285,13 @@ func (j *job) form() error {
 	}
 	agreed.Sites = slices.Clone(agreed.Sites)
 	agreed.Record = j.offer.Record || slices.ContainsFunc(j.members, func(m *member) bool { return m.part.offer.Record })
-	agreed.Sites[j.site].Ranks, agreed.Sites[j.site].Traits = j.joined, j.traits()
+	speakFor := func(index int, offer wire.Job, ranks int, traits string) { // what a site knows best itself
+		s := &agreed.Sites[index]
+		s.Ranks, s.Traits, s.Watts = ranks, traits, cmp.Or(offer.Sites[index].Watts, s.Watts)
+	}
+	speakFor(j.site, j.offer, j.joined, j.traits())
 	for _, m := range j.members {
-		agreed.Sites[m.index].Ranks, agreed.Sites[m.index].Traits = m.part.ranks, m.part.traits
+		speakFor(m.index, m.part.offer, m.part.ranks, m.part.traits)
 	}
 	l := newLayout(agreed.Sites, j.site, j.hosts, j.processes)
 	if l.size() > wire.MaxRanks {

@@ -11,6 +11,11 @@ import (
 func askForRecord(s *site) *client {
 	job, launcher := jobOf(s.file, "job", "ab"), s.mustDial(s.ticket)
 	job.Record = true
+	for i := range job.Sites {
+		if job.Sites[i].Name == s.name {
+			job.Sites[i].Watts = 100 * float64(i+1) // known to that site alone
+		}
+	}
 	wire.SendControl(launcher.Conn, wire.KindOpen, wire.Open{Job: job, Site: s.name})
 	return launcher
 }
@@ -38,7 +43,9 @@ func TestEverySiteThatAsksGetsAllUsagesWithEachMachineOnce(t *testing.T) {
 		expectWelcome(b)
 		b.process.finishWith(wire.Usage{Ranks: 2})
 		for _, asker := range []*client{launcher, b.launcher} {
-			asker.expect(wire.KindWelcome)
+			if sites := payload[wire.Welcome](asker, wire.KindWelcome).Job.Sites; sites[0].Watts != 100 || sites[1].Watts != 200 {
+				t.Errorf("the sites are %+v, without their own watts", sites)
+			}
 			var usages [2]wire.Usage
 			for range usages {
 				u := payload[wire.Usage](asker, wire.KindUsage)
