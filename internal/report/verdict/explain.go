@@ -79,7 +79,7 @@ func (a *analysis) explain(v *Verdict) {
 		s := a.sites[largest(a.sites, func(s *site) float64 { return s.serial })]
 		v.Headline = fmt.Sprintf("A serial part at %s holds up the rest.", at(s.Name))
 		say("The job waits while one rank or one site computes alone, for %s.", cost)
-		say("However many sites join, the run cannot become more than %s times as fast.", words.Number(Ratio(a.Seconds, a.spent[Serial])))
+		say("However many sites join, the speed-up over this run cannot exceed %s.", words.Number(Ratio(a.Seconds, a.spent[Serial])))
 		v.Advice = "Shorten that part or share it out: it is often reading input or writing results. Or give each run more parallel work."
 
 	case Turns:

@@ -87,7 +87,7 @@ func TestVerdicts(t *testing.T) {
 		{"a site of one rank reads the input", run(sites{site("a", "......####"), site("b", "##########")}),
 			verdict.Serial, 6, "serial part at b", nil, no},
 		{"a site sums up after the marked work", run(sites{marked(site("a", "##########"), 1, 0, 4), marked(site("b", "####"), 1, 0, 4)}),
-			verdict.Serial, 6, "1.67 times as fast", nil, no},
+			verdict.Serial, 6, "cannot exceed 1.67", nil, no},
 
 		{"no time at all", run(sites{site("a", ""), site("b", "")}),
 			verdict.TooShort, 0, "too short", worths{unknown, unknown}, unknown},
