@@ -33,6 +33,9 @@ type Request struct {
 
 	// Form may be Both only for generated matrices. A link's compression would recognise a B that it has carried before.
 	Form Form
+
+	// Trials has the models' inputs measured with care, however long that takes beside the product. Both implies it.
+	Trials bool
 }
 
 // A job is what every rank knows of the request. A is M × K, and B is K × N.
@@ -41,6 +44,7 @@ type job struct {
 	Double    bool
 	Generated bool
 	Form      Form
+	Trials    bool
 }
 
 func newJob(req Request) (job, error) {
@@ -48,12 +52,12 @@ func newJob(req Request) (job, error) {
 		if req.Order < 1 || req.Order > MaxOrder {
 			return job{}, fmt.Errorf("the matrices' order must be from 1 to %d, not %d", MaxOrder, req.Order)
 		}
-		return job{M: req.Order, K: req.Order, N: req.Order, Double: req.Float64, Generated: true, Form: req.Form}, nil
+		return job{M: req.Order, K: req.Order, N: req.Order, Double: req.Float64, Generated: true, Form: req.Form, Trials: req.Trials || req.Form == Both}, nil
 	}
 	if req.Form == Both {
 		return job{}, errors.New("both forms can be compared only on generated matrices")
 	}
-	j := job{Double: req.productType() != npy.Float32, Form: req.Form}
+	j := job{Double: req.productType() != npy.Float32, Form: req.Form, Trials: req.Trials}
 	var err error
 	j.M, j.K, j.N, err = req.dimensions()
 	return j, err

@@ -87,6 +87,7 @@ var (
 		"one site":              {Ranks: []int{5}},
 		"unequal sites":         {Ranks: []int{2, 1, 3}, Speeds: []float64{1, 2, 4}, Shape: nearby},
 		"a process each":        {Ranks: []int{3, 2}, Nodes: true, Shape: nearby},
+		"stated links":          {Ranks: []int{2, 1, 2}, Nodes: true, Shape: emulate.Shape{Delay: time.Millisecond, BytesPerSecond: 1e7}},
 		"the first has no rows": {Ranks: []int{2, 2, 1}, Speeds: []float64{1, 1000, 1000}, Shape: nearby},
 	}
 )

@@ -4,16 +4,19 @@ import (
 	"context"
 	"time"
 
+	"github.com/farspan-hpc/farspan/apps/internal/machine"
 	"github.com/farspan-hpc/farspan/apps/matmul/gemm"
 	"github.com/farspan-hpc/farspan/apps/matmul/model"
 	"github.com/farspan-hpc/farspan/globalcomm"
 )
 
 const (
-	// Calibration ends after this long, or after some part of the rank's work. One site has little to predict.
-	maxCalibration       = time.Second
-	calibrationPart      = 0.5
-	aloneCalibrationPart = 0.05
+	// Calibration ends after this long, or after some part of the rank's work.
+	maxCalibration        = time.Second
+	calibrationPart       = 0.1
+	trialsCalibrationPart = 0.5
+
+	maxMeasuredOwners = 8 // the others are taken to be like these
 )
 
 // measurements are the models' inputs, taken before the product. They are by holder, and the same at every rank.
@@ -22,7 +25,7 @@ type measurements []model.Site
 func (r *rank[T]) measure(ctx context.Context) (measurements, error) {
 	measured := make(measurements, len(r.holders))
 	if r.leaders != nil && len(r.holders) > 1 && r.K > 0 && r.N > 0 {
-		if err := r.timeBroadcasts(ctx, measured); err != nil {
+		if err := r.describeBroadcasts(ctx, measured); err != nil {
 			return nil, err
 		}
 	}
@@ -34,10 +37,38 @@ func (r *rank[T]) measure(ctx context.Context) (measurements, error) {
 		return nil, err
 	}
 	computing, err := r.longestBySite(ctx, own)
+	if err != nil {
+		return nil, err
+	}
 	for i, site := range r.holders {
 		measured[i].Computing = computing[site]
 	}
-	return measured, err
+	return measured, nil
+}
+
+// describeBroadcasts gives each site that sends blocks its α and β. It is a collective of the leaders.
+func (r *rank[T]) describeBroadcasts(ctx context.Context, measured measurements) (err error) {
+	senders := measured[:1]
+	if r.Generated {
+		senders = measured
+	}
+	known := senders[:min(len(senders), maxMeasuredOwners)]
+	switch links := machine.Of(r.leaders); {
+	case r.Trials:
+		err = r.newTrials().timeWithCare(ctx, known)
+	case allStated(links):
+		for owner := range known {
+			known[owner] = statedBroadcast(links, owner, float64(r.K)*r.rowBytes())
+		}
+		err = r.warmLinks(ctx, links)
+	default:
+		known = known[:1]
+		known[0], err = r.newTrials().glance(ctx)
+	}
+	for owner := range senders {
+		senders[owner] = known[owner%len(known)]
+	}
+	return err
 }
 
 // calibrate returns how long the rank's rows should take, from the time of their first steps.
@@ -51,8 +82,8 @@ func (r *rank[T]) calibrate(ctx context.Context) (float64, error) {
 		return 0, err
 	}
 	enough := total * calibrationPart
-	if len(r.holders) == 1 {
-		enough = total * aloneCalibrationPart
+	if r.Trials {
+		enough = total * trialsCalibrationPart
 	}
 	var done float64
 	start := time.Now()

@@ -34,6 +34,8 @@ type Result struct {
 	UncheckedRows int     `json:"unchecked_rows"` // because they overflow
 
 	Turns int `json:"turns"`
+	// Trials says that the models' inputs were measured with care. Otherwise they are quick estimates.
+	Trials bool `json:"trials"`
 	// Models are the paper's. They are nil if there was nothing to compute.
 	Models *model.Speedups `json:"models"`
 	Runs   []Run           `json:"runs"`
@@ -53,7 +55,7 @@ type Run struct {
 	ModelSpeedup float64 `json:"wide_area_model_speedup"`
 }
 
-// A Site is one site's share, the figures measured for the models, and its part in each run.
+// A Site is one site's share, the figures that the models use, and its part in each run.
 type Site struct {
 	Name   string  `json:"name"`
 	Ranks  int     `json:"ranks"`
@@ -79,7 +81,7 @@ type SiteRun struct {
 func (s Site) Overlaps() bool { return s.Overlap != nil && *s.Overlap >= 0.5 }
 
 func newResult(p plan, sites []globalcomm.Site, measured measurements, runs []run) *Result {
-	r := &Result{M: p.M, K: p.K, N: p.N, Tolerance: p.tolerance(), Turns: len(p.turns)}
+	r := &Result{M: p.M, K: p.K, N: p.N, Tolerance: p.tolerance(), Turns: len(p.turns), Trials: p.Trials}
 	for i, s := range sites {
 		r.Sites = append(r.Sites, Site{Name: s.Name, Ranks: len(s.Ranks), Rows: p.siteRows[i]})
 	}

@@ -15,12 +15,12 @@ import (
 
 // timed multiplies in virtual time, on real gateways. Each step takes as long as it would at its site's
 // flops a second, and pause is called to spend that time.
-func timed(t *testing.T, layout testbed.Layout, form Form, flops []float64, pause func(bed *testbed.Bed, site int, d time.Duration)) (result *Result) {
+func timed(t *testing.T, layout testbed.Layout, how job, flops []float64, pause func(bed *testbed.Bed, site int, d time.Duration)) (result *Result) {
 	t.Helper()
 	if testbed.RaceDetectorIsOn() {
 		t.Skip("the race detector would take minutes over broadcasts long enough to time")
 	}
-	j := job{M: 700, K: 1536, N: 1536, Generated: true, Form: form}
+	j := job{M: 700, K: 1536, N: 1536, Generated: true, Form: how.Form, Trials: how.Trials}
 	synctest.Test(t, func(t *testing.T) {
 		bed := testbed.New(t, layout)
 		err := bed.Run(t.Context(), func(ctx context.Context, world *globalcomm.Comm) error {
@@ -64,10 +64,16 @@ func wantWithinATenth(t *testing.T, what string, measured, model float64) {
 }
 
 func TestOverlappedFormIsWithinATenthOfTheModels(t *testing.T) {
-	for name, computing := range map[string]float64{"computing dominates": 10, "links dominate": 0.4} {
+	for name, c := range map[string]struct {
+		computing float64
+		trials    bool
+	}{"computing dominates": {10, false}, "links dominate": {0.4, false}, "links dominate, after trials": {0.4, true}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			result := timed(t, threeSites(), Overlapped, takingSeconds(computing), sleep)
+			result := timed(t, threeSites(), job{Trials: c.trials}, takingSeconds(c.computing), sleep)
+			if !c.trials && result.TotalSeconds > 1.1*result.Seconds+1 {
+				t.Errorf("a product of %.2f s took %.2f s in all", result.Seconds, result.TotalSeconds)
+			}
 			run := result.Runs[0]
 			wantWithinATenth(t, "the paper's model", run.Seconds, run.PaperSeconds)
 			wantWithinATenth(t, "the wide-area model", run.Seconds, run.ModelSeconds)
@@ -78,12 +84,22 @@ func TestOverlappedFormIsWithinATenthOfTheModels(t *testing.T) {
 	}
 }
 
+func TestLinksWithNoStatedFiguresGetOnlyAGlance(t *testing.T) {
+	t.Parallel()
+	layout := threeSites()
+	layout.Shapes = map[[2]int]emulate.Shape{{1, 2}: {BytesPerSecond: layout.Shape.BytesPerSecond}}
+	result := timed(t, layout, job{}, takingSeconds(0.4), sleep)
+	if rate := result.Sites[2].MbitPerSecond; rate < 10 || rate > 50 || result.TotalSeconds > 1.1*result.Seconds+1 {
+		t.Errorf("broadcasts of about 40 Mbit/s are put at %.1f, and a product of %.2f s took %.2f s in all", rate, result.Seconds, result.TotalSeconds)
+	}
+}
+
 func TestWideAreaModelHoldsWhereThePapersCannot(t *testing.T) {
 	t.Parallel()
 	layout := threeSites()
 	layout.Speeds = nil // the shares are equal, though the speeds are not
 	layout.Shapes = map[[2]int]emulate.Shape{{0, 2}: {Delay: 60 * time.Millisecond, BytesPerSecond: layout.Shape.BytesPerSecond / 4}}
-	run := timed(t, layout, Overlapped, takingSeconds(4), sleep).Runs[0]
+	run := timed(t, layout, job{}, takingSeconds(4), sleep).Runs[0]
 	wantWithinATenth(t, "the wide-area model", run.Seconds, run.ModelSeconds)
 	if run.Seconds < 1.3*run.PaperSeconds {
 		t.Errorf("the paper's model gives %.2f s, and the run took only %.2f s", run.PaperSeconds, run.Seconds)
@@ -92,7 +108,7 @@ func TestWideAreaModelHoldsWhereThePapersCannot(t *testing.T) {
 
 func TestBothFormsShowWhetherSitesOverlap(t *testing.T) {
 	t.Parallel()
-	result := timed(t, threeSites(), Both, takingSeconds(3), sleep)
+	result := timed(t, threeSites(), job{Form: Both, Trials: true}, takingSeconds(3), sleep)
 	for _, run := range result.Runs {
 		wantWithinATenth(t, run.Form, run.Seconds, run.PaperSeconds)
 	}
@@ -106,7 +122,7 @@ func TestBothFormsShowWhetherSitesOverlap(t *testing.T) {
 func TestASiteThatIsDeafWhileItComputesDoesNotOverlap(t *testing.T) {
 	t.Parallel()
 	const deaf = 0
-	result := timed(t, threeSites(), Both, takingSeconds(3), func(bed *testbed.Bed, site int, d time.Duration) {
+	result := timed(t, threeSites(), job{Form: Both, Trials: true}, takingSeconds(3), func(bed *testbed.Bed, site int, d time.Duration) {
 		if site == deaf {
 			bed.Cut(deaf, 1, d)
 			bed.Cut(deaf, 2, d)

@@ -11,12 +11,13 @@ import (
 )
 
 const (
-	maxTrialOwners  = 8 // the others are taken to be like these
 	firstTrialBytes = 64 << 10
 
 	// A trial broadcast is long enough once it takes this long, and so many round trips.
 	enoughTrial = 400 * time.Millisecond
 	enoughTrips = 8
+
+	glancePart = 0.05 // of B
 
 	// A link takes a while to find its rate. It has, once a round of trials beats the last by less than this.
 	settledGain = 1.03
@@ -37,31 +38,36 @@ type trials[T gemm.Float] struct {
 	err   error
 }
 
-// timeBroadcasts finds α and β for each owner, and brings the links up to speed. The links' own figures
-// would not do: a broadcast may use several routes at once, and compression shortens even random numbers.
-func (r *rank[T]) timeBroadcasts(ctx context.Context, measured measurements) error {
-	t := &trials[T]{rank: r, block: min(deepest(r.turns)*r.N, maxBlockBytes/int(r.elementBytes()))}
-	senders := measured[:1]
-	if r.Generated {
-		senders = measured
-	}
-	owners := min(len(senders), maxTrialOwners)
-	roundTrips, large := make([]float64, owners), make([]trial, owners)
+func (r *rank[T]) newTrials() *trials[T] {
+	return &trials[T]{rank: r, block: min(deepest(r.turns)*r.N, maxBlockBytes/int(r.elementBytes()))}
+}
+
+// glance finds a rough α and β for the first owner, from one round trip and one small trial.
+func (t *trials[T]) glance(ctx context.Context) (model.Site, error) {
+	roundTrip := t.run(ctx, 0, 1).seconds
+	small := t.run(ctx, 0, min(int(glancePart*float64(t.K)*float64(t.N))+1, t.block))
+	return t.figures(small, roundTrip, roundTrip), t.err
+}
+
+// timeWithCare finds α and β for each owner, and brings the links up to speed. Unlike the links' own
+// figures, these allow for the routes that a broadcast takes, and for compression, which shortens even random numbers.
+func (t *trials[T]) timeWithCare(ctx context.Context, owners measurements) error {
+	roundTrips, large := make([]float64, len(owners)), make([]trial, len(owners))
 	for owner := range owners {
 		roundTrips[owner] = min(t.run(ctx, owner, 1).seconds, t.run(ctx, owner, 1).seconds)
 		large[owner] = t.grow(ctx, owner, max(enoughTrial.Seconds(), enoughTrips*roundTrips[owner]))
 	}
 	t.settle(ctx, large)
-	for owner := range senders {
-		if owner >= owners {
-			senders[owner] = senders[owner%owners]
-			continue
-		}
-		fixed := t.fixedTime(ctx, owner, large[owner], roundTrips[owner])
-		perElement := max(large[owner].seconds-fixed, 0) / float64(large[owner].size)
-		senders[owner] = model.Site{Latency: fixed - roundTrips[owner]/2, Transfer: perElement * float64(r.K) * float64(r.N)}
+	for owner := range owners {
+		owners[owner] = t.figures(large[owner], t.fixedTime(ctx, owner, large[owner], roundTrips[owner]), roundTrips[owner])
 	}
 	return t.err
+}
+
+// figures scales a trial up to all of B, but for its fixed time.
+func (t *trials[T]) figures(done trial, fixed, roundTrip float64) model.Site {
+	perElement := max(done.seconds-fixed, 0) / float64(done.size)
+	return model.Site{Latency: fixed - roundTrip/2, Transfer: perElement * float64(t.K) * float64(t.N)}
 }
 
 // grow returns the first of ever larger trials that lasts long enough, or is a whole block.

@@ -138,6 +138,18 @@ func TestNothingMovesWhenFixedOrTooCostly(t *testing.T) {
 	}
 }
 
+func TestEveryRecordIsDealtHoweverWrongTheFigures(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	wild := func() float64 { return math.Pow(10, 10*random.Float64()-6) }
+	for range 200 {
+		players := make([]player, 1+random.IntN(6))
+		for i := range players {
+			players[i] = player{planned: random.Int64N(12), expected: wild(), lag: float64(random.IntN(2)) * wild(), pace: wild(), from: wild(), later: wild()}
+		}
+		play(t, &dealer{overlap: float64(random.IntN(2)) * wild()}, players)
+	}
+}
+
 func TestAnyPlanEndsNearTheBest(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	var excess []float64

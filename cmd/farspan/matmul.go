@@ -42,6 +42,7 @@ The files and flags are needed at the job's first site only, which prints the re
 	flags.IntVar(&m.request.Order, "n", 0, "generate square matrices of this `order`")
 	flags.BoolVar(&m.request.Float64, "float64", false, "generate float64, not float32")
 	flags.Var(&m.request.Form, "form", "overlapped, sequential, or both to test which sites can compute while they communicate")
+	flags.BoolVar(&m.request.Trials, "trials", false, "time trial broadcasts first, for closer models; they take seconds for each site")
 	place, asJSON := addPlacementFlags(cmd), addJSONFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

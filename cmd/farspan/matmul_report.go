@@ -62,6 +62,9 @@ func (r *matmulReport) printSpeedups(w io.Writer) {
 	for _, run := range r.Runs {
 		fmt.Fprintf(w, "%s\t%.2f (%.3f s)\t%.2f (%.3f s)\n", run.Form, run.Speedup, run.Seconds, run.ModelSpeedup, run.ModelSeconds)
 	}
+	if len(r.Sites) > 1 && !r.Trials {
+		fmt.Fprintln(w, "The broadcasts' figures are estimates. --trials measures them.")
+	}
 }
 
 func (r *matmulReport) printOverlap(w io.Writer) {
