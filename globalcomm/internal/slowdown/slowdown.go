@@ -11,6 +11,9 @@ import (
 // shortestSleep is the least debt worth a sleep; smaller ones add up.
 const shortestSleep = 200 * time.Microsecond
 
+// maxLate is the most lost time that a rank makes up for.
+const maxLate = 100 * time.Millisecond
+
 // A Brake stretches the work that one goroutine does between communication
 // calls. A nil Brake does nothing.
 type Brake struct {
@@ -22,16 +25,18 @@ type Brake struct {
 	factor  float64
 	coming  []wire.Slowdown
 	inCalls int
-	since   time.Time     // when the work began
+	since   time.Time     // when the work began, or ended if it has
 	used    time.Duration // the thread's CPU time at that moment
+	blocks  int64         // and how often it had blocked
 	debt    time.Duration // negative after a sleep that overran
+	late    time.Duration // by which the work is behind, because other threads had its core
 }
 
 // New returns a brake for the calling goroutine, which must be locked to its
 // thread. Closing release cuts its sleeps short.
 func New(slowdowns []wire.Slowdown, release <-chan struct{}) *Brake {
 	t, now := currentThread(), time.Now()
-	return &Brake{born: now, thread: t, release: release, coming: slowdowns, since: now, used: t.cpuTime()}
+	return &Brake{born: now, thread: t, release: release, coming: slowdowns, since: now, used: t.cpuTime(), blocks: t.blocks()}
 }
 
 // Enter begins a communication call. It sleeps until the work since the last
@@ -64,7 +69,7 @@ func (b *Brake) enter() {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.debt -= time.Since(start)
+	b.debt, b.since = b.debt-time.Since(start), time.Now()
 }
 
 // stopWork returns how long to sleep.
@@ -78,7 +83,11 @@ func (b *Brake) stopWork() time.Duration {
 		b.factor, b.coming = b.coming[0].Factor, b.coming[1:]
 	}
 	due := time.Duration(b.factor * float64(b.thread.cpuTime()-b.used))
-	b.debt += max(due-time.Since(b.since), 0)
+	ahead := due - time.Since(b.since) - b.late
+	b.debt, b.late, b.since = b.debt+max(ahead, 0), min(max(-ahead, 0), maxLate), time.Now()
+	if b.late > 0 && b.thread.blocks() != b.blocks {
+		b.late = 0 // it was not kept from its core, but slept or waited for something else
+	}
 	return b.debt
 }
 
@@ -89,6 +98,7 @@ func (b *Brake) leave() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.inCalls--; b.inCalls == 0 {
-		b.since, b.used = time.Now(), b.thread.cpuTime()
+		b.late = max(b.late-time.Since(b.since), 0) // had it been on time, it would only have waited longer
+		b.since, b.used, b.blocks = time.Now(), b.thread.cpuTime(), b.thread.blocks()
 	}
 }

@@ -21,3 +21,10 @@ func (thread) cpuTime() time.Duration {
 	_, _, _ = syscall.RawSyscall(syscall.SYS_CLOCK_GETTIME, clockThreadCPUTime, uintptr(unsafe.Pointer(&now)), 0)
 	return time.Duration(now.Nano())
 }
+
+// blocks returns how often t has given up its core. It may be called on t alone.
+func (thread) blocks() int64 {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_THREAD, &usage) // it cannot fail either
+	return int64(usage.Nvcsw)                            //nolint:unconvert // it has 32 bits on some processors
+}

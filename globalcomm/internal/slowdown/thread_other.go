@@ -13,3 +13,5 @@ func currentThread() thread { return thread{time.Now()} }
 func (thread) isCurrent() bool { return true }
 
 func (t thread) cpuTime() time.Duration { return time.Since(t.started) }
+
+func (thread) blocks() int64 { return 0 }
