@@ -91,7 +91,7 @@ func bruteForce(records int64, costs []cost, m Model) float64 {
 
 func TestNoSplitEndsSooner(t *testing.T) {
 	r := rand.New(rand.NewPCG(4, 4))
-	for range 500 {
+	for range trials(500) {
 		p := randomProblem(r, 4, 5, 24)
 		p.DiskBytesPerSecond = float64(r.IntN(2)) * logUniform(r, 0.1, 10)
 		for _, m := range []Model{Linear, Rounds} {
@@ -131,7 +131,7 @@ func largeProblem(sites int, records int64) Problem {
 
 func TestLargeJobsEndTogether(t *testing.T) {
 	for _, records := range []int64{1e12, MaxRecords} {
-		plan := mustBalance(t, largeProblem(1000, records))
+		plan := mustBalance(t, largeProblem(trials(1000), records))
 		if first := slices.Min(plan.Finish); !near(first, plan.Total, 1e-5) {
 			t.Errorf("%d records: sites end from %v to %v", records, first, plan.Total)
 		}

@@ -51,7 +51,7 @@ func TestMemoryAndAbsencesAgainstEverySplit(t *testing.T) {
 	r := rand.New(rand.NewPCG(7, 7))
 	seen := make(map[Limit]int)
 	refused := 0
-	for range 250 {
+	for range trials(250) {
 		p := randomProblem(r, 4, 4, 14)
 		p.WorkerBytes, p.HeldBytes = r.Int64N(3)*5, r.Int64N(3)
 		for i := range p.Sites {
@@ -85,7 +85,7 @@ func TestMemoryAndAbsencesAgainstEverySplit(t *testing.T) {
 			}
 		}
 	}
-	if seen[Memory] < 40 || seen[Unused] < 40 || refused < 10 {
+	if min(seen[Memory], seen[Unused]) < trials(40) || refused < trials(10) {
 		t.Errorf("the problems try too little: %v, and %d refused", seen, refused)
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/farspan-hpc/farspan/internal/testbed"
 )
 
 // A simulation follows every record from request to result. It shares no
@@ -148,11 +150,19 @@ func mustBalance(t *testing.T, p Problem) Plan {
 	return plan
 }
 
+// trials spares the race detector most of the cases, in which it has nothing to find.
+func trials(n int) int {
+	if testbed.RaceDetectorIsOn() {
+		return n / 5
+	}
+	return n
+}
+
 func near(a, b, tolerance float64) bool { return math.Abs(a-b) <= tolerance*max(a, b) }
 
 func TestRoundsAreExactWhenSitesDoNotQueueForTheDisk(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
-	for range 400 {
+	for range trials(400) {
 		p := randomProblem(r, 4, 12, 300)
 		if len(p.Sites) == 1 {
 			p.DiskBytesPerSecond = logUniform(r, 0.1, 30)
@@ -168,7 +178,7 @@ func TestRoundsAreExactWhenSitesDoNotQueueForTheDisk(t *testing.T) {
 
 func TestAskingFurtherAheadHidesALongerRoundTrip(t *testing.T) {
 	r := rand.New(rand.NewPCG(7, 7))
-	for range 50 {
+	for range trials(50) {
 		p := randomProblem(r, 3, 3, 1)
 		p.Records, p.Prefetch, p.Ahead = 1000, true, 2+r.IntN(4)
 		got := mustBalance(t, p)
@@ -181,7 +191,7 @@ func TestAskingFurtherAheadHidesALongerRoundTrip(t *testing.T) {
 func TestPredictionHoldsWhicheverModelIsChosen(t *testing.T) {
 	r := rand.New(rand.NewPCG(2, 2))
 	chosen := make(map[Model]int)
-	for range 400 {
+	for range trials(400) {
 		p := randomProblem(r, 4, 12, 600)
 		got := mustBalance(t, p)
 		chosen[got.Model]++
@@ -189,7 +199,7 @@ func TestPredictionHoldsWhicheverModelIsChosen(t *testing.T) {
 			t.Fatalf("%+v: ends at %v, predicted %v by the %s model", p, want, got.Total, got.Model)
 		}
 	}
-	if chosen[Linear] < 40 || chosen[Rounds] < 40 {
+	if min(chosen[Linear], chosen[Rounds]) < trials(40) {
 		t.Errorf("the problems try too few of one model: %v", chosen)
 	}
 }

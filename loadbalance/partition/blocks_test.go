@@ -211,7 +211,7 @@ func TestBlocksAgainstEveryAssignmentOfWholeOnes(t *testing.T) {
 func TestManyBlocksHaveNearlyTheSurfaceOfBoxes(t *testing.T) {
 	r := rand.New(rand.NewPCG(8, 8))
 	d := randomDice(r, [3]int{8, 6, 6}, 10, 10)
-	for sites := 2; sites <= 6; sites++ {
+	for sites := 2; sites <= max(2, trials(6)); sites++ {
 		m := randomMachine(r, sites, 1)
 		blocks, boxes := must(m.Blocks(d.Mesh, Load{})), must(m.Boxes(Grid{Cells: [3]int{80, 60, 60}}, Load{}))
 		ratio := m.cost(blocks.Faces) / m.cost(boxes.Faces)

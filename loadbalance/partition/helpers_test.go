@@ -10,7 +10,7 @@ import (
 // trials spares the race detector most of the costliest cases.
 func trials(n int) int {
 	if testbed.RaceDetectorIsOn() {
-		return n / 10
+		return n / 20
 	}
 	return n
 }

@@ -21,6 +21,13 @@ func shape(milliseconds int, megabits, loss float64) emulate.Shape {
 	return emulate.Shape{Delay: time.Duration(milliseconds) * time.Millisecond, BytesPerSecond: megabits * mbit, Loss: loss}
 }
 
+// skipUnderRace is for a test that adds figures but no concurrency, where every packet is ten times as dear.
+func skipUnderRace(t *testing.T) {
+	if testbed.RaceDetectorIsOn() {
+		t.Skip("it runs without the race detector")
+	}
+}
+
 func checkPath(t *testing.T, got Path, want emulate.Shape, tolerance float64) {
 	t.Helper()
 	latency, rate := got.Latency.Seconds()/want.Delay.Seconds(), got.BytesPerSecond/want.BytesPerSecond
@@ -53,12 +60,11 @@ func measurePair(t *testing.T, link emulate.Shape, effort Effort) (path Path, to
 }
 
 func TestThoroughIsWithinATenthOfTheEmulator(t *testing.T) {
-	links := []emulate.Shape{shape(1, 1.6, 0)}
-	if !testbed.RaceDetectorIsOn() {
-		links = append(links, shape(78, 1.6, 0.01), shape(150, 1.6, 0), shape(20, 6.4, 0.001), shape(40, 10, 0.001),
-			shape(5, 50, 0.01), shape(45, 100, 0.001), shape(1, 500, 0), shape(100, 500, 0))
-	}
-	for _, link := range links {
+	skipUnderRace(t)
+	for _, link := range []emulate.Shape{
+		shape(1, 1.6, 0), shape(78, 1.6, 0.01), shape(150, 1.6, 0), shape(20, 6.4, 0.001), shape(40, 10, 0.001),
+		shape(5, 50, 0.01), shape(45, 100, 0.001), shape(1, 500, 0), shape(100, 500, 0),
+	} {
 		t.Run(fmt.Sprintf("%v,%gMbit,%g", link.Delay, link.BytesPerSecond/mbit, link.Loss), func(t *testing.T) {
 			path, took := measurePair(t, link, Thorough)
 			checkPath(t, path, link, 0.1)
@@ -71,6 +77,7 @@ func TestThoroughIsWithinATenthOfTheEmulator(t *testing.T) {
 
 // Its gateway would take two minutes' worth of noise at once.
 func TestAVerySlowLinkIsNotFlooded(t *testing.T) {
+	skipUnderRace(t)
 	link := shape(300, 0.256, 0)
 	path, took := measurePair(t, link, Thorough)
 	if checkPath(t, path, link, 0.2); took > 80*time.Second {
@@ -109,6 +116,7 @@ func survey(t *testing.T, layout testbed.Layout, s Survey) (results []Result) {
 }
 
 func TestSurveyMeasuresEveryLink(t *testing.T) {
+	skipUnderRace(t)
 	shapes := map[[2]int]emulate.Shape{{0, 1}: shape(5, 2, 0), {0, 2}: shape(30, 1.6, 0), {1, 2}: shape(12, 3, 0)}
 	results := survey(t, testbed.Layout{Ranks: []int{2, 1, 2}, Shapes: shapes}, Survey{Effort: Thorough})
 	if len(results) != len(shapes) {
@@ -120,6 +128,7 @@ func TestSurveyMeasuresEveryLink(t *testing.T) {
 }
 
 func TestSurveyGivesTheSlowerDirection(t *testing.T) {
+	skipUnderRace(t)
 	for slow := range 2 {
 		results := survey(t, testbed.Layout{Ranks: []int{1, 1}, Shape: shape(10, 2, 0), Tune: func(c *gateway.Config) {
 			if c.Site == testbed.SiteName(slow) {
@@ -134,7 +143,7 @@ func TestSurveyGivesTheSlowerDirection(t *testing.T) {
 
 func TestSurveyOutOfTimeHasMeasuredTheUnknownLink(t *testing.T) {
 	unknown := [2]int{1, 3}
-	layout := testbed.Layout{Ranks: []int{1, 1, 1, 1}, Shape: shape(5, 0.5, 0), Shapes: map[[2]int]emulate.Shape{unknown: shape(0, 0.5, 0)}}
+	layout := testbed.Layout{Ranks: []int{1, 2, 1, 1}, Shape: shape(5, 0.5, 0), Shapes: map[[2]int]emulate.Shape{unknown: shape(0, 0.5, 0)}}
 	results := survey(t, layout, Survey{Effort: Quick, Limit: time.Millisecond})
 	if len(results) != 2 || results[0].Sites != [2]int{0, 2} || results[1].Sites != unknown {
 		t.Errorf("got %v, and wanted only the round with %v", results, unknown)
