@@ -13,6 +13,7 @@ import (
 // runLed is runRanks for an application whose rank 0 has the input: it runs lead, and the others follow.
 // A fault of rank 0's own is returned as it is, since its user needs no site and rank to place it.
 func (p *placement) runLed(cmd *cobra.Command, lead, follow func(ctx context.Context, world *globalcomm.Comm) error) error {
+	p.computes = true
 	var ownFault error
 	err := p.runRanks(cmd, func(ctx context.Context, world *globalcomm.Comm) error {
 		if world.Rank() != 0 {

@@ -37,7 +37,8 @@ type placement struct {
 	ranks                 int
 	wait                  time.Duration
 
-	file *sites.File // if set, stands in for path
+	file     *sites.File // if set, stands in for path
+	computes bool        // the ranks keep their processors busy
 }
 
 func addPlacementFlags(cmd *cobra.Command) *placement {
@@ -125,7 +126,7 @@ func (p *placement) runRanks(cmd *cobra.Command, body func(ctx context.Context, 
 	if err != nil {
 		return err
 	}
-	if p.local {
+	if p.local && p.computes {
 		// The gateways share this process. Go would keep them waiting tens of milliseconds behind
 		// ranks that compute, which a link takes for congestion; the kernel runs a woken thread at once.
 		cores := runtime.GOMAXPROCS(0)
