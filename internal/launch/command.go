@@ -48,6 +48,7 @@ func (c *Command) Run(ctx context.Context, part *Part) error {
 	signals := Notify(syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT,
 		syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGTSTP, syscall.SIGCONT)
 	defer signal.Stop(signals)
+	part.hear()
 
 	// The signal for a parent's death comes when the thread that started the child ends.
 	runtime.LockOSThread()

@@ -13,6 +13,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -82,6 +83,10 @@ type Part struct {
 	release  func() // if set, called when the part is over
 
 	awaiting atomic.Bool // another site has yet to join
+
+	// A user who is told of a wait may interrupt it at once, so that is put off until the program catches signals.
+	hearing chan struct{}
+	hear    func() // closes it
 
 	over    chan struct{} // closed once the fields below are set
 	failure error
@@ -166,11 +171,14 @@ func (p *Part) Run(ctx context.Context, program Program) ([]wire.Traffic, error)
 		defer p.release()
 	}
 	defer p.conn.Close()
+	p.hearing = make(chan struct{})
+	p.hear = sync.OnceFunc(func() { close(p.hearing) })
 	go func() {
 		defer close(p.over)
 		p.traffic, p.failure = p.follow()
 	}()
 	err := program(ctx, p)
+	p.hear()
 	cause := "the program returned without joining the job"
 	var abort *globalcomm.AbortError
 	if errors.As(err, &abort) {
@@ -203,6 +211,7 @@ func (p *Part) follow() ([]wire.Traffic, error) {
 			}
 			p.awaiting.Store(len(waiting.Sites) > 0)
 			if p.job.Waiting != nil {
+				<-p.hearing
 				p.job.Waiting(waiting)
 			}
 		case wire.KindWelcome, wire.KindUsage:
@@ -242,6 +251,7 @@ func (p *Part) withdraw(s os.Signal) error {
 func Interruptible(program Program) Program {
 	return func(ctx context.Context, part *Part) error {
 		signals := Notify(syscall.SIGINT, syscall.SIGTERM)
+		part.hear()
 		go func() { // Part.Run waits for over, which ends it
 			defer signal.Stop(signals)
 			select {
