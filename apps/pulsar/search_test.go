@@ -225,7 +225,9 @@ func TestAFailedReadEndsEverySite(t *testing.T) {
 	req.Recording.Data = badSector{req.Recording.Data, 700_000}
 	synctest.Test(t, func(t *testing.T) {
 		var result *Result
-		for site, err := range testbed.New(t, serverOnly(nil)).RunEach(t.Context(), searching(req, &result)) {
+		layout := serverOnly(nil)
+		layout.Shape = emulate.Shape{Delay: time.Millisecond, BytesPerSecond: 1e8} // or it would be probed
+		for site, err := range testbed.New(t, layout).RunEach(t.Context(), searching(req, &result)) {
 			if err == nil || !strings.Contains(err.Error(), "reading the recording") || !strings.Contains(err.Error(), "input/output error") {
 				t.Errorf("site %d ended with %v", site, err)
 			}

@@ -51,7 +51,7 @@ func TestProgramsAreToldTheLayout(t *testing.T) {
 		})
 		err := bed.Run(t.Context(), func(ctx context.Context, world *globalcomm.Comm) error {
 			got := fmt.Sprint(world.Sites(), world.Link(0, 1), world.Link(0, 2))
-			if want := "[{site0 [0] 1} {site1 [1 2] 3} {site2 [3] 2}] {20ms 1e+06} {90ms 500000}"; got != want {
+			if want := "[{site0 [0] 1 0} {site1 [1 2] 3 0} {site2 [3] 2 0}] {20ms 1e+06} {90ms 500000}"; got != want {
 				return fmt.Errorf("told %s, want %s", got, want)
 			}
 			if world.Rank() != 0 && world.Rank() != 3 {
