@@ -7,7 +7,7 @@ import (
 
 	"github.com/farspan-hpc/farspan/apps/pulsar/dedisperse"
 	"github.com/farspan-hpc/farspan/apps/pulsar/periodicity"
-	"github.com/farspan-hpc/farspan/apps/pulsar/voltage"
+	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
 	"github.com/farspan-hpc/farspan/globalcomm"
 )
 
@@ -86,7 +86,7 @@ func (j job) blocksIn(size int) int { return (size - j.overlap()) / j.Plan.Advan
 func (j job) binsIn(blocks int) int { return j.Plan.Trials.Count * blocks * j.Plan.BlockBins }
 
 // readPadded fills dst from offset on, with zeros outside the recording.
-func readPadded(dst []byte, from voltage.Recording, offset int64) error {
+func readPadded(dst []byte, from recording.Recording, offset int64) error {
 	size, length := int64(len(dst)), from.Samples*int64(from.Format.SampleBytes())
 	start := min(max(-offset, 0), size)
 	end := min(max(length-offset, start), size)

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/farspan-hpc/farspan/apps/internal/probe"
-	"github.com/farspan-hpc/farspan/apps/pulsar/voltage"
+	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
 	"github.com/farspan-hpc/farspan/globalcomm"
 	"github.com/farspan-hpc/farspan/loadbalance"
 )
@@ -25,7 +25,7 @@ func since(start time.Time) float64 { return max(clockTick, time.Since(start)).S
 
 // measure returns the figures that the balancer needs. It runs at the root,
 // while the other ranks are in submitToMeasuring.
-func (r *rank) measure(ctx context.Context, recording voltage.Recording) (loadbalance.Problem, error) {
+func (r *rank) measure(ctx context.Context, input recording.Recording) (loadbalance.Problem, error) {
 	p := loadbalance.Problem{
 		Records:     r.records(),
 		RecordBytes: float64(max(r.recordBytes(), 4*r.recordBins())), // whichever direction is the busier
@@ -34,9 +34,9 @@ func (r *rank) measure(ctx context.Context, recording voltage.Recording) (loadba
 		Ahead:       r.maxWindow() - 1,
 	}
 	// The middle of the recording, which reading the header has not cached, times the disk.
-	length := recording.Samples * int64(recording.Format.SampleBytes())
+	length := input.Samples * int64(input.Format.SampleBytes())
 	sample, start := make([]byte, min(max(length/16, minDiskSample), maxDiskSample)), time.Now()
-	if err := readPadded(sample, recording, length/2); err != nil {
+	if err := readPadded(sample, input, length/2); err != nil {
 		return p, err
 	}
 	p.DiskBytesPerSecond = float64(len(sample)) / since(start)

@@ -22,7 +22,7 @@ import (
 
 	"github.com/farspan-hpc/farspan/apps/pulsar/dedisperse"
 	"github.com/farspan-hpc/farspan/apps/pulsar/periodicity"
-	"github.com/farspan-hpc/farspan/apps/pulsar/voltage"
+	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
 	"github.com/farspan-hpc/farspan/globalcomm"
 )
 
@@ -46,7 +46,7 @@ const (
 
 // A Request says what to search.
 type Request struct {
-	Recording  voltage.Recording
+	Recording  recording.Recording
 	Trials     dedisperse.Trials
 	Resolution time.Duration // of the series; 0 for dedisperse.NewPlan's default
 

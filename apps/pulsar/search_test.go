@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/farspan-hpc/farspan/apps/pulsar/dedisperse"
+	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
 	"github.com/farspan-hpc/farspan/apps/pulsar/simulate"
-	"github.com/farspan-hpc/farspan/apps/pulsar/voltage"
 	"github.com/farspan-hpc/farspan/globalcomm"
 	"github.com/farspan-hpc/farspan/internal/launch"
 	"github.com/farspan-hpc/farspan/internal/testbed"
@@ -26,7 +26,7 @@ import (
 // small is an observation of about a dozen records.
 func small() simulate.Observation {
 	return simulate.Observation{
-		Format:   voltage.Format{Centre: 150, Bandwidth: 0.25, Polarisations: 2},
+		Format:   recording.Format{Centre: 150, Bandwidth: 0.25, Channels: 1, Polarisations: 2},
 		Duration: 801 * time.Millisecond,
 		Pulsar:   simulate.Pulsar{DM: 12, Period: 0.00731, Duty: 0.05, Brightness: 0.5},
 	}
@@ -39,7 +39,7 @@ func request(t *testing.T, o simulate.Observation) Request {
 		t.Fatal(err)
 	}
 	return Request{
-		Recording: voltage.Recording{Format: o.Format, Samples: o.Samples(), Data: bytes.NewReader(data.Bytes())},
+		Recording: recording.Recording{Format: o.Format, Samples: o.Samples(), Data: bytes.NewReader(data.Bytes())},
 		Trials:    dedisperse.Trials{From: 11, Step: 1, Count: 3},
 	}
 }
@@ -69,11 +69,11 @@ func search(t *testing.T, run func(context.Context, body) error, req Request) (r
 func alone(ranks int) func(context.Context, body) error { return globalcomm.Config{Ranks: ranks}.Run }
 
 func TestFindsThePulsarInEveryFormat(t *testing.T) {
-	for _, f := range []voltage.Format{
-		{Centre: 150, Bandwidth: 0.25, Polarisations: 1},
-		{Centre: 150, Bandwidth: -0.25, Polarisations: 2},
-		{Centre: 150, Bandwidth: 0.25, Polarisations: 2, Real: true},
-		{Centre: 150, Bandwidth: -0.25, Polarisations: 1, Real: true},
+	for _, f := range []recording.Format{
+		{Centre: 150, Bandwidth: 0.25, Channels: 1, Polarisations: 1},
+		{Centre: 150, Bandwidth: -0.25, Channels: 1, Polarisations: 2},
+		{Centre: 150, Bandwidth: 0.25, Channels: 1, Polarisations: 2, Real: true},
+		{Centre: 150, Bandwidth: -0.25, Channels: 1, Polarisations: 1, Real: true},
 	} {
 		o := small()
 		o.Format = f
@@ -240,7 +240,7 @@ func TestLimits(t *testing.T) {
 		"above the limit of 67108864": {Trials: dedisperse.Trials{Count: 1}, Resolution: time.Microsecond},
 		"above the limit of 8 GiB":    {Trials: dedisperse.Trials{Step: 0.01, Count: 1000}},
 	} {
-		req.Recording = voltage.Recording{Format: small().Format, Samples: 1e9}
+		req.Recording = recording.Recording{Format: small().Format, Samples: 1e9}
 		if _, err := newJob(req); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/farspan-hpc/farspan/apps/pulsar/voltage"
+	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
 	"github.com/farspan-hpc/farspan/loadbalance"
 	"github.com/farspan-hpc/farspan/loadbalance/partition"
 )
@@ -33,13 +33,13 @@ type deal struct {
 }
 
 // shareOut gives each worker its first stretch.
-func (r *rank) shareOut(ctx context.Context, recording voltage.Recording) (deal, error) {
+func (r *rank) shareOut(ctx context.Context, input recording.Recording) (deal, error) {
 	sites := r.world.Sites()
 	problem := loadbalance.Problem{Sites: []loadbalance.Site{{RecordTime: clockTick.Seconds()}}}
 	plan := loadbalance.Plan{Shares: []int64{r.records()}, Finish: []float64{0}}
 	if len(sites) > 1 {
 		var err error
-		if problem, err = r.measure(ctx, recording); err != nil {
+		if problem, err = r.measure(ctx, input); err != nil {
 			return deal{}, err
 		}
 		if plan, err = loadbalance.Balance(problem); err != nil {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/farspan-hpc/farspan/apps/pulsar"
 	"github.com/farspan-hpc/farspan/apps/pulsar/dedisperse"
+	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
 	"github.com/farspan-hpc/farspan/apps/pulsar/simulate"
-	"github.com/farspan-hpc/farspan/apps/pulsar/voltage"
 	"github.com/farspan-hpc/farspan/sites"
 )
 
@@ -100,7 +100,7 @@ the sites' speeds are emulated on this machine. Nothing needs to be set up.`,
 		result, err := searchOn(cmd, place, func() (pulsar.Request, io.Closer, error) {
 			fmt.Fprintln(cmd.ErrOrStderr(), "Measuring the sites' speeds, to share the work out.")
 			return pulsar.Request{
-				Recording:   voltage.Recording{Format: o.Format, Samples: o.Samples(), Data: bytes.NewReader(data.Bytes())},
+				Recording:   recording.Recording{Format: o.Format, Samples: o.Samples(), Data: bytes.NewReader(data.Bytes())},
 				Trials:      d.trials,
 				Calibration: d.calibration,
 			}, io.NopCloser(nil), nil

@@ -15,8 +15,8 @@ import (
 	"github.com/farspan-hpc/farspan/apps/pulsar"
 	"github.com/farspan-hpc/farspan/apps/pulsar/dedisperse"
 	"github.com/farspan-hpc/farspan/apps/pulsar/periodicity"
+	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
 	"github.com/farspan-hpc/farspan/apps/pulsar/simulate"
-	"github.com/farspan-hpc/farspan/apps/pulsar/voltage"
 )
 
 type pulsarReport struct {
@@ -34,7 +34,7 @@ type pulsarReport struct {
 
 type recordingReport struct {
 	Name string `json:"name"`
-	voltage.Format
+	recording.Format
 	Duration float64 `json:"duration_s"`
 }
 
@@ -48,7 +48,7 @@ type seriesReport struct {
 	Files      []string  `json:"files,omitempty"`
 }
 
-func newRecordingReport(name string, format voltage.Format, samples int64) recordingReport {
+func newRecordingReport(name string, format recording.Format, samples int64) recordingReport {
 	return recordingReport{name, format, float64(samples) / format.Rate()}
 }
 
@@ -61,7 +61,7 @@ func newPulsarReport(name string, result *pulsar.Result, emulated bool) *pulsarR
 	r := &pulsarReport{
 		Recording: newRecordingReport(name, plan.Format, plan.Samples),
 		Series: seriesReport{
-			Constant: voltage.DispersionConstant, Reference: plan.Format.Top(),
+			Constant: recording.DispersionConstant, Reference: plan.Format.Top(),
 			Bins: plan.Bins, Resolution: plan.Resolution(), SHA256: result.Series.SHA256(),
 		},
 		Candidates: result.Candidates, Emulated: emulated, Sites: result.Sites, plan: plan,

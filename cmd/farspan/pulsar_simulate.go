@@ -10,15 +10,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/farspan-hpc/farspan/apps/pulsar/dada"
+	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
 	"github.com/farspan-hpc/farspan/apps/pulsar/simulate"
-	"github.com/farspan-hpc/farspan/apps/pulsar/voltage"
 )
 
 // defaultObservation is of a millisecond pulsar such as globular clusters hold.
 // Its single pulses are lost in the noise, and dispersion smears each over most of a period.
 func defaultObservation() simulate.Observation {
 	return simulate.Observation{
-		Format:   voltage.Format{Centre: 327, Bandwidth: 1, Polarisations: 2},
+		Format:   recording.Format{Centre: 327, Bandwidth: 1, Channels: 1, Polarisations: 2},
 		Duration: 10 * time.Second,
 		Pulsar:   simulate.Pulsar{DM: 18, Period: 5.757e-3, Duty: 0.04, Brightness: 0.06},
 		Seed:     1,
@@ -70,14 +70,14 @@ is a fair test of any de-dispersion code. The same flags give the same file.`,
 		if err != nil {
 			return err
 		}
-		recording := newRecordingReport(path, o.Format, o.Samples())
+		written := newRecordingReport(path, o.Format, o.Samples())
 		if *asJSON {
 			return printJSON(cmd, struct {
 				Recording recordingReport `json:"recording"`
 				Injected  simulate.Pulsar `json:"injected"`
-			}{recording, o.Pulsar})
+			}{written, o.Pulsar})
 		}
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "Wrote %v; DM %g, period %v, brightness %g.\n", recording, o.Pulsar.DM, *period, o.Pulsar.Brightness)
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "Wrote %v; DM %g, period %v, brightness %g.\n", written, o.Pulsar.DM, *period, o.Pulsar.Brightness)
 		return err
 	}
 	return cmd

@@ -8,12 +8,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/farspan-hpc/farspan/apps/pulsar/voltage"
+	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
 )
 
 const plain = "HDR_SIZE 4096\nFREQ 320.0\nBW -16\nTSAMP 0.0625\nNBIT 8\nNDIM 2\nNPOL 2\nNCHAN 1\n"
 
-var plainFormat = voltage.Format{Centre: 320, Bandwidth: -16, Polarisations: 2}
+var plainFormat = recording.Format{Centre: 320, Bandwidth: -16, Channels: 1, Polarisations: 2}
 
 func padded(text string, size int) []byte {
 	return append([]byte(text), make([]byte, size-len(text))...)
@@ -25,16 +25,16 @@ func TestRealRecordings(t *testing.T) {
 		t.Skip("FARSPAN_TESTDATA does not name a folder of recordings")
 	}
 	for name, want := range map[string]struct {
-		format  voltage.Format
+		format  recording.Format
 		samples int64
 		values  [2][]complex64
 	}{
 		"sample.dada": {
-			voltage.Format{Centre: 320, Bandwidth: 16, Polarisations: 2}, 16000,
+			recording.Format{Centre: 320, Bandwidth: 16, Channels: 1, Polarisations: 2}, 16000,
 			[2][]complex64{{-38 - 38i, -38 - 38i, -105 + 60i}, {-38 - 38i, -40, 85 - 15i}},
 		},
 		"sample_meerkat.dada": {
-			voltage.Format{Centre: 1400, Bandwidth: 400, Polarisations: 2, Real: true}, 28672 / 4,
+			recording.Format{Centre: 1400, Bandwidth: 400, Channels: 1, Polarisations: 2, Real: true}, 28672 / 4,
 			[2][]complex64{{-15, -20, -14, -8}, {5, 40, 2, -7}},
 		},
 	} {
@@ -124,7 +124,7 @@ func TestRefusals(t *testing.T) {
 // FuzzParseHeader checks that whatever is accepted is usable, and survives being written.
 func FuzzParseHeader(f *testing.F) {
 	f.Add([]byte(plain))
-	f.Add(bytes.TrimRight(AppendHeader(nil, voltage.Format{Centre: 1400, Bandwidth: 400, Polarisations: 1, Real: true}), "\x00"))
+	f.Add(bytes.TrimRight(AppendHeader(nil, recording.Format{Centre: 1400, Bandwidth: 400, Channels: 1, Polarisations: 1, Real: true}), "\x00"))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		start := padded(string(text), len(text)+4096)
 		h, err := ParseHeader(start)

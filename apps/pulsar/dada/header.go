@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/farspan-hpc/farspan/apps/pulsar/voltage"
+	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
 )
 
 const (
@@ -23,14 +23,14 @@ const (
 // A Header is what the search needs of a recording's header.
 type Header struct {
 	Size   int // bytes before the first sample
-	Format voltage.Format
+	Format recording.Format
 }
 
 // foreignInstruments pack their samples in ways of their own, which nothing
 // else in their headers reveals.
 var foreignInstruments = []string{"CASPSR", "CPSR2", "MKBF", "MKBFRO"}
 
-// layoutKeys gives, for each key that affects the layout, the values that mean a voltage.Format.
+// layoutKeys gives, for each key that affects the layout, the values that mean a recording.Format.
 var layoutKeys = []struct {
 	key   string
 	known []string
@@ -68,7 +68,8 @@ func ParseHeader(start []byte) (Header, error) {
 	}
 	f.checkLayout()
 	f.number("NBIT") // has no default
-	format := voltage.Format{
+	format := recording.Format{
+		Channels:      1,
 		Centre:        f.number("FREQ"),
 		Bandwidth:     f.number("BW"),
 		Polarisations: int(f.number("NPOL")),
@@ -86,7 +87,7 @@ func ParseHeader(start []byte) (Header, error) {
 }
 
 // interval returns TSAMP: the microseconds from one value to the next.
-func interval(f voltage.Format) float64 { return 1e6 / f.Rate() / float64(f.SampleValues()) }
+func interval(f recording.Format) float64 { return 1e6 / f.Rate() / float64(f.SampleValues()) }
 
 func headerSize(start []byte) (int, error) {
 	values := split(start[:min(defaultHeaderSize, len(start))]).values["HDR_SIZE"]
@@ -156,7 +157,7 @@ func (f *fields) checkLayout() {
 }
 
 // AppendHeader appends to dst a header for a simulated recording in format f.
-func AppendHeader(dst []byte, f voltage.Format) []byte {
+func AppendHeader(dst []byte, f recording.Format) []byte {
 	end := len(dst) + defaultHeaderSize
 	dst = fmt.Appendf(dst, `HEADER       DADA
 HDR_VERSION  1.0

@@ -12,13 +12,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
 	"github.com/farspan-hpc/farspan/apps/pulsar/simulate"
-	"github.com/farspan-hpc/farspan/apps/pulsar/voltage"
 )
 
-var band = voltage.Format{Centre: 408, Bandwidth: 1, Polarisations: 1}
+var band = recording.Format{Centre: 408, Bandwidth: 1, Channels: 1, Polarisations: 1}
 
-func everyFormat(t *testing.T, test func(*testing.T, voltage.Format)) {
+func everyFormat(t *testing.T, test func(*testing.T, recording.Format)) {
 	for i := range 8 {
 		f := band
 		f.Bandwidth, f.Polarisations, f.Real = float64(1-i&1*2), 1+i>>1&1, i>>2 == 1
@@ -26,7 +26,7 @@ func everyFormat(t *testing.T, test func(*testing.T, voltage.Format)) {
 	}
 }
 
-func mustPlan(tb testing.TB, f voltage.Format, samples int, trials Trials, resolution time.Duration) Plan {
+func mustPlan(tb testing.TB, f recording.Format, samples int, trials Trials, resolution time.Duration) Plan {
 	tb.Helper()
 	p, err := NewPlan(f, int64(samples), trials, resolution)
 	if err != nil {
@@ -36,17 +36,17 @@ func mustPlan(tb testing.TB, f voltage.Format, samples int, trials Trials, resol
 }
 
 // series returns the series of the last trial.
-func series(e *Engine, recording []byte) []float32 {
+func series(e *Engine, data []byte) []float32 {
 	p, n := e.plan, int(e.plan.Blocks())
 	offset, size := p.Span(0, n)
 	raw, out := make([]byte, size), make([]float32, p.Trials.Count*n*p.BlockBins)
-	copy(raw[-offset:], recording)
+	copy(raw[-offset:], data)
 	_ = e.Process(context.Background(), out, raw, n) // only its context makes it fail
 	return out[(p.Trials.Count-1)*n*p.BlockBins:][:p.Bins]
 }
 
 // impulse returns a recording of nothing but a dispersed impulse in the last polarisation.
-func impulse(f voltage.Format, dm float64, at, samples int) []byte {
+func impulse(f recording.Format, dm float64, at, samples int) []byte {
 	values, sweep := make([]complex64, samples*f.SampleValues()), simulate.Sweep(f, dm)
 	for i, v := range sweep {
 		values[at*f.SampleValues()+i] = v * complex(float32(60*math.Sqrt(float64(len(sweep)))), 0)
@@ -64,7 +64,7 @@ func total(x []float32) (sum float64) {
 }
 
 func TestImpulseIsRestoredAtEveryBoundary(t *testing.T) {
-	everyFormat(t, func(t *testing.T, f voltage.Format) {
+	everyFormat(t, func(t *testing.T, f recording.Format) {
 		const samples = 20000
 		p := mustPlan(t, f, samples, Trials{From: 3, Step: 0.5, Count: 5}, time.Microsecond)
 		e := NewEngine(p)
@@ -82,7 +82,7 @@ func TestImpulseIsRestoredAtEveryBoundary(t *testing.T) {
 }
 
 func TestWrongSignsSmearTheImpulse(t *testing.T) {
-	everyFormat(t, func(t *testing.T, f voltage.Format) {
+	everyFormat(t, func(t *testing.T, f recording.Format) {
 		const samples, at = 8000, 3000
 		raw, trials := impulse(f, 5, at, samples), Trials{From: 5, Count: 1}
 		conjugated := NewEngine(mustPlan(t, f, samples, trials, time.Microsecond))

@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/farspan-hpc/farspan/apps/pulsar/fft"
-	"github.com/farspan-hpc/farspan/apps/pulsar/voltage"
+	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
 )
 
 // An Engine de-disperses blocks, for one goroutine at a time.
@@ -45,7 +45,7 @@ func NewEngine(p Plan) *Engine {
 // with frequencies in MHz, and s = 1 for the upper sideband and -1 for the lower.
 func (e *Engine) filter(dm float64, gain float32) []complex64 {
 	f, top := e.plan.Format, e.plan.Format.Top()
-	scale := -math.Copysign(1e6*voltage.DispersionConstant*dm/(top*top), f.Bandwidth)
+	scale := -math.Copysign(1e6*recording.DispersionConstant*dm/(top*top), f.Bandwidth)
 	h := make([]complex64, e.plan.BlockSize)
 	for i := range h {
 		offset := float64(e.inverse.Bin(i)) / float64(len(h)) // from the centre, in bandwidths

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/farspan-hpc/farspan/apps/pulsar/fft"
-	"github.com/farspan-hpc/farspan/apps/pulsar/voltage"
+	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
 )
 
 const (
@@ -28,7 +28,7 @@ const (
 
 // A Plan divides a recording into blocks. It holds no pointers, so it can be sent as it is.
 type Plan struct {
-	Format  voltage.Format
+	Format  recording.Format
 	Samples int64 // in the recording
 	Trials  Trials
 
@@ -41,7 +41,7 @@ type Plan struct {
 
 // NewPlan plans the de-dispersion of a recording into bins of about the given
 // resolution; 0 means 64 µs, or less for a very short recording.
-func NewPlan(format voltage.Format, samples int64, trials Trials, resolution time.Duration) (Plan, error) {
+func NewPlan(format recording.Format, samples int64, trials Trials, resolution time.Duration) (Plan, error) {
 	if trials.Count < 1 {
 		return Plan{}, errors.New("no trial DMs were given")
 	}
@@ -79,7 +79,7 @@ func NewPlan(format voltage.Format, samples int64, trials Trials, resolution tim
 	return p, nil
 }
 
-func tooShort(format voltage.Format, samples, dm, sweep, bin float64) error {
+func tooShort(format recording.Format, samples, dm, sweep, bin float64) error {
 	rate := format.Rate()
 	if samples < bin {
 		return fmt.Errorf("the recording lasts %s, less than one bin of %s", span(samples/rate), span(bin/rate))
@@ -89,7 +89,7 @@ func tooShort(format voltage.Format, samples, dm, sweep, bin float64) error {
 }
 
 // largestDM returns a round DM whose sweep is just within the given number of samples.
-func largestDM(format voltage.Format, samples float64) float64 {
+func largestDM(format recording.Format, samples float64) float64 {
 	dm := round3(samples/format.Rate()/format.Sweep(1)*(1-1e-9), math.Floor)
 	return Trials{From: dm}.DM(0)
 }

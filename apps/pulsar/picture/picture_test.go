@@ -8,12 +8,12 @@ import (
 
 	"github.com/farspan-hpc/farspan/apps/pulsar/dedisperse"
 	"github.com/farspan-hpc/farspan/apps/pulsar/periodicity"
-	"github.com/farspan-hpc/farspan/apps/pulsar/voltage"
+	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
 )
 
 // The least that a search can hand over leaves the axes with no extent of their own.
 func TestDrawsOneTrialOfTwoPhases(t *testing.T) {
-	plan, err := dedisperse.NewPlan(voltage.Format{Centre: 408, Bandwidth: 1, Polarisations: 1}, 1e6, dedisperse.Trials{From: 3, Count: 1}, 0)
+	plan, err := dedisperse.NewPlan(recording.Format{Centre: 408, Bandwidth: 1, Channels: 1, Polarisations: 1}, 1e6, dedisperse.Trials{From: 3, Count: 1}, 0)
 	if err != nil {
 		t.Fatal(err)
 	}

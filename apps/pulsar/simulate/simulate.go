@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/farspan-hpc/farspan/apps/pulsar/fft"
-	"github.com/farspan-hpc/farspan/apps/pulsar/voltage"
+	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
 )
 
 const (
@@ -38,7 +38,7 @@ type Pulsar struct {
 
 // An Observation is a recording to simulate. The same one always gives the same bytes.
 type Observation struct {
-	Format   voltage.Format
+	Format   recording.Format
 	Duration time.Duration
 	Pulsar   Pulsar
 	Seed     uint64

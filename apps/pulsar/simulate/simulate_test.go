@@ -8,13 +8,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/farspan-hpc/farspan/apps/pulsar/voltage"
+	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
 )
 
 func TestTheSweepFallsByTheDelayLaw(t *testing.T) {
 	const dm = 10
 	for _, bandwidth := range []float64{2, -2} {
-		f := voltage.Format{Centre: 200, Bandwidth: bandwidth, Polarisations: 1}
+		f := recording.Format{Centre: 200, Bandwidth: bandwidth, Channels: 1, Polarisations: 1}
 		sweep := Sweep(f, dm)
 		for _, sky := range []float64{200.9, 200, 199.1} {
 			i := int(dm / 2.41e-4 * (1/(sky*sky) - 1/(201.0*201)) * f.Rate())
@@ -28,7 +28,7 @@ func TestTheSweepFallsByTheDelayLaw(t *testing.T) {
 
 func valid() Observation {
 	return Observation{
-		Format:   voltage.Format{Centre: 408, Bandwidth: 1, Polarisations: 2, Real: true},
+		Format:   recording.Format{Centre: 408, Bandwidth: 1, Channels: 1, Polarisations: 2, Real: true},
 		Duration: 50001 * time.Microsecond,
 		Pulsar:   Pulsar{DM: 5, Period: 0.01, Duty: 0.1, Brightness: 1},
 	}

@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/farspan-hpc/farspan/apps/pulsar/fft"
-	"github.com/farspan-hpc/farspan/apps/pulsar/voltage"
+	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
 )
 
 // Sweep returns the values that a receiver records of an impulse of unit energy
@@ -13,7 +13,7 @@ import (
 // At time t the whistle is at the frequency ν whose delay, K·DM/ν², exceeds the
 // top's by t. Its phase is the integral of ν less the local oscillator, and its
 // power follows dν/dt, as every frequency brings the same energy.
-func Sweep(f voltage.Format, dm float64) []complex64 {
+func Sweep(f recording.Format, dm float64) []complex64 {
 	rate := f.Rate() * float64(f.SampleValues())
 	sweep := make([]complex64, 1+int(f.Sweep(dm)*rate))
 	if len(sweep) == 1 {
@@ -23,7 +23,7 @@ func Sweep(f voltage.Format, dm float64) []complex64 {
 	if f.Real {
 		oscillator -= f.Bandwidth / 2
 	}
-	k, top := voltage.DispersionConstant*dm, f.Top()
+	k, top := recording.DispersionConstant*dm, f.Top()
 	var energy float64
 	for i := range sweep {
 		t := float64(i) / rate

@@ -1,10 +1,9 @@
-// Package voltage describes a telescope's sampled voltages, whatever file they
-// came in, and the law by which the interstellar medium delays them.
-package voltage
+// Package recording describes what a telescope has recorded, whatever file it
+// came in, and the law by which the interstellar medium delays it.
+package recording
 
 import (
 	"fmt"
-	"io"
 	"math"
 )
 
@@ -18,23 +17,31 @@ const (
 	maxFrequency = 1e6
 )
 
-// A Format describes one band sampled at the Nyquist rate into signed bytes,
-// in the order time, polarisation, real and imaginary part.
-//
-// Throughout, a sample is the data of 1/|Bandwidth| µs: for each polarisation
-// one complex value, or two successive real ones.
-type Format struct {
-	Centre        float64 `json:"centre_mhz"`
-	Bandwidth     float64 `json:"bandwidth_mhz"` // negative for the lower sideband
-	Polarisations int     `json:"polarisations"`
-	Real          bool    `json:"real"` // real values at twice the bandwidth, rather than complex ones
-}
+// A Kind says what a recording's values are.
+type Kind uint8
 
-// A Recording is a run of samples with no gaps.
-type Recording struct {
-	Format  Format
-	Samples int64
-	Data    io.ReaderAt // the first sample is at offset 0
+// The kinds of recording.
+const (
+	Voltages   Kind = iota // sampled at each channel's Nyquist rate
+	Filterbank             // power in each channel
+	Series                 // power, already de-dispersed and summed over the band
+)
+
+// A Format describes a band in equal, adjacent channels. Its values lie in the order
+// time, channel, polarisation, real and imaginary part. It holds no pointers, so it can be sent as it is.
+//
+// Throughout, a sample is the data of 1/Rate seconds, in all the channels. Of voltages
+// that is, for each channel and polarisation, one complex value or two real ones,
+// which are successive times. Of power it is one value for each channel.
+type Format struct {
+	Kind          Kind    `json:"-"`
+	Coding        Coding  `json:"-"`
+	Centre        float64 `json:"centre_mhz"`
+	Bandwidth     float64 `json:"bandwidth_mhz"` // negative if the channels descend, and voltages are then the lower sideband
+	Channels      int     `json:"channels"`      // 1 for a series
+	Polarisations int     `json:"polarisations"` // 1 for power
+	Real          bool    `json:"real"`          // real voltages at twice the bandwidth, rather than complex ones
+	Interval      float64 `json:"-"`             // seconds between samples of power
 }
 
 // Check reports what makes f impossible, if anything does.
@@ -57,10 +64,28 @@ func (f Format) Top() float64 { return f.Centre + math.Abs(f.Bandwidth)/2 }
 func (f Format) Bottom() float64 { return f.Centre - math.Abs(f.Bandwidth)/2 }
 
 // Rate returns the number of samples in a second.
-func (f Format) Rate() float64 { return math.Abs(f.Bandwidth) * 1e6 }
+func (f Format) Rate() float64 {
+	if f.Kind != Voltages {
+		return 1 / f.Interval
+	}
+	return math.Abs(f.Bandwidth) * 1e6 / float64(f.Channels)
+}
+
+// Channel returns the format that channel c would have by itself.
+func (f Format) Channel(c int) Format {
+	f.Bandwidth /= float64(f.Channels)
+	f.Centre += (float64(c) - float64(f.Channels-1)/2) * f.Bandwidth
+	f.Channels = 1
+	return f
+}
 
 // SampleBytes returns the size of one sample.
-func (f Format) SampleBytes() int { return 2 * f.Polarisations }
+func (f Format) SampleBytes() int {
+	if f.Kind != Voltages {
+		return f.Channels * f.Coding.Bytes()
+	}
+	return 2 * f.Polarisations * f.Channels
+}
 
 // SampleValues returns the number of values that one sample holds for each polarisation.
 func (f Format) SampleValues() int {
