@@ -86,8 +86,8 @@ func TestWrongSignsSmearTheImpulse(t *testing.T) {
 		const samples, at = 8000, 3000
 		raw, trials := impulse(f, 5, at, samples), Trials{From: 5, Count: 1}
 		conjugated := NewEngine(mustPlan(t, f, samples, trials, time.Microsecond))
-		for i, h := range conjugated.first {
-			conjugated.first[i] = complex64(cmplx.Conj(complex128(h)))
+		for i, h := range conjugated.channel.first {
+			conjugated.channel.first[i] = complex64(cmplx.Conj(complex128(h)))
 		}
 		f.Bandwidth = -f.Bandwidth
 		mirrored := NewEngine(mustPlan(t, f, samples, trials, time.Microsecond))
