@@ -26,6 +26,10 @@ const (
 	minDefaultBins    = 256 // a short recording gets a finer default, to have this many bins
 )
 
+// Endless is the number of samples to plan for when the recording is still being
+// made. Such a plan's Samples and Bins stand for no limit, and are too large to multiply.
+const Endless = 1 << 60
+
 // A Plan divides a recording into blocks. It holds no pointers, so it can be sent as it is.
 type Plan struct {
 	Format  recording.Format
@@ -37,6 +41,7 @@ type Plan struct {
 	BlockSize  int   // samples transformed at once
 	BlockBins  int   // bins that a block yields
 	Guard      int   // samples before a block's first bin, for the filter's ringing
+	Tail       int   // samples at the recording's end that yield no bin
 }
 
 // NewPlan plans the de-dispersion of a recording into bins of about the given
@@ -71,7 +76,7 @@ func NewPlan(format recording.Format, samples int64, trials Trials, resolution t
 	// Fresnel lengths, each the square root of the sweep.
 	guard := 16 + int(4*math.Sqrt(sweep))
 	overlap := int(sweep) + 2*guard
-	p := Plan{Format: format, Samples: samples, Trials: trials, Bins: int64(usable / bin), BinSamples: int(bin), Guard: guard}
+	p := Plan{Format: format, Samples: samples, Trials: trials, Bins: int64(usable / bin), BinSamples: int(bin), Guard: guard, Tail: int(sweep)}
 	efficient := int64(max(minBlock, 4*(overlap+p.BinSamples))) // at most a quarter is discarded
 	whole := p.Bins*int64(bin) + int64(overlap)
 	p.BlockSize = fft.Size(int(min(efficient, whole, maxBlock)))
@@ -111,6 +116,13 @@ func span(seconds float64) string {
 		return fmt.Sprintf("%.4g ms", seconds*1e3)
 	}
 	return fmt.Sprintf("%.4g µs", seconds*1e6)
+}
+
+// UpTo returns the plan, with the same blocks, of a recording that ends after so
+// many samples. Until it has ended, only blocks whose whole Span is there are final.
+func (p Plan) UpTo(samples int64) Plan {
+	p.Samples, p.Bins = samples, max(0, samples-int64(p.Tail))/int64(p.BinSamples)
+	return p
 }
 
 // Resolution returns the seconds that one bin spans.
