@@ -1,0 +1,70 @@
+package transient
+
+import (
+	"math"
+
+	"github.com/farspan-hpc/farspan/apps/pulsar/detect"
+)
+
+// maxSkew is that of the square of one Gaussian value, which no noise exceeds.
+const maxSkew = 2 * math.Sqrt2
+
+// A noise describes the sums of some number of bins where there is no pulse.
+type noise struct {
+	mean, deviation, skew float64
+	count                 int // of the sums that it was measured on
+}
+
+// measureNoise takes the moments of the sums that are no outliers. What counts
+// as one starts from the median deviation, and then follows the moments, so
+// that pulses are left out but the long tail of a skewed noise is not.
+func measureNoise(sums []float32, leastSkew float64) noise {
+	var buffer [63]float32
+	sample := buffer[:min(len(buffer), len(sums))]
+	for i := range sample {
+		sample[i] = sums[i*len(sums)/len(sample)]
+	}
+	median := detect.Median(sample)
+	for i, v := range sample {
+		sample[i] = max(v-median, median-v)
+	}
+	n := noise{mean: float64(median), deviation: 2 * float64(detect.Median(sample)), skew: leastSkew}
+	if n.deviation == 0 {
+		n.deviation = math.Inf(1)
+	}
+	for range 6 {
+		before := n.count
+		// Both limits are about as rare as 4.5 standard deviations of a Gaussian.
+		n = moments(sums, n.mean, -4.5*n.deviation, (4.5+3.3*n.skew)*n.deviation)
+		n.skew = min(max(n.skew, leastSkew), maxSkew)
+		if n.count == len(sums) || n.count == before || !(n.deviation > 0) {
+			break
+		}
+	}
+	return n
+}
+
+// moments describes the values that are from low to high away from centre.
+func moments(values []float32, centre, low, high float64) noise {
+	var sum, squares, cubes float64
+	count := 0
+	for _, v := range values {
+		if d := float64(v) - centre; d >= low && d <= high {
+			sum, squares, cubes, count = sum+d, squares+d*d, cubes+d*d*d, count+1
+		}
+	}
+	n := float64(count)
+	mean := sum / n
+	variance := (squares - n*mean*mean) / (n - 1)
+	third := cubes/n - 3*mean*squares/n + 2*mean*mean*mean
+	return noise{centre + mean, math.Sqrt(variance), third / (variance * math.Sqrt(variance)), count}
+}
+
+// scaled returns the noise of sums of ratio times as many bins.
+func (n noise) scaled(ratio float64) noise {
+	return noise{n.mean * ratio, n.deviation * math.Sqrt(ratio), n.skew / math.Sqrt(ratio), n.count}
+}
+
+func (n noise) surprise(snr float64) float64 {
+	return detect.Temper(detect.GammaSurprise(snr, n.skew), float64(n.count-1)/2)
+}
