@@ -1,38 +1,101 @@
 package dada
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"io"
-	"os"
+	"slices"
+	"sync/atomic"
 
+	"github.com/farspan-hpc/farspan/apps/pulsar/internal/stored"
 	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
 )
 
-// Read returns the recording in file, which must stay open while it is used.
-// The file's length decides the number of samples, as FILE_SIZE is only what
-// the recorder was asked for.
-func Read(file *os.File) (recording.Recording, error) {
-	info, err := file.Stat()
+// Read returns the recording in files, which may come in any order. Their lengths
+// decide the number of samples, as FILE_SIZE is only what the recorder was asked for.
+func Read(files []stored.File, given recording.Given) (*stored.Contents, error) {
+	var headers []header
+	for _, file := range files {
+		h, err := readHeader(file, given.Header)
+		if err != nil {
+			return nil, stored.Named(file, err)
+		}
+		headers = append(headers, h)
+	}
+	slices.SortStableFunc(headers, func(a, b header) int { return cmp.Compare(a.offset, b.offset) })
+	pieces, err := join(headers)
 	if err != nil {
-		return recording.Recording{}, err
+		return nil, err
 	}
-	if !info.Mode().IsRegular() {
-		return recording.Recording{}, fmt.Errorf("%s is not a regular file", file.Name())
+	first := headers[0]
+	c := &stored.Contents{Bits: 8}
+	c.Format, c.Origin = first.format, first.origin()
+	if err := cmp.Or(first.fields.Err, c.SetBand(first.band, given)); err != nil {
+		return nil, stored.Named(first.file, err)
 	}
-	start := make([]byte, maxHeaderSize)
-	n, err := file.ReadAt(start, 0)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return recording.Recording{}, err
+	if first.offset > 0 {
+		c.Origin.Start = recording.After(c.Origin.Start, float64(first.offset)/float64(c.Format.SampleBytes())/c.Format.Rate())
 	}
-	h, err := ParseHeader(start[:n])
-	if err != nil {
-		return recording.Recording{}, fmt.Errorf("%s: %w", file.Name(), err)
+	c.SetFlat(pieces...)
+	if c.Format.Channels > 1 && c.Format.Polarisations > 1 {
+		if first.order == "TPF" {
+			interleave(c)
+		} else if first.fields.Text("ORDER") == "" {
+			c.Warnf("the header has no ORDER, so it is taken to be TFP: time, channel, polarisation; if it is not, give --header ORDER=TPF")
+		}
 	}
-	size := info.Size() - int64(h.Size)
-	return recording.Recording{
-		Format:  h.Format,
-		Samples: size / int64(h.Format.SampleBytes()),
-		Data:    io.NewSectionReader(file, int64(h.Size), size),
-	}, nil
+	return c, nil
+}
+
+// join checks that the files, in order, are of one observation and leave no gap.
+func join(headers []header) ([]stored.Piece, error) {
+	first := headers[0]
+	pieces := []stored.Piece{{File: first.file, Header: first.size}}
+	for i, h := range headers[1:] {
+		if err := stored.SameObservation(first.file, h.file, first.fields, h.fields,
+			"UTC_START", "SOURCE", "FREQ", "BW", "TSAMP", "NDIM", "NPOL", "NCHAN", "ORDER"); err != nil {
+			return nil, err
+		}
+		before := headers[i]
+		size, err := stored.Size(before.file)
+		if err != nil {
+			return nil, err
+		}
+		switch gap := h.offset - (before.offset + size - before.size); {
+		case h.offset == before.offset:
+			return nil, fmt.Errorf("%s and %s both have OBS_OFFSET %d, so neither follows the other", before.file.Name(), h.file.Name(), h.offset)
+		case gap > 0:
+			return nil, fmt.Errorf("there is a gap of %d bytes between %s and %s, by OBS_OFFSET; add the missing file, or search each side alone", gap, before.file.Name(), h.file.Name())
+		case -gap > before.overlap:
+			return nil, fmt.Errorf("%s overlaps %s by %d bytes, by OBS_OFFSET, but OBS_OVERLAP is %d", h.file.Name(), before.file.Name(), -gap, before.overlap)
+		}
+		pieces = append(pieces, stored.Piece{File: h.file, Header: h.size, At: h.offset - first.offset})
+	}
+	return pieces, nil
+}
+
+// interleave presents samples that are stored with all the channels of one polarisation, then of the other.
+func interleave(c *stored.Contents) {
+	data, grow := c.Data, c.Grow
+	perSample := c.Format.SampleValues()
+	row, value := c.Format.SampleBytes()/perSample, 2/perSample
+	var rows atomic.Int64
+	c.Grow = func() (int64, error) {
+		samples, err := grow()
+		rows.Store(samples * int64(perSample))
+		return samples, err
+	}
+	c.Data = stored.Rows{Size: row, Count: rows.Load, Read: func(dst []byte, first int64) error {
+		if _, err := io.ReadFull(io.NewSectionReader(data, first*int64(row), int64(len(dst))), dst); err != nil {
+			return err
+		}
+		was, release := stored.Borrow(row)
+		defer release()
+		for one := range slices.Chunk(dst, row) {
+			copy(was, one)
+			stored.Scatter(one, was[:row/2], value, 2*value)
+			stored.Scatter(one[value:], was[row/2:], value, 2*value)
+		}
+		return nil
+	}}
 }

@@ -4,159 +4,132 @@ package dada
 
 import (
 	"bytes"
-	"cmp"
-	"errors"
 	"fmt"
-	"math"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
+	"time"
 
+	"github.com/farspan-hpc/farspan/apps/pulsar/internal/stored"
 	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
 )
 
 const (
 	defaultHeaderSize = 4096
 	maxHeaderSize     = 1 << 20
+	maxOffset         = 1 << 53
 )
-
-// A Header is what the search needs of a recording's header.
-type Header struct {
-	Size   int // bytes before the first sample
-	Format recording.Format
-}
 
 // foreignInstruments pack their samples in ways of their own, which nothing
 // else in their headers reveals.
 var foreignInstruments = []string{"CASPSR", "CPSR2", "MKBF", "MKBFRO"}
 
-// layoutKeys gives, for each key that affects the layout, the values that mean a recording.Format.
-var layoutKeys = []struct {
-	key   string
-	known []string
-}{
-	{"NBIT", []string{"8"}},
-	{"NDIM", []string{"1", "2"}},
-	{"NPOL", []string{"1", "2"}},
-	{"NCHAN", []string{"1"}},
-	{"NANT", []string{"1"}},
-	{"NBEAM", []string{"1"}},
-	{"ORDER", []string{"T", "TP", "TF", "FT", "TFP", "FTP", "TPF"}},
-	{"STATE", []string{"NYQUIST", "ANALYTIC"}},
-	{"ENCODING", []string{"TWOSCOMPLEMENT"}},
+var telltale = regexp.MustCompile(`(?i)(^(\x{feff})?|[\r\n])[ \t]*(HDR_SIZE|HDR_VERSION|NBIT|NDIM|NPOL|TSAMP)[ \t]`)
+
+// Recognise reports whether a file that begins with start is a PSRDADA recording.
+func Recognise(start []byte) bool {
+	text, _, _ := bytes.Cut(start, []byte{0})
+	return telltale.Match(text)
 }
 
-// fields holds a header's values by key, and the first fault met in using them.
-type fields struct {
-	values map[string][]string
-	err    error
+type header struct {
+	file    stored.File
+	fields  *stored.Fields
+	size    int64 // bytes before the first sample
+	offset  int64 // bytes of the observation before the first sample
+	overlap int64 // bytes that a file shares with the next
+	format  recording.Format
+	band    stored.Band
+	order   string
 }
 
-// ParseHeader reads the header at the start of a file. start is the whole
-// file, or at least its first MiB.
-func ParseHeader(start []byte) (Header, error) {
-	size, err := headerSize(start)
+func readHeader(file stored.File, given map[string]string) (header, error) {
+	text, err := stored.Peek(file, 0, defaultHeaderSize)
 	if err != nil {
-		return Header{}, err
+		return header{}, err
 	}
-	f := split(start[:min(size, len(start))])
-	if f.text("HDR_SIZE") == "" && f.text("NBIT") == "" && f.text("FREQ") == "" {
-		return Header{}, errors.New("not a PSRDADA recording: it does not start with a text header that gives FREQ and NBIT")
+	whole := text
+	if len(text) < defaultHeaderSize { // the last line may be unfinished
+		whole = text[:bytes.LastIndexAny(text, "\r\n\x00")+1]
 	}
-	if len(start) < size {
-		return Header{}, fmt.Errorf("the file ends after %d bytes, inside its header of %d", len(start), size)
+	h := header{file: file, size: defaultHeaderSize}
+	if f := split(whole, given); f.Label("HDR_SIZE") != "" {
+		// Only the first counts, as a short header is followed by samples.
+		first := stored.NewFields(map[string]string{"HDR_SIZE": f.Label("HDR_SIZE")})
+		if h.size = first.Count("HDR_SIZE", 1, maxHeaderSize); first.Err != nil {
+			return h, first.Err
+		}
 	}
-	f.checkLayout()
-	f.number("NBIT") // has no default
-	format := recording.Format{
-		Channels:      1,
-		Centre:        f.number("FREQ"),
-		Bandwidth:     f.number("BW"),
-		Polarisations: int(f.number("NPOL")),
-		Real:          f.number("NDIM") == 1,
+	if text, err = stored.Peek(file, 0, int(h.size)); err != nil {
+		return h, err
 	}
-	given := f.number("TSAMP")
-	if err := cmp.Or(f.err, format.Check()); err != nil {
-		return Header{}, err
+	if int64(len(text)) < h.size {
+		return h, stored.TooShortf("it ends after %d bytes, inside its header of %d", len(text), h.size)
 	}
-	// TSAMP is often rounded, so it only has to confirm the rate that BW implies.
-	if want := interval(format); math.Abs(given/want-1) > 1e-3 {
-		return Header{}, fmt.Errorf("TSAMP %g contradicts BW and NDIM, which imply %g µs", given, want)
-	}
-	return Header{Size: size, Format: format}, nil
+	h.fields = split(text, given)
+	h.parse()
+	return h, h.fields.Err
 }
 
-// interval returns TSAMP: the microseconds from one value to the next.
-func interval(f recording.Format) float64 { return 1e6 / f.Rate() / float64(f.SampleValues()) }
-
-func headerSize(start []byte) (int, error) {
-	values := split(start[:min(defaultHeaderSize, len(start))]).values["HDR_SIZE"]
-	if len(values) == 0 {
-		return defaultHeaderSize, nil
-	}
-	size, err := strconv.Atoi(values[0])
-	if err != nil || size < 1 || size > maxHeaderSize {
-		return 0, fmt.Errorf("HDR_SIZE %.40q is not a number of bytes from 1 to %d", values[0], maxHeaderSize)
-	}
-	return size, nil
-}
-
-func endsLine(r rune) bool { return r == '\n' || r == '\r' }
-
-func split(header []byte) *fields {
+func split(header []byte, given map[string]string) *stored.Fields {
 	header, _, _ = bytes.Cut(header, []byte{0})
-	f := &fields{values: map[string][]string{}}
-	for line := range strings.FieldsFuncSeq(strings.TrimPrefix(string(header), "\ufeff"), endsLine) {
+	f := stored.NewFields(given)
+	for _, line := range stored.Lines(string(header)) {
 		line, _, _ = strings.Cut(line, "#")
-		if words := strings.Fields(strings.ToUpper(line)); len(words) > 1 {
-			f.values[words[0]] = append(f.values[words[0]], strings.Join(words[1:], " "))
+		if words := strings.Fields(line); len(words) > 1 {
+			f.Add(words[0], strings.Join(words[1:], " "))
 		}
 	}
 	return f
 }
 
-func (f *fields) failf(format string, args ...any) {
-	f.err = cmp.Or(f.err, fmt.Errorf(format, args...))
+func (h *header) parse() {
+	f := h.fields
+	if name := strings.ToUpper(f.Text("INSTRUMENT")); slices.Contains(foreignInstruments, name) {
+		f.Failf("unsupported layout: INSTRUMENT %s packs its samples in a way of its own", name)
+	}
+	f.Choice("NBIT", "8")
+	f.Choice("NANT", "1")
+	f.Choice("NBEAM", "1")
+	f.Choice("STATE", "Nyquist", "Analytic")
+	f.Choice("ENCODING", "TWOSCOMPLEMENT")
+	h.format = recording.Format{
+		Channels:      int(f.Count("NCHAN", 1, recording.MaxChannels)),
+		Polarisations: f.ChoiceOfNumber("NPOL", 1, 2),
+		Real:          f.ChoiceOfNumber("NDIM", 1, 2) == 1,
+	}
+	f.Need("NBIT", "NDIM", "NPOL")
+	orders := []string{"TFP", "TPF", "TF"}
+	if h.format.Channels == 1 {
+		orders = append(orders, "T", "TP", "FT", "FTP")
+	}
+	h.order = f.Choice("ORDER", orders...)
+	if !h.format.Real && f.Text("DSB") == "0" {
+		f.Failf("unsupported layout: DSB 0 with NDIM 2 (complex samples must be centred on FREQ)")
+	}
+	h.band = stored.Band{Centre: f.Number("FREQ"), Bandwidth: f.Number("BW")}
+	if interval := f.Number("TSAMP"); interval != 0 {
+		h.band.SampleRate, h.band.RateKey = 1/interval, fmt.Sprintf("TSAMP %g", interval)
+	}
+	h.offset, h.overlap = f.Count("OBS_OFFSET", 0, maxOffset), f.Count("OBS_OVERLAP", 0, maxOffset)
 }
 
-// text returns the value of key, or "" if it is absent.
-func (f *fields) text(key string) string {
-	values := slices.Compact(slices.Clone(f.values[key]))
-	if len(values) == 0 || values[0] == "UNSET" {
-		return ""
+// origin describes the observation. Its Start is that of OBS_OFFSET 0.
+func (h *header) origin() recording.Origin {
+	f := h.fields
+	start, err := time.Parse("2006-01-02-15:04:05", f.Label("UTC_START"))
+	if err != nil {
+		start = recording.ParseMJD(f.Label("MJD_START"))
+	} else {
+		start = recording.After(start, f.Number("PICOSECONDS")/1e12)
 	}
-	if len(values) > 1 {
-		f.failf("the header gives %s as both %.40q and %.40q", key, values[0], values[1])
-	}
-	return values[0]
-}
-
-func (f *fields) number(key string) float64 {
-	text := f.text(key)
-	v, err := strconv.ParseFloat(text, 64)
-	if text == "" {
-		f.failf("the header has no %s", key)
-	} else if err != nil || math.IsNaN(v) || math.IsInf(v, 0) {
-		f.failf("%s %.40q is not a number", key, text)
-	}
-	return v
-}
-
-func (f *fields) checkLayout() {
-	if name := f.text("INSTRUMENT"); slices.Contains(foreignInstruments, name) {
-		f.failf("unsupported layout: INSTRUMENT %s packs its samples in a way of its own", name)
-	}
-	for _, k := range layoutKeys {
-		if v := f.text(k.key); v != "" && !slices.Contains(k.known, v) {
-			f.failf("unsupported layout: %s %.40q (supported: %s)", k.key, v, strings.Join(k.known, ", "))
-		}
-	}
-	if f.text("NDIM") == "2" && f.text("DSB") == "0" {
-		f.failf("unsupported layout: DSB 0 with NDIM 2 (complex samples must be centred on FREQ)")
+	return recording.Origin{
+		Source: f.Label("SOURCE"), Telescope: f.Label("TELESCOPE"), Start: start,
+		RA: 15 * recording.ParseSexagesimal(f.Label("RA")), Dec: recording.ParseSexagesimal(f.Label("DEC")),
 	}
 }
 
-// AppendHeader appends to dst a header for a simulated recording in format f.
+// AppendHeader appends to dst a header for a simulated recording of signed 8-bit voltages in format f.
 func AppendHeader(dst []byte, f recording.Format) []byte {
 	end := len(dst) + defaultHeaderSize
 	dst = fmt.Appendf(dst, `HEADER       DADA
@@ -172,7 +145,8 @@ TSAMP        %v
 NBIT         8
 NDIM         %d
 NPOL         %d
-NCHAN        1
-`, defaultHeaderSize, f.Centre, f.Bandwidth, interval(f), 2/f.SampleValues(), f.Polarisations)
+NCHAN        %d
+ORDER        TFP
+`, defaultHeaderSize, f.Centre, f.Bandwidth, 1e6/f.Rate()/float64(f.SampleValues()), 2/f.SampleValues(), f.Polarisations, f.Channels)
 	return append(dst, make([]byte, end-len(dst))...)
 }

@@ -17,6 +17,15 @@ const (
 	maxFrequency = 1e6
 )
 
+// MaxChannels is the most channels that a recording may have.
+const MaxChannels = 1 << 20
+
+// Limits of the seconds between samples of power.
+const (
+	minInterval = 1e-9
+	maxInterval = 1e4
+)
+
 // A Kind says what a recording's values are.
 type Kind uint8
 
@@ -47,6 +56,11 @@ type Format struct {
 // Check reports what makes f impossible, if anything does.
 func (f Format) Check() error {
 	switch {
+	case f.Channels < 1 || f.Channels > MaxChannels:
+		return fmt.Errorf("there can be 1 to %d channels, not %d", MaxChannels, f.Channels)
+	case f.Kind != Voltages && !(f.Interval >= minInterval && f.Interval <= maxInterval):
+		return fmt.Errorf("a sample time of %g s is not within %g to %g s", f.Interval, minInterval, maxInterval)
+	case f.Kind == Series: // it is searched as it is, so its band may be unknown
 	case !(math.Abs(f.Bandwidth) >= minBandwidth):
 		return fmt.Errorf("a bandwidth of %g MHz is below the limit of %g MHz", f.Bandwidth, minBandwidth)
 	case !(f.Bottom() >= minBandwidth && f.Top() <= maxFrequency):

@@ -1,0 +1,59 @@
+package sigproc
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"github.com/farspan-hpc/farspan/apps/pulsar/internal/stored"
+	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
+)
+
+// maxName is the longest text that fits the 80 bytes into which SIGPROC reads it.
+const maxName = 79
+
+// AppendHeader appends to dst the header of a filterbank, or of a .tim if f is a series.
+// The samples follow it as f lays them out. A series gives the top of its band as fch1,
+// as that is where its times hold.
+func AppendHeader(dst []byte, f recording.Format, o recording.Origin) []byte {
+	dst = append(dst, magic...)
+	dst = appendText(appendText(dst, "source_name"), cmp.Or(stored.Shorten(o.Source, maxName), "unknown"))
+	dst = appendInteger(dst, "telescope_id", telescopeID(o.Telescope))
+	dst = appendInteger(dst, "machine_id", 0)
+	dst = appendDouble(dst, "src_raj", packAngle(o.RA/15))
+	dst = appendDouble(dst, "src_dej", packAngle(o.Dec))
+	dst = appendDouble(dst, "az_start", 0)
+	dst = appendDouble(dst, "za_start", 0)
+	if f.Kind == recording.Series {
+		dst = appendInteger(dst, "data_type", seriesType)
+		dst = appendDouble(dst, "refdm", o.DM)
+		dst = appendDouble(dst, "fch1", f.Top())
+	} else {
+		dst = appendInteger(dst, "data_type", filterbankType)
+		dst = appendDouble(dst, "fch1", f.Channel(0).Centre)
+		dst = appendDouble(dst, "foff", f.Channel(0).Bandwidth)
+	}
+	mjd, _ := strconv.ParseFloat(o.MJD(), 64) // always a number
+	dst = appendInteger(dst, "barycentric", 0)
+	dst = appendInteger(dst, "nchans", f.Channels)
+	dst = appendInteger(dst, "nbits", 8*f.Coding.Bytes())
+	dst = appendDouble(dst, "tstart", mjd)
+	dst = appendDouble(dst, "tsamp", f.Interval)
+	dst = appendInteger(dst, "nifs", 1)
+	return appendText(dst, "HEADER_END")
+}
+
+// telescopeID returns 0, which stands for fake data, for a telescope that has no number.
+func telescopeID(name string) int {
+	for id, known := range telescopes {
+		if strings.EqualFold(name, known) {
+			return id
+		}
+	}
+	return 0
+}
+
+func packAngle(v float64) float64 {
+	packed, _ := strconv.ParseFloat(strings.ReplaceAll(recording.Sexagesimal(v), ":", ""), 64) // always a number
+	return packed
+}
