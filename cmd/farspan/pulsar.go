@@ -1,22 +1,19 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"os"
 	"path/filepath"
-	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/farspan-hpc/farspan/apps/pulsar"
-	"github.com/farspan-hpc/farspan/apps/pulsar/dada"
 	"github.com/farspan-hpc/farspan/apps/pulsar/dedisperse"
 	"github.com/farspan-hpc/farspan/apps/pulsar/picture"
+	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
 	"github.com/farspan-hpc/farspan/globalcomm"
 )
 
@@ -30,10 +27,12 @@ func newPulsarCommand() *cobra.Command {
 }
 
 type pulsarSearch struct {
-	path       string
+	paths      []string
+	given      *recording.Given
+	warnings   []string
 	trials     dedisperse.Trials
 	resolution time.Duration
-	seriesDir  string
+	series     *seriesFiles
 	picture    string
 	rebalance  bool
 }
@@ -41,7 +40,7 @@ type pulsarSearch struct {
 func newPulsarSearchCommand() *cobra.Command {
 	var s pulsarSearch
 	cmd := &cobra.Command{
-		Use:   "search FILE --dm FROM:TO:STEP",
+		Use:   "search FILE... --dm FROM:TO:STEP",
 		Short: "De-disperse a PSRDADA recording and look for periodic signals",
 		Long: `De-disperse a PSRDADA recording coherently at each trial DM, and look for
 periodic signals.
@@ -54,27 +53,27 @@ and prints the result.`,
 
   farspan pulsar search psr.dada --dm 6:30:1 --sites sites.toml --site manchester --job psr
   farspan pulsar search --sites sites.toml --site stuttgart --job psr`,
-		Args: cobra.MaximumNArgs(1),
+		Args: cobra.ArbitraryArgs,
 	}
 	flags := cmd.Flags()
 	flags.Var(&s.trials, "dm", "the trial dispersion measures, in pc/cm³, or a single one")
 	flags.DurationVar(&s.resolution, "resolution", 0, "the `time` that a bin of the series spans (default 64us)")
-	flags.StringVar(&s.seriesDir, "series", "", "write each DM's series into this `folder`, as little-endian float32")
+	s.given, s.series = addGivenFlags(cmd), addSeriesFlags(cmd)
 	flags.StringVar(&s.picture, "picture", "", "draw the best candidate into this PNG `file`")
 	flags.BoolVar(&s.rebalance, "rebalance", true, "follow the sites' measured speeds as they change; with false, keep to shares by the site file's")
 	place, asJSON := addPlacementFlags(cmd), addJSONFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) > 0 {
-			s.path = args[0]
-		}
-		result, err := searchOn(cmd, place, s.open)
+		s.paths = args
+		result, err := searchOn(cmd, place, func() (pulsar.Request, io.Closer, error) { return s.open(cmd) })
 		if result == nil {
 			return err
 		}
 		// Whatever fails from here on, the rest of the result is still delivered.
-		report := newPulsarReport(s.path, result, place.emulated())
-		return errors.Join(err, report.saveSeries(cmd.Context(), s, result.Series), report.savePicture(cmd.Context(), s.picture), report.deliver(cmd, *asJSON))
+		report := newPulsarReport(s.paths[0], result, place.emulated())
+		files, saveErr := s.series.save(cmd.Context(), result.Plan, result.Series)
+		report.Series.Files, report.Warnings = files, s.warnings
+		return errors.Join(err, saveErr, report.savePicture(cmd.Context(), s.picture), report.deliver(cmd, *asJSON))
 	}
 	return cmd
 }
@@ -102,69 +101,23 @@ func searchOn(cmd *cobra.Command, place *placement, open func() (pulsar.Request,
 }
 
 // open opens the recording, and checks the outputs now rather than after the search.
-func (s *pulsarSearch) open() (pulsar.Request, io.Closer, error) {
+func (s *pulsarSearch) open(cmd *cobra.Command) (pulsar.Request, io.Closer, error) {
 	request := pulsar.Request{Trials: s.trials, Resolution: s.resolution, FixedShares: !s.rebalance}
-	if s.path == "" || s.trials.Count == 0 {
+	if len(s.paths) == 0 || s.trials.Count == 0 {
 		return request, nil, errors.New("a search needs FILE and --dm FROM:TO:STEP, at its first site (see farspan pulsar search --help)")
 	}
-	file, err := os.OpenFile(s.path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a named pipe is refused, not waited for
+	in, err := openInput(cmd, s.paths, *s.given)
 	if err != nil {
 		return request, nil, err
 	}
-	if request.Recording, err = dada.Read(file); err == nil {
-		err = s.checkOutputs(file)
+	request.Recording, s.warnings = in.Recording, in.Warnings
+	if err = cmp.Or(checkPicture(s.picture), checkNotInput(s.picture, in)); err == nil {
+		err = s.series.prepare(s.paths[0], in, s.trials)
 	}
 	if err != nil {
-		return request, nil, errors.Join(err, file.Close())
+		return request, nil, errors.Join(err, in.Close())
 	}
-	return request, file, nil
-}
-
-func (s *pulsarSearch) checkOutputs(input *os.File) error {
-	recording, err := input.Stat()
-	if err != nil {
-		return err
-	}
-	if err := checkPicture(s.picture); err != nil {
-		return err
-	}
-	var paths []string
-	if s.seriesDir != "" {
-		if err := os.MkdirAll(s.seriesDir, 0o777); err != nil {
-			return fmt.Errorf("--series: %w", err)
-		}
-		for trial := range s.trials.Count {
-			paths = append(paths, s.seriesPath(trial))
-			if err := checkWritable(paths[trial]); err != nil {
-				return err
-			}
-		}
-	}
-	for _, path := range append(paths, s.picture) {
-		if output, err := os.Stat(path); err == nil && os.SameFile(output, recording) {
-			return fmt.Errorf("%s is the recording itself; choose another name for the output", path)
-		}
-	}
-	return nil
-}
-
-func (s *pulsarSearch) seriesPath(trial int) string {
-	base := strings.TrimSuffix(filepath.Base(s.path), filepath.Ext(s.path))
-	return filepath.Join(s.seriesDir, fmt.Sprintf("%s_DM%v.dat", base, s.trials.DM(trial)))
-}
-
-func (r *pulsarReport) saveSeries(ctx context.Context, s pulsarSearch, series pulsar.Series) error {
-	if s.seriesDir == "" {
-		return nil
-	}
-	for trial := range series {
-		path := s.seriesPath(trial)
-		if err := writeWhole(ctx, path, func(_ context.Context, w io.Writer) error { return series.Write(w, trial) }); err != nil {
-			return err
-		}
-		r.Series.Files = append(r.Series.Files, path)
-	}
-	return nil
+	return request, in, nil
 }
 
 // savePicture draws the best candidate, if there is one and a path to draw it to.

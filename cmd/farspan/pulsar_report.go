@@ -21,6 +21,7 @@ import (
 
 type pulsarReport struct {
 	Recording  recordingReport         `json:"recording"`
+	Warnings   []string                `json:"warnings,omitempty"`
 	Injected   *simulate.Pulsar        `json:"injected,omitempty"`
 	Candidates []periodicity.Candidate `json:"candidates"`
 	Series     seriesReport            `json:"series"`

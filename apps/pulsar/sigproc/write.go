@@ -43,6 +43,13 @@ func AppendHeader(dst []byte, f recording.Format, o recording.Origin) []byte {
 	return appendText(dst, "HEADER_END")
 }
 
+// AppendSeriesHeader appends to dst the header of a .tim of float32 values,
+// each of resolution seconds, made from a recording of some band.
+func AppendSeriesHeader(dst []byte, band recording.Format, o recording.Origin, resolution float64) []byte {
+	band.Kind, band.Coding, band.Channels, band.Interval = recording.Series, recording.Float32, 1, resolution
+	return AppendHeader(dst, band, o)
+}
+
 // telescopeID returns 0, which stands for fake data, for a telescope that has no number.
 func telescopeID(name string) int {
 	for id, known := range telescopes {
