@@ -17,10 +17,15 @@ type hand struct {
 	rank           int
 	lag            float64 // from its answer until the record that this frees has reached it
 	bytesPerSecond float64 // of its link; 0 is unlimited
+	feed           float64 // the least pace that its part of that link allows
+	guess          float64 // of the time that it computes for
+	planned        float64 // the pace that was expected
 
 	stretch partition.Range // the records that it has yet to be dealt
 	joined  bool            // the stretch follows on the record dealt last
 	pending []int64         // dealt and not yet answered, oldest first
+	dealt   []float64       // when each of those was
+	working bool            // it has had a record since it was last told to rest
 
 	pace    float64 // for one record: expected at first, and then as its answers show
 	timed   int     // the records that went into that
@@ -39,6 +44,9 @@ type dealer struct {
 	maxWindow int
 	overlap   float64 // the bytes that a new stretch costs
 	fixed     bool    // nothing is handed over
+	guessing  bool    // the expected paces were not measured
+	heard     bool    // some worker has answered
+	turns
 
 	left    int64   // records not yet answered
 	rate    float64 // records a second, of all the hands together
@@ -46,6 +54,7 @@ type dealer struct {
 }
 
 func (d *dealer) add(h hand) {
+	h.planned = h.pace
 	d.hands, d.left, d.rate = append(d.hands, &h), d.left+h.stretch.Len(), d.rate+1/h.pace
 }
 
@@ -53,20 +62,16 @@ func (d *dealer) add(h hand) {
 // Near the end this keeps a slow worker from starting on a record that everyone would wait for.
 func (d *dealer) inTime(h *hand, now float64) bool {
 	load := h.load(now)
-	return load.Fixed+load.UnitTime <= float64(d.left+int64(len(d.hands)))/d.rate+h.lag
+	return d.streaming || load.Fixed+load.UnitTime <= float64(d.left+int64(len(d.hands)))/d.rate+h.lag
 }
 
 // window returns how many records h should have pending: enough to cover twice its
 // lag, and no more, since a record once dealt cannot be handed to another.
 func (d *dealer) window(h *hand) int {
-	if h.rank == root {
-		return 1
+	if d.guessing && h.timed == 0 {
+		return 2
 	}
-	lag := h.lag
-	if first := d.hands[0]; first.rank == root && len(first.pending)+int(first.stretch.Len()) > 0 {
-		lag += first.pace // the root hears of nothing while it does a record
-	}
-	return max(2, int(min(math.Ceil(2*lag/h.pace)+1, float64(d.maxWindow))))
+	return max(2, int(min(math.Ceil(2*h.lag/h.pace)+1, float64(d.maxWindow))))
 }
 
 // deal makes another record pending, if h has one left and room for it.
@@ -81,37 +86,70 @@ func (d *dealer) deal(h *hand, now float64) (record int64, tag int, ok bool) {
 	}
 	record, tag = h.stretch.Start, tagRecord
 	if h.joined {
-		tag |= joined
+		tag = tagJoined
 	}
-	if h.stretch.Len() == 1 {
-		tag |= last
-	}
-	h.stretch.Start, h.joined, h.pending = record+1, true, append(h.pending, record)
+	h.stretch.Start, h.joined, h.working = record+1, true, true
+	h.pending, h.dealt = append(h.pending, record), append(h.dealt, now)
 	return record, tag, true
 }
 
-// answer returns h's oldest pending record, which is done.
-func (d *dealer) answer(h *hand, now float64) (record int64) {
-	// A record that was awaited says little of the pace, unless it outlasted the wait.
-	if took := now - h.started; !h.waited || took > h.lag {
-		h.timed++
-		d.rate -= 1 / h.pace
-		h.pace += (max(took, clockTick.Seconds()) - h.pace) / float64(min(h.timed, max(paceMemory, len(h.pending))))
-		d.rate += 1 / h.pace
+// rests reports, once, that h has been dealt all of its stretch that was not handed away.
+func (d *dealer) rests(h *hand) bool {
+	if !h.working || h.stretch.Len() > 0 || d.streaming || d.unclaimed.Len() > 0 {
+		return false
 	}
-	record, h.pending = h.pending[0], h.pending[1:]
+	h.working = false
+	return true
+}
+
+// answer returns h's oldest pending record, which it says that it computed in so many seconds.
+func (d *dealer) answer(h *hand, now, computed float64) (record int64) {
+	if d.guessing && !d.heard {
+		d.scaleGuesses(computed / h.guess)
+	}
+	d.heard = true
+	took := now - h.started
+	if h.waited { // the start is then only an estimate
+		took = max(took, computed, h.feed)
+	}
+	h.timed++
+	d.rate -= 1 / h.pace
+	h.pace += (max(took, clockTick.Seconds()) - h.pace) / float64(min(h.timed, max(paceMemory, len(h.pending))))
+	d.rate += 1 / h.pace
+	record, h.pending, h.dealt = h.pending[0], h.pending[1:], h.dealt[1:]
 	h.started, h.waited, h.done, h.finish = now, false, h.done+1, now
+	if len(h.dealt) > 0 && h.dealt[0]+h.lag > now {
+		h.started, h.waited = h.dealt[0]+h.lag, true
+	}
 	d.left, d.unheard = d.left-1, d.unheard+1
 	return record
 }
 
-// handOver gives a worker that has no stretch the end of another's, if that pays, and
-// returns it. It is called after an answer from h, and again until it returns nil.
-func (d *dealer) handOver(h *hand, now float64) (*hand, error) {
-	if d.fixed || h.stretch.Len() > 0 && d.unheard*handsPerAnswer < len(d.hands) {
-		return nil, nil
+// scaleGuesses takes every guess to be as far out as the first that was put to the test.
+func (d *dealer) scaleGuesses(factor float64) {
+	d.rate = 0
+	for _, h := range d.hands {
+		h.pace = max(factor*h.guess, h.feed)
+		d.rate += 1 / h.pace
 	}
-	var from, to *hand
+}
+
+// capacity returns the records a second of the workers that have been timed.
+func (d *dealer) capacity() (rate float64) {
+	for _, h := range d.hands {
+		if h.timed > 0 {
+			rate += 1 / h.pace
+		}
+	}
+	return rate
+}
+
+// handOver gives a worker that has no stretch the end of another's, if that pays, and returns
+// both. It is called after an answer from h, or with nil after none, and again until it returns nil.
+func (d *dealer) handOver(h *hand, now float64) (from, to *hand, err error) {
+	if d.fixed || d.unclaimed.Len() > 0 || h != nil && h.stretch.Len() > 0 && d.unheard*handsPerAnswer < len(d.hands) {
+		return nil, nil, nil
+	}
 	latest, soonest := 0.0, math.Inf(1)
 	for _, h := range d.hands {
 		load := h.load(now)
@@ -122,8 +160,8 @@ func (d *dealer) handOver(h *hand, now float64) (*hand, error) {
 		}
 	}
 	var decision loadbalance.Decision
-	var err error
-	if soonest < latest {
+	// While a stream lasts, an idle worker's turn will come; only one that has fallen far behind is relieved.
+	if soonest < latest && (!d.streaming || latest > 2*d.turnTime()+from.lag) {
 		// The records are still on the root's disk, so only the overlap is sent twice.
 		decision, err = loadbalance.Rebalance(loadbalance.Imbalance{
 			Holders: []loadbalance.Holder{from.load(now), to.load(now)}, Steps: 1, MoveBytes: d.overlap,
@@ -132,12 +170,12 @@ func (d *dealer) handOver(h *hand, now float64) (*hand, error) {
 	}
 	if len(decision.Moves) == 0 {
 		d.unheard = 0
-		return nil, err
+		return nil, nil, err
 	}
 	cut := from.stretch.End - decision.Moves[0].Units
 	to.stretch, to.joined = partition.Range{Start: cut, End: from.stretch.End}, false
-	from.stretch.End = cut
-	return to, nil
+	from.stretch.End, d.turnLeft = cut, 0
+	return from, to, nil
 }
 
 // load returns h's stretch, and as its fixed time how soon it can start on that.

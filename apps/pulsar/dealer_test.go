@@ -41,7 +41,7 @@ func play(t *testing.T, d *dealer, players []player) (end float64, stretches int
 	fill := func(h *hand) {
 		i := h.rank - 1
 		for record, tag, ok := d.deal(h, end); ok; record, tag, ok = d.deal(h, end) {
-			if tag&joined == 0 {
+			if tag != tagJoined {
 				stretches++
 			} else if record != previous[i]+1 {
 				t.Fatalf("record %d is said to follow %d", record, previous[i])
@@ -66,13 +66,13 @@ func play(t *testing.T, d *dealer, players []player) (end float64, stretches int
 			t.Fatalf("nothing is pending after %d records of %d", len(done), total)
 		}
 		end, answers[next] = answers[next][0], answers[next][1:]
-		record := d.answer(d.hands[next], end)
+		record := d.answer(d.hands[next], end, players[next].paceAt(end))
 		if done[record] || record < 0 || record >= total {
 			t.Fatalf("record %d of %d is a repeat or out of range", record, total)
 		}
 		done[record] = true
 		var err error
-		for to := d.hands[next]; to != nil; to, err = d.handOver(d.hands[next], end) {
+		for to := d.hands[next]; to != nil; _, to, err = d.handOver(d.hands[next], end) {
 			fill(to)
 		}
 		if err != nil {

@@ -1,6 +1,7 @@
 package pulsar
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -9,13 +10,16 @@ import (
 	"github.com/farspan-hpc/farspan/apps/pulsar/periodicity"
 	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
 	"github.com/farspan-hpc/farspan/globalcomm"
+	"github.com/farspan-hpc/farspan/loadbalance"
 )
 
 const (
 	minRecordBytes = 64 << 10 // so that a message's fixed costs do not count
 
-	maxBins        = 1 << 26 // in one series
-	maxSeriesBytes = 8 << 30 // in all of them, which rank 0 holds
+	maxBins = 1 << 26 // in one series
+
+	// DefaultSeriesBytes bounds all the series together, which rank 0 holds, unless a Request says otherwise.
+	DefaultSeriesBytes = 8 << 30
 
 	// In a job of more ranks than this, the root is too busy serving to be a worker too.
 	maxRanksWithWorkingRoot = 16
@@ -28,22 +32,35 @@ type job struct {
 	RecordBlocks int
 	Calibration  time.Duration
 	FixedShares  bool
+	Live         bool
 }
 
 func newJob(req Request) (job, error) {
-	plan, err := dedisperse.NewPlan(req.Recording.Format, req.Recording.Samples, req.Trials, req.Resolution)
+	samples := req.Recording.Samples
+	if req.Live != nil {
+		samples = dedisperse.Endless
+	}
+	plan, err := dedisperse.NewPlan(req.Recording.Format, samples, req.Trials, req.Resolution)
 	if err != nil {
 		return job{}, err
 	}
-	if plan.Bins > maxBins {
+	if req.Live == nil && plan.Bins > maxBins {
 		return job{}, fmt.Errorf("a series of %d bins is above the limit of %d; choose a coarser resolution", plan.Bins, maxBins)
 	}
-	if size := 4 * plan.Bins * int64(plan.Trials.Count); size > maxSeriesBytes {
-		return job{}, fmt.Errorf("the series would take %.1f GiB, above the limit of %d GiB; choose a coarser resolution or fewer trial DMs",
-			float64(size)/(1<<30), maxSeriesBytes>>30)
+	if req.Live == nil && plan.Bins > req.maxBins(plan) {
+		return job{}, fmt.Errorf("the series would take %.3g GiB, above the limit of %.3g GiB; choose a coarser resolution or fewer trial DMs",
+			float64(4*plan.Bins*int64(plan.Trials.Count))/(1<<30), float64(req.seriesBytes())/(1<<30))
 	}
-	blocks := min(int64((minRecordBytes+plan.Advance()-1)/plan.Advance()), plan.Blocks())
-	return job{Plan: plan, RecordBlocks: int(blocks), Calibration: req.Calibration, FixedShares: req.FixedShares}, nil
+	j := job{Plan: plan, RecordBlocks: 1, Calibration: req.Calibration, FixedShares: req.FixedShares, Live: req.Live != nil}
+	j.RecordBlocks = int(min(int64((minRecordBytes+j.busierBytes()-1)/j.busierBytes()), plan.Blocks()))
+	return j, nil
+}
+
+func (req Request) seriesBytes() int64 { return cmp.Or(req.SeriesBytes, DefaultSeriesBytes) }
+
+// maxBins returns the most bins that each series may have.
+func (req Request) maxBins(plan dedisperse.Plan) int64 {
+	return min(maxBins, req.seriesBytes()/4/int64(plan.Trials.Count))
 }
 
 func (j job) records() int64 {
@@ -52,6 +69,20 @@ func (j job) records() int64 {
 
 // recordBytes returns the bytes from the start of one record to the start of the next.
 func (j job) recordBytes() int { return j.RecordBlocks * j.Plan.Advance() }
+
+// recordSpan returns the bytes that a full record needs: recordBytes, and the overlap.
+func (j job) recordSpan() int {
+	_, size := j.Plan.Span(0, j.RecordBlocks)
+	return size
+}
+
+// busierBytes returns what a record sends over a link, in whichever direction that is more.
+func (j job) busierBytes() int { return max(j.recordBytes(), 4*j.recordBins()) }
+
+// workerBytes returns the memory that a worker needs.
+func (j job) workerBytes() int64 {
+	return int64((1+postedRecords)*j.recordSpan() + 2*4*j.recordBins())
+}
 
 // recordBins returns the bins that a full record yields, over all the trials.
 func (j job) recordBins() int { return j.binsIn(j.RecordBlocks) }
@@ -77,7 +108,7 @@ func (j job) record(i int64) record {
 }
 
 // overlap returns the bytes that one record shares with the next.
-func (j job) overlap() int { return j.record(0).size - j.recordBytes() }
+func (j job) overlap() int { return j.recordSpan() - j.recordBytes() }
 
 // blocksIn returns the blocks of a record whose data has that size.
 func (j job) blocksIn(size int) int { return (size - j.overlap()) / j.Plan.Advance() }
@@ -98,14 +129,21 @@ func readPadded(dst []byte, from recording.Recording, offset int64) error {
 	return nil
 }
 
-func workersBySite(world *globalcomm.Comm) [][]int {
+// workersBySite returns the ranks that de-disperse: at each site, as many as its memory holds.
+func (j job) workersBySite(world *globalcomm.Comm) ([][]int, error) {
 	var workers [][]int
+	var count int
 	for _, site := range world.Sites() {
-		workers = append(workers, slices.DeleteFunc(slices.Clone(site.Ranks), func(rank int) bool {
+		ranks := slices.DeleteFunc(slices.Clone(site.Ranks), func(rank int) bool {
 			return rank == root && world.Size() > maxRanksWithWorkingRoot
-		}))
+		})
+		ranks = ranks[:min(int64(len(ranks)), loadbalance.Room(site.Memory, 1, 0, j.workerBytes()))]
+		workers, count = append(workers, ranks), count+len(ranks)
 	}
-	return workers
+	if count == 0 {
+		return nil, fmt.Errorf("%w: a worker needs %.3g GiB, and no site has that", loadbalance.ErrNoRoom, float64(j.workerBytes())/(1<<30))
+	}
+	return workers, nil
 }
 
 func (r *rank) works() bool {

@@ -3,6 +3,7 @@ package pulsar
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/farspan-hpc/farspan/apps/internal/probe"
@@ -13,7 +14,11 @@ import (
 
 const (
 	maxCalibration  = 2 * time.Second
-	calibrationPart = 0.05 // of the time that the search will take
+	calibrationPart = 0.05 // of the time that the search will take, if its shares are fixed
+	glancePart      = 0.01 // and if they can be put right later
+
+	// Values times trial DMs that a worker is taken to do in a second, until it has been timed.
+	nominalSpeed = 1e9
 
 	minDiskSample = 64 << 10
 	maxDiskSample = 32 << 20
@@ -28,20 +33,20 @@ func since(start time.Time) float64 { return max(clockTick, time.Since(start)).S
 func (r *rank) measure(ctx context.Context, input recording.Recording) (loadbalance.Problem, error) {
 	p := loadbalance.Problem{
 		Records:     r.records(),
-		RecordBytes: float64(max(r.recordBytes(), 4*r.recordBins())), // whichever direction is the busier
+		RecordBytes: float64(r.busierBytes()),
 		Sites:       make([]loadbalance.Site, len(r.workers)),
 		Prefetch:    true,
 		Ahead:       r.maxWindow() - 1,
+		WorkerBytes: r.workerBytes(),
 	}
-	// The middle of the recording, which reading the header has not cached, times the disk.
-	length := input.Samples * int64(input.Format.SampleBytes())
-	sample, start := make([]byte, min(max(length/16, minDiskSample), maxDiskSample)), time.Now()
-	if err := readPadded(sample, input, length/2); err != nil {
-		return p, err
+	if len(r.workers) > 1 && !r.Live {
+		var err error
+		if p.DiskBytesPerSecond, err = timeDisk(input); err != nil {
+			return p, err
+		}
 	}
-	p.DiskBytesPerSecond = float64(len(sample)) / since(start)
 	for i, site := range r.world.Sites() {
-		p.Sites[i].Workers = len(r.workers[i])
+		p.Sites[i].Workers, p.Sites[i].Memory = len(r.workers[i]), site.Memory
 		if i == r.world.SiteOf(root) {
 			continue
 		}
@@ -56,7 +61,7 @@ func (r *rank) measure(ctx context.Context, input recording.Recording) (loadbala
 	if err != nil {
 		return p, err
 	}
-	if r.FixedShares {
+	if r.FixedShares || !r.calibrates() {
 		r.restate(speeds)
 	}
 	for i, workers := range r.workers {
@@ -70,6 +75,14 @@ func (r *rank) measure(ctx context.Context, input recording.Recording) (loadbala
 		}
 	}
 	return p, nil
+}
+
+// timeDisk returns the bytes a second at which the recording's middle is read, which reading the header has not cached.
+func timeDisk(input recording.Recording) (float64, error) {
+	length := input.Samples * int64(input.Format.SampleBytes())
+	sample, start := make([]byte, min(max(length/64, minDiskSample), maxDiskSample)), time.Now()
+	err := readPadded(sample, input, length/2)
+	return float64(len(sample)) / since(start), err
 }
 
 // restate puts the workers' speeds in the proportions that the job was told, and keeps their sum.
@@ -99,9 +112,6 @@ func (r *rank) measureLink(ctx context.Context, peer int) (globalcomm.Link, erro
 
 // submitToMeasuring is the other ranks' side of measure.
 func (r *rank) submitToMeasuring(ctx context.Context) error {
-	if len(r.workers) == 1 {
-		return nil
-	}
 	if r.firstOfSite() {
 		if _, err := r.measureLink(ctx, r.world.Rank()); err != nil {
 			return err
@@ -111,11 +121,25 @@ func (r *rank) submitToMeasuring(ctx context.Context) error {
 	return err
 }
 
+// calibrates reports whether the workers are timed before they start. That takes a record each at the
+// least. Where this would count, they start from the site file's speeds, and their real records time them.
+func (r *rank) calibrates() bool {
+	return len(r.workers) > 1 && !r.Live &&
+		(r.FixedShares || r.Calibration > 0 || glancePart*float64(r.records()) >= float64(r.world.Size()))
+}
+
 // calibrate has all the workers process a record at once and over and over, so that
 // they compete for their machines as they will in earnest. The time does not depend
 // on the data, so none is sent. It returns, at the root, each rank's records a second.
 func (r *rank) calibrate(ctx context.Context) ([]float64, error) {
-	data := make([]byte, r.record(0).size)
+	if !r.calibrates() {
+		guess := nominalSpeed / float64(r.recordSpan()) / float64(r.Plan.Trials.Count)
+		return slices.Repeat([]float64{guess}, r.world.Size()), nil
+	}
+	data, part := make([]byte, r.recordSpan()), glancePart
+	if r.FixedShares {
+		part = calibrationPart
+	}
 	var speed, total [1]float64
 	var err error
 	if speed[0], err = r.timeRecords(ctx, data, 0, 1); err != nil {
@@ -125,7 +149,7 @@ func (r *rank) calibrate(ctx context.Context) ([]float64, error) {
 		return nil, err
 	}
 	// That first record ran cold. It stands only if there is no time for another.
-	seconds := cmp.Or(r.Calibration.Seconds(), min(maxCalibration.Seconds(), calibrationPart*float64(r.records())/total[0]))
+	seconds := cmp.Or(r.Calibration.Seconds(), min(maxCalibration.Seconds(), part*float64(r.records())/total[0]))
 	if expected := seconds * speed[0]; expected >= 1 {
 		if speed[0], err = r.timeRecords(ctx, data, seconds, min(r.records(), int64(16*expected))); err != nil {
 			return nil, err
@@ -142,7 +166,7 @@ func (r *rank) timeRecords(ctx context.Context, data []byte, seconds float64, li
 	}
 	bins, start := make([]float32, r.recordBins()), time.Now()
 	for done := int64(1); ; done++ {
-		if err := r.processHere(ctx, bins, data, r.record(0)); err != nil {
+		if err := r.process(ctx, bins, data, r.RecordBlocks); err != nil {
 			return 0, err
 		}
 		if took := since(start); took >= seconds || done >= limit {

@@ -9,6 +9,7 @@
 //  3. Rank 0 streams to each worker one contiguous stretch, some records ahead
 //     of it, and the de-dispersed series stream back. Where a worker falls
 //     behind, those that have finished take over the end of its stretch.
+//     Of a recording that is still arriving, the workers take stretches in turn.
 //  4. The first site's ranks look for periodic signals in the series, which are
 //     small by now, and rank 0 folds what they find.
 //
@@ -31,17 +32,13 @@ const root = 0
 
 const (
 	tagProbe  = iota // between the root and a site's first rank
-	tagEnd           // root to a worker: no more records
+	tagRecord        // root to a worker: a record's data
+	tagJoined        // the same, for one that follows the last, without the data that they share
+	tagRest          // its stretch has ended, though it may get another
+	tagEnd           // no more records
 	tagBins          // worker to root: its oldest record, de-dispersed
 	tagSeries        // root to its site: a whole series
 	tagPeaks         // the answer
-)
-
-// The tag of a record, from the root to a worker, has these bits.
-const (
-	tagRecord = 8 << iota // always
-	joined                // it follows the one before, so the data that they share is left out
-	last                  // it ends a stretch
 )
 
 // A Request says what to search.
@@ -50,15 +47,21 @@ type Request struct {
 	Trials     dedisperse.Trials
 	Resolution time.Duration // of the series; 0 for dedisperse.NewPlan's default
 
-	// Calibration is how long the sites' speeds are measured for. 0 means a
-	// twentieth of the search, and 2 s at most.
+	// Live, if not nil, says that the recording is still arriving. Its Samples are then of no account.
+	Live *Live
+
+	// SeriesBytes bounds the series; 0 means DefaultSeriesBytes. A stream is searched until they are full.
+	SeriesBytes int64
+
+	// Calibration is how long the sites' speeds are measured for before a whole recording is shared
+	// out. 0 means a hundredth of the search, or a twentieth with FixedShares, and 2 s at most.
 	Calibration time.Duration
 
 	// FixedShares divides the work by the speeds that the job was told, not by
 	// measured ones, and keeps to that however the sites fare.
 	FixedShares bool
 
-	// Progress, if not nil, is called before the first record and after each one.
+	// Progress, if not nil, is called before the first record of a whole recording, and after each one.
 	Progress func(done, total int64)
 }
 
@@ -68,6 +71,10 @@ type Result struct {
 	Series     Series
 	Candidates []periodicity.Candidate
 	Sites      []SiteReport
+
+	Dedispersion time.Duration // how long that took, with all the planning and measuring
+	Pace         *Pace         // of a stream, at its end
+	Stopped      error         // why a stream was not searched to its end; the result is for the part before
 }
 
 // A SiteReport tells of one site's part in the de-dispersion. Times are in
@@ -93,6 +100,7 @@ type Volume struct {
 // Search runs a search. Every rank of world calls it, and world has no other
 // messages under way. Only rank 0's request counts, and only rank 0 gets a result.
 func Search(ctx context.Context, world *globalcomm.Comm, req Request) (*Result, error) {
+	start := time.Now()
 	var jobs [1]job
 	var err error
 	if world.Rank() == root {
@@ -103,7 +111,13 @@ func Search(ctx context.Context, world *globalcomm.Comm, req Request) (*Result, 
 	if err := globalcomm.Bcast(ctx, world, jobs[:], root); err != nil {
 		return nil, err
 	}
-	r := &rank{world: world, job: jobs[0], workers: workersBySite(world)}
+	r := &rank{world: world, job: jobs[0], start: start}
+	if r.workers, err = r.workersBySite(world); err != nil {
+		return nil, err
+	}
+	if r.answers, err = world.Dup(ctx); err != nil {
+		return nil, err
+	}
 	if r.works() {
 		r.engine = dedisperse.NewEngine(r.Plan)
 	}
@@ -117,6 +131,8 @@ func Search(ctx context.Context, world *globalcomm.Comm, req Request) (*Result, 
 type rank struct {
 	job
 	world   *globalcomm.Comm
+	answers *globalcomm.Comm // for tagBins, which the root must not take for a record when it is a worker
+	start   time.Time
 	workers [][]int            // ranks, by site
 	engine  *dedisperse.Engine // nil unless the rank is a worker
 }
@@ -129,21 +145,26 @@ func (r *rank) lead(ctx context.Context, req Request) (*Result, error) {
 	if err := globalcomm.Scatter(ctx, r.world, deal.shares, make([]share, 1), root); err != nil {
 		return nil, err
 	}
-	s, sites := newServer(r, req, deal.dealer), deal.sites
-	if err := s.run(ctx, deal.shares[root]); err != nil {
+	s, err := r.serve(ctx, req, deal)
+	if err != nil {
 		return nil, err
 	}
-	r.engine = nil
+	sites, took := deal.sites, time.Since(r.start)
+	if err := r.endDedispersion(ctx, s.Plan); err != nil {
+		return nil, err
+	}
 	volumes, err := r.traffic(ctx)
 	if err != nil {
 		return nil, err
 	}
+	var records int64
 	for _, h := range deal.dealer.hands {
+		records += h.done
 		site := &sites[r.world.SiteOf(h.rank)]
 		site.Records, site.Finish = site.Records+h.done, max(site.Finish, h.finish)
 	}
 	for i := range sites {
-		sites[i].Share = float64(sites[i].Records) / float64(r.records())
+		sites[i].Share = float64(sites[i].Records) / float64(records)
 		sites[i].Received, sites[i].Sent = volumes[i].received, volumes[i].sent
 	}
 	peaks, err := r.gatherPeaks(ctx, s.series)
@@ -151,7 +172,11 @@ func (r *rank) lead(ctx context.Context, req Request) (*Result, error) {
 		return nil, err
 	}
 	candidates := periodicity.Candidates(r.grid(), s.series, peaks, r.Plan.Trials.DM)
-	return &Result{Plan: r.Plan, Series: s.series, Candidates: candidates, Sites: sites}, nil
+	result := &Result{Plan: r.Plan, Series: s.series, Candidates: candidates, Sites: sites}
+	if result.Dedispersion = took; s.feed != nil {
+		result.Pace, result.Stopped = &s.feed.pace, s.feed.stopped
+	}
+	return result, nil
 }
 
 func (r *rank) assist(ctx context.Context) error {
@@ -165,11 +190,21 @@ func (r *rank) assist(ctx context.Context) error {
 	if err := r.work(ctx, mine[0]); err != nil {
 		return err
 	}
-	r.engine = nil
+	if err := r.endDedispersion(ctx, r.Plan); err != nil {
+		return err
+	}
 	if _, err := r.traffic(ctx); err != nil {
 		return err
 	}
 	return r.answerWithPeaks(ctx)
+}
+
+// endDedispersion gives every rank the root's plan, which only now has a stream's length.
+func (r *rank) endDedispersion(ctx context.Context, plan dedisperse.Plan) error {
+	plans := []dedisperse.Plan{plan}
+	err := globalcomm.Bcast(ctx, r.world, plans, root)
+	r.engine, r.Plan = nil, plans[0]
+	return err
 }
 
 // firstOfSite reports whether this rank speaks for its site.

@@ -11,6 +11,24 @@ import (
 // Series holds the de-dispersed power against time, for each trial DM.
 type Series [][]float32
 
+// extend makes each series at least so many bins long.
+func (s Series) extend(bins int64) {
+	for trial, series := range s {
+		if more := int(bins) - len(series); more > 0 {
+			s[trial] = slices.Grow(series, more)[:bins]
+		}
+	}
+}
+
+// upTo returns the first bins of each series, which it shares with s.
+func (s Series) upTo(bins int64) Series {
+	first := make(Series, len(s))
+	for trial, series := range s {
+		first[trial] = series[:bins]
+	}
+	return first
+}
+
 // Write writes one trial's series as little-endian float32 values.
 func (s Series) Write(w io.Writer, trial int) error {
 	for part := range slices.Chunk(s[trial], 64<<10) {

@@ -2,172 +2,181 @@ package pulsar
 
 import (
 	"context"
-	"slices"
+	"errors"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/farspan-hpc/farspan/globalcomm"
 )
 
 // A server is the root's part in the de-dispersion. It keeps each worker's
 // window full, and files the bins that come back. An answer is also the request
-// for another record, so there are no other messages. If the root is a worker
-// too, it does a record of its own whenever no answer is waiting.
+// for another record. If the root is a worker too, it is served like any other.
 type server struct {
-	*rank
-	request Request
-	dealer  *dealer
-	byRank  map[int]*hand
-	sends   []send // under way, oldest first
-	awaited int    // records sent and not answered
-	done    int64  // records, over all ranks
-	start   time.Time
-	series  Series
+	job      // a copy, since a stream's end changes it
+	answers  *globalcomm.Comm
+	request  Request
+	dealer   *dealer
+	byRank   map[int]*hand
+	couriers map[int]*courier // by rank
+	feed     *feed            // nil for a whole recording
+	start    time.Time
+	series   Series
 }
 
-type send struct {
-	data    []byte
-	request *globalcomm.Request
-}
-
-func newServer(r *rank, req Request, d *dealer) *server {
-	s := &server{rank: r, request: req, dealer: d, byRank: map[int]*hand{}, series: make(Series, r.Plan.Trials.Count)}
-	for _, h := range d.hands {
+// serve de-disperses the recording, and returns the server as it ended.
+func (r *rank) serve(ctx context.Context, req Request, deal deal) (*server, error) {
+	s := &server{
+		job: r.job, answers: r.answers, request: req, dealer: deal.dealer, start: time.Now(),
+		byRank: map[int]*hand{}, couriers: map[int]*courier{}, series: make(Series, r.Plan.Trials.Count),
+	}
+	for _, h := range s.dealer.hands {
 		s.byRank[h.rank] = h
 	}
-	for trial := range s.series {
-		s.series[trial] = make([]float32, r.Plan.Bins)
+	ctx, abandon := context.WithCancelCause(ctx)
+	defer abandon(nil)
+	group, ctx := errgroup.WithContext(ctx)
+	background := globalcomm.Background(ctx)
+	if req.Live == nil {
+		s.series.extend(s.Plan.Bins)
+	} else {
+		s.feed = newFeed(s.job, req)
+		group.Go(func() error {
+			s.feed.watcher.run(ctx)
+			return nil
+		})
 	}
-	return s
+	couriers := s.hireCouriers(r)
+	for _, c := range couriers {
+		group.Go(func() error { return c.run(background) })
+	}
+	group.Go(func() error {
+		if err := s.run(background); err != nil {
+			return err
+		}
+		for _, c := range couriers {
+			close(c.parcels)
+		}
+		return nil
+	})
+	// The rank's own goroutine does its records: that is the one which an emulation slows.
+	if err := r.work(ctx, deal.shares[root]); err != nil {
+		abandon(err)
+	}
+	return s, group.Wait()
 }
 
-func (s *server) run(ctx context.Context, mine share) error {
-	s.start = time.Now()
-	s.report()
-	tally := s.newTally(mine)
-	if err := s.fillWindows(ctx, s.dealer.hands...); err != nil {
-		return err
-	}
-	data, ownBins, bins := make([]byte, s.record(0).size), make([]float32, s.recordBins()), make([]float32, s.recordBins())
-	var answer *globalcomm.Request
-	for own := s.byRank[root]; s.done < s.records(); {
-		if answer == nil && s.awaited > 0 {
-			answer = globalcomm.Irecv(s.world, bins, globalcomm.AnySource, tagBins)
+func (s *server) hireCouriers(r *rank) (couriers []*courier) {
+	hire := func(budget int, workers ...int) {
+		// The channel has room for all that can be pending, each record with a tagRest, and for tagEnd.
+		c := &courier{world: r.world, read: s.reader(), budget: budget, parcels: make(chan parcel, 2*len(workers)*(s.maxWindow()+2))}
+		for _, w := range workers {
+			s.couriers[w] = c
 		}
-		if own != nil && len(own.pending) > 0 && (answer == nil || !complete(answer)) {
-			tally.begin()
-			if err := s.process(ctx, s.record(own.pending[0]), data, ownBins); err != nil {
-				return err
-			}
-			if err := s.file(ctx, own, ownBins); err != nil {
-				return err
-			}
+		couriers = append(couriers, c)
+	}
+	for site, workers := range r.workers {
+		if site != r.world.SiteOf(root) {
+			hire(max(maxLeavingBytes, s.recordSpan()), workers...)
 			continue
 		}
-		if own == nil || len(own.pending) == 0 {
-			tally.pause()
+		for _, w := range workers {
+			hire(0, w)
 		}
-		status, err := answer.Wait(ctx)
-		if err != nil {
+	}
+	return couriers
+}
+
+// reader returns what reads a parcel's data, on any goroutine.
+func (s *server) reader() func([]byte, parcel) error {
+	if s.feed != nil {
+		return s.feed.read
+	}
+	return func(dst []byte, p parcel) error { return readPadded(dst, s.request.Recording, p.offset) }
+}
+
+func (s *server) run(ctx context.Context) error {
+	s.report()
+	s.fillWindows(s.dealer.hands...)
+	answer := make([]float32, s.recordBins()+1)
+	for s.dealer.streaming || s.dealer.left > 0 {
+		arrival := globalcomm.Irecv(s.answers, answer, globalcomm.AnySource, tagBins)
+		status, err := s.await(ctx, arrival)
+		if errors.Is(err, errNothingLeft) {
+			arrival.Cancel()
+			break
+		} else if err != nil {
 			return err
 		}
-		answer = nil
-		s.awaited--
-		if err := s.file(ctx, s.byRank[status.Source], bins); err != nil {
+		from := s.byRank[status.Source]
+		s.file(from, answer[:status.Count])
+		if err := s.dealAfter(from); err != nil {
 			return err
 		}
 	}
-	tally.pause()
-	return s.dismiss(ctx)
+	for _, h := range s.dealer.hands {
+		s.couriers[h.rank].parcels <- parcel{to: h.rank, tag: tagEnd}
+	}
+	if s.feed != nil {
+		return s.closeFeed()
+	}
+	return nil
 }
 
-// complete reports whether Wait would return at once, with or without an error.
-func complete(r *globalcomm.Request) bool {
-	_, done, err := r.Test()
-	return done || err != nil
+// file copies an answer's bins into the series, past whose end they are padding.
+func (s *server) file(from *hand, answer []float32) {
+	bins, took := answer[:len(answer)-1], answer[len(answer)-1]
+	first := s.record(s.dealer.answer(from, since(s.start), float64(took))).firstBin
+	each := len(bins) / len(s.series)
+	for trial, series := range s.series {
+		copy(series[min(first, int64(len(series))):], bins[trial*each:][:each])
+	}
+	s.report()
+}
+
+// dealAfter deals what has become due with an answer from h, or with new data if h is nil.
+func (s *server) dealAfter(h *hand) error {
+	if h != nil {
+		s.fillWindows(h)
+	}
+	for to := s.dealer.claim(); to != nil; to = s.dealer.claim() {
+		s.fillWindows(to)
+	}
+	for {
+		from, to, err := s.dealer.handOver(h, since(s.start))
+		if to == nil {
+			return err
+		}
+		s.fillWindows(to, from)
+	}
 }
 
 // fillWindows sends each of the workers a record before any gets another.
-func (s *server) fillWindows(ctx context.Context, hands ...*hand) error {
+func (s *server) fillWindows(hands ...*hand) {
 	for more := true; more; {
 		more = false
 		for _, h := range hands {
-			i, tag, ok := s.dealer.deal(h, since(s.start))
-			if !ok || h.rank == root {
-				continue
+			if i, tag, ok := s.dealer.deal(h, since(s.start)); ok {
+				s.couriers[h.rank].parcels <- s.parcel(i, h.rank, tag)
+				more = true
+			} else if s.dealer.rests(h) {
+				s.couriers[h.rank].parcels <- parcel{to: h.rank, tag: tagRest}
 			}
-			if err := s.send(ctx, s.record(i), h.rank, tag); err != nil {
-				return err
-			}
-			more = true
 		}
 	}
-	return nil
 }
 
-// send starts to send a record.
-func (s *server) send(ctx context.Context, record record, to, tag int) error {
-	var data []byte
-	if len(s.sends) > 0 && complete(s.sends[0].request) {
-		if _, err := s.sends[0].request.Wait(ctx); err != nil {
-			return err
-		}
-		data, s.sends = s.sends[0].data, s.sends[1:]
-	}
-	shared := 0
-	if tag&joined != 0 {
+func (s *server) parcel(i int64, to, tag int) parcel {
+	record, shared := s.record(i), 0
+	if tag == tagJoined {
 		shared = s.overlap()
 	}
-	data = slices.Grow(data[:0], record.size-shared)[:record.size-shared]
-	if err := readPadded(data, s.request.Recording, record.offset+int64(shared)); err != nil {
-		return err
-	}
-	s.sends = append(s.sends, send{data, globalcomm.Isend(s.world, data, to, tag)})
-	s.awaited++
-	return nil
-}
-
-// dismiss tells the workers that every record is done.
-func (s *server) dismiss(ctx context.Context) error {
-	var requests []*globalcomm.Request
-	for _, sent := range s.sends {
-		requests = append(requests, sent.request)
-	}
-	for _, h := range s.dealer.hands {
-		if h.rank != root {
-			requests = append(requests, globalcomm.Isend[byte](s.world, nil, h.rank, tagEnd))
-		}
-	}
-	return globalcomm.WaitAll(ctx, requests...)
-}
-
-// process does one of the root's own records.
-func (s *server) process(ctx context.Context, record record, data []byte, bins []float32) error {
-	if err := readPadded(data[:record.size], s.request.Recording, record.offset); err != nil {
-		return err
-	}
-	return s.processHere(ctx, bins, data, record)
-}
-
-// file copies the bins of a worker's oldest record into the series, past whose
-// end they are padding. It then deals what that answer has made due.
-func (s *server) file(ctx context.Context, from *hand, bins []float32) (err error) {
-	record := s.record(s.dealer.answer(from, since(s.start)))
-	each := record.bins / len(s.series)
-	for trial, series := range s.series {
-		copy(series[record.firstBin:], bins[trial*each:][:each])
-	}
-	s.done++
-	s.report()
-	for to := from; to != nil && err == nil; {
-		if err = s.fillWindows(ctx, to); err == nil {
-			to, err = s.dealer.handOver(from, since(s.start))
-		}
-	}
-	return err
+	return parcel{to: to, tag: tag, record: i, offset: record.offset + int64(shared), size: record.size - shared}
 }
 
 func (s *server) report() {
-	if s.request.Progress != nil {
-		s.request.Progress(s.done, s.records())
+	if s.request.Progress != nil && s.feed == nil {
+		s.request.Progress(s.records()-s.dealer.left, s.records())
 	}
 }

@@ -2,6 +2,7 @@ package pulsar
 
 import (
 	"context"
+	"time"
 
 	"github.com/farspan-hpc/farspan/globalcomm"
 )
@@ -12,7 +13,8 @@ const postedRecords = 2
 
 const workUnit = "records"
 
-// work de-disperses the records that the root streams, and sends back the bins.
+// work de-disperses the records that the root streams, and sends back the bins, each
+// record's followed by the seconds that it took.
 // Records arrive, and bins leave, while it computes.
 func (r *rank) work(ctx context.Context, mine share) error {
 	if !r.works() {
@@ -20,14 +22,14 @@ func (r *rank) work(ctx context.Context, mine share) error {
 	}
 	tally := r.newTally(mine)
 	defer tally.pause()
-	data := make([]byte, r.record(0).size)
+	data := make([]byte, r.recordSpan())
 	var inbox [postedRecords][]byte
 	var arrivals [postedRecords]*globalcomm.Request
 	for slot := range inbox {
 		inbox[slot] = make([]byte, len(data))
 		arrivals[slot] = globalcomm.Irecv(r.world, inbox[slot], root, globalcomm.AnyTag)
 	}
-	bins, sending := make([]float32, r.recordBins()), make([]float32, r.recordBins())
+	bins, sending := make([]float32, r.recordBins()+1), make([]float32, r.recordBins()+1)
 	var departure *globalcomm.Request // of sending
 	for slot, size := 0, 0; ; slot = (slot + 1) % postedRecords {
 		status, err := arrivals[slot].Wait(ctx)
@@ -40,26 +42,30 @@ func (r *rank) work(ctx context.Context, mine share) error {
 			}
 			return globalcomm.WaitAll(ctx, departure)
 		}
+		if status.Tag == tagRest {
+			tally.pause()
+			arrivals[slot] = globalcomm.Irecv(r.world, inbox[slot], root, globalcomm.AnyTag)
+			continue
+		}
 		tally.begin()
-		shared := 0
-		if status.Tag&joined != 0 {
+		start, shared := time.Now(), 0
+		if status.Tag == tagJoined {
 			shared = copy(data, data[size-r.overlap():size])
 		}
 		size = shared + copy(data[shared:], inbox[slot][:status.Count])
 		arrivals[slot] = globalcomm.Irecv(r.world, inbox[slot], root, globalcomm.AnyTag)
 
 		blocks := r.blocksIn(size)
-		if err := r.engine.Process(ctx, bins[:r.binsIn(blocks)], data, blocks); err != nil {
+		n := r.binsIn(blocks)
+		if err := r.process(ctx, bins[:n], data, blocks); err != nil {
 			return err
 		}
+		bins[n] = float32(since(start))
 		if err := globalcomm.WaitAll(ctx, departure); err != nil {
 			return err
 		}
 		bins, sending = sending, bins
-		departure = globalcomm.Isend(r.world, sending[:r.binsIn(blocks)], root, tagBins)
-		if status.Tag&last != 0 {
-			tally.pause()
-		}
+		departure = globalcomm.Isend(r.answers, sending[:n+1], root, tagBins)
 	}
 }
 
@@ -92,12 +98,11 @@ func (t *tally) pause() {
 	t.paused = true
 }
 
-// processHere de-disperses a record whose bins stay at this rank. It
-// sends them nowhere, so as to enter the communicator after each record as work
-// does: that is where an emulated rank is slowed.
-func (r *rank) processHere(ctx context.Context, bins []float32, data []byte, record record) error {
-	if err := r.engine.Process(ctx, bins[:record.bins], data, record.blocks); err != nil {
+// process de-disperses a record. It then enters the communicator, to send nothing, because
+// that is where an emulated rank is slowed, and the record's time should include it.
+func (r *rank) process(ctx context.Context, bins []float32, data []byte, blocks int) error {
+	if err := r.engine.Process(ctx, bins, data, blocks); err != nil {
 		return err
 	}
-	return globalcomm.Send(ctx, r.world, bins, globalcomm.ProcNull, tagBins)
+	return globalcomm.Send[byte](ctx, r.world, nil, globalcomm.ProcNull, tagBins)
 }
