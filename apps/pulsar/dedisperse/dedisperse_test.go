@@ -86,8 +86,8 @@ func TestWrongSignsSmearTheImpulse(t *testing.T) {
 		const samples, at = 8000, 3000
 		raw, trials := impulse(f, 5, at, samples), Trials{From: 5, Count: 1}
 		conjugated := NewEngine(mustPlan(t, f, samples, trials, time.Microsecond))
-		for i, h := range conjugated.channel.first {
-			conjugated.channel.first[i] = complex64(cmplx.Conj(complex128(h)))
+		for i, h := range conjugated.method.(*coherent).channels[0].first {
+			conjugated.method.(*coherent).channels[0].first[i] = complex64(cmplx.Conj(complex128(h)))
 		}
 		f.Bandwidth = -f.Bandwidth
 		mirrored := NewEngine(mustPlan(t, f, samples, trials, time.Microsecond))
@@ -162,7 +162,7 @@ func TestPlanRefusals(t *testing.T) {
 func TestTrialsFlag(t *testing.T) {
 	for text, want := range map[string]string{
 		"0:0.3:0.1": "0:0.3:0.1", "10 : 20 : 3": "10:19:3", "26.5": "26.5", "5:5:0": "5", "0:1e-3:5e-4": "0:0.001:0.0005",
-		"1:2": "FROM:TO:STEP", "1,5": `"1,5" is not a number`, "-1:2:1": "0 or more", "nan": "not a number",
+		"1:2": "1:2", "7:7": "7", "1:2:3:4": "FROM:TO:STEP", "1,5": `"1,5" is not a number`, "-1:2:1": "0 or more", "nan": "not a number",
 		"3:2:1": "below FROM", "1:2:0": "does not advance", "0:4096:1": "limit of 4096",
 	} {
 		var trials Trials

@@ -1,36 +1,55 @@
 package dedisperse
 
-import "context"
+import (
+	"context"
+
+	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
+)
 
 // An Engine de-disperses blocks, for one goroutine at a time.
 type Engine struct {
-	plan      Plan
-	convolver *convolver
-	channel   *channel
+	plan   Plan
+	method method
 }
+
+// A method de-disperses one kind of recording. It keeps nothing from one block to the next.
+type method interface {
+	// process adds to out, which is zeros, the bins of the block whose data is raw.
+	process(ctx context.Context, out rows, raw []byte) error
+}
+
+// rows is a table of values, within a slice that may hold others between its rows.
+type rows struct {
+	values         []float32
+	length, stride int
+}
+
+func (r rows) row(i int) []float32 { return r.values[i*r.stride:][:r.length] }
 
 // NewEngine returns an engine for the blocks of p.
 func NewEngine(p Plan) *Engine {
-	v := newConvolver(p.Format, p.BlockSize)
-	return &Engine{plan: p, convolver: v, channel: v.newChannel(0, p.Trials, nil)}
+	switch p.Format.Kind {
+	case recording.Filterbank:
+		return &Engine{p, newIncoherent(p)}
+	case recording.Series:
+		return &Engine{p, unchanged{p}}
+	default:
+		return &Engine{p, newCoherent(p)}
+	}
 }
 
-// Process de-disperses n consecutive blocks, whose data as Plan.Span gives it is
-// raw. It fills dst with n·BlockBins bins for each trial in turn: the mean power
-// in the bin, summed over the polarisations. It allocates nothing. A long block
-// at many trials takes minutes, so it gives up between two trials if ctx has ended.
+// Process de-disperses n consecutive blocks, whose data as Plan.Span gives it is raw, and fills
+// dst with n·BlockBins bins for each trial in turn. Of voltages a bin is the mean power, summed over
+// channels and polarisations; of a filterbank it is in standard deviations of the noise, about 0.
+//
+// It allocates nothing. A long block at many trials takes minutes, so it gives up early if ctx has ended.
 func (e *Engine) Process(ctx context.Context, dst []float32, raw []byte, n int) error {
 	p := &e.plan
 	clear(dst)
 	for block := range n {
-		for pol := range p.Format.Polarisations {
-			e.convolver.load(e.channel, pol, raw[block*p.Advance():], 0)
-			for trial := range p.Trials.Count {
-				if ctx.Err() != nil {
-					return context.Cause(ctx)
-				}
-				e.convolver.detect(dst[(trial*n+block)*p.BlockBins:][:p.BlockBins], p.Guard, p.BinSamples)
-			}
+		out := rows{dst[block*p.BlockBins:], p.BlockBins, n * p.BlockBins}
+		if err := e.method.process(ctx, out, raw[block*p.Advance():][:p.Extent*p.Format.SampleBytes()]); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -1,10 +1,9 @@
-// Package dedisperse removes interstellar dispersion from voltages coherently,
-// by overlap-save convolution,
-// and detects them into one series of power for each trial DM.
+// Package dedisperse removes interstellar dispersion from a recording, and gives one series
+// of power for each trial DM. Voltages are de-dispersed coherently and then detected, a
+// filterbank's channels are levelled, shifted and summed, and a series passes as it is.
 //
-// Times are arrival times at the top of the band. A series starts at the
-// recording's first sample, and ends where the sweep of the largest DM would
-// run off the recording. A Plan fixes every block by absolute sample number,
+// Times are arrival times at the top of the band, and a series starts at the
+// recording's first sample. A Plan fixes every block by absolute sample number,
 // so any part of a series has the same bits whoever computes it.
 package dedisperse
 
@@ -14,16 +13,16 @@ import (
 	"math"
 	"time"
 
-	"github.com/farspan-hpc/farspan/apps/pulsar/fft"
 	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
 )
 
 const (
-	minBlock = 1 << 12
-	maxBlock = 1 << 25 // an Engine then holds 1.25 GiB, or 2 GiB for real samples
-
 	defaultResolution = 64 * time.Microsecond
-	minDefaultBins    = 256 // a short recording gets a finer default, to have this many bins
+	minDefaultBins    = 256 // a short recording of voltages gets a finer default, to have this many bins
+
+	// A worker holds a few copies of a block's data, which is its own stretch and then the sweep across the band.
+	roomyBlockBytes = 32 << 20 // beyond which the stretch grows only if the sweep demands it
+	maxSweepBytes   = 512 << 20
 )
 
 // Endless is the number of samples to plan for when the recording is still being
@@ -35,17 +34,22 @@ type Plan struct {
 	Format  recording.Format
 	Samples int64 // in the recording
 	Trials  Trials
+	Mask    Mask
 
 	Bins       int64 // in each series
 	BinSamples int   // samples averaged into a bin
-	BlockSize  int   // samples transformed at once
 	BlockBins  int   // bins that a block yields
-	Guard      int   // samples before a block's first bin, for the filter's ringing
+	Extent     int   // samples that a block needs
+	Guard      int   // how many of those come before its first bin
 	Tail       int   // samples at the recording's end that yield no bin
+
+	BlockSize int // of voltages: a channel's samples that are transformed at once
+	Stride    int // of voltages: samples from one of a channel's transforms to the next
+	Window    int // of a filterbank: bins over which a channel's level is measured
 }
 
-// NewPlan plans the de-dispersion of a recording into bins of about the given
-// resolution; 0 means 64 µs, or less for a very short recording.
+// NewPlan plans the de-dispersion of a recording into bins of about the given resolution.
+// 0 means 64 µs, or less for a very short recording of voltages; power keeps its own, if that is above 32 µs.
 func NewPlan(format recording.Format, samples int64, trials Trials, resolution time.Duration) (Plan, error) {
 	if trials.Count < 1 {
 		return Plan{}, errors.New("no trial DMs were given")
@@ -54,43 +58,63 @@ func NewPlan(format recording.Format, samples int64, trials Trials, resolution t
 		return Plan{}, fmt.Errorf("a resolution of %v is negative", resolution)
 	}
 	// Sizes stay floating-point until the limits show that they fit.
-	rate := format.Rate()
-	sweep := math.Ceil(format.Sweep(trials.Max()) * rate)
-	usable := float64(samples) - sweep
-	bin := resolution.Seconds() * rate
-	if resolution == 0 {
-		bin = min(defaultResolution.Seconds()*rate, math.Floor(usable/minDefaultBins))
+	bin, rate := binSamples(format, samples, trials.Max(), resolution), format.Rate()
+	if float64(samples) < bin {
+		return Plan{}, fmt.Errorf("the recording lasts %s, less than one bin of %s", span(float64(samples)/rate), span(bin/rate))
 	}
-	bin = max(1, math.Round(bin))
-	if usable < bin {
-		return Plan{}, tooShort(format, float64(samples), trials.Max(), sweep, bin)
+	if limit := largestBin(format); bin > limit {
+		return Plan{}, fmt.Errorf("a resolution of %v is above the limit of %s for this recording", resolution, span(limit/rate))
 	}
-	if limit := float64(maxBlock / 2); bin > limit {
-		return Plan{}, fmt.Errorf("a resolution of %v is above the limit of %s for this band", resolution, span(limit/rate))
-	} else if sweep+bin > limit {
-		return Plan{}, fmt.Errorf("DM %g sweeps across %.0f samples, and with one bin the limit is %.0f; this band allows DM %g at most",
-			trials.Max(), sweep, limit, largestDM(format, limit-bin))
+	p := Plan{Format: format, Samples: samples, Trials: trials, BinSamples: int(bin)}
+	var err error
+	switch format.Kind {
+	case recording.Voltages:
+		err = p.divideVoltages()
+	case recording.Filterbank:
+		err = p.divideFilterbank()
+	case recording.Series:
+		err = p.divideSeries()
 	}
-
-	// The filter's response spills past both ends of the sweep by a few
-	// Fresnel lengths, each the square root of the sweep.
-	guard := 16 + int(4*math.Sqrt(sweep))
-	overlap := int(sweep) + 2*guard
-	p := Plan{Format: format, Samples: samples, Trials: trials, Bins: int64(usable / bin), BinSamples: int(bin), Guard: guard, Tail: int(sweep)}
-	efficient := int64(max(minBlock, 4*(overlap+p.BinSamples))) // at most a quarter is discarded
-	whole := p.Bins*int64(bin) + int64(overlap)
-	p.BlockSize = fft.Size(int(min(efficient, whole, maxBlock)))
-	p.BlockBins = (p.BlockSize - overlap) / p.BinSamples
-	return p, nil
+	return p.UpTo(samples), err
 }
 
-func tooShort(format recording.Format, samples, dm, sweep, bin float64) error {
-	rate := format.Rate()
-	if samples < bin {
-		return fmt.Errorf("the recording lasts %s, less than one bin of %s", span(samples/rate), span(bin/rate))
+// binSamples returns the whole number of samples in a bin.
+func binSamples(f recording.Format, samples int64, dm float64, resolution time.Duration) float64 {
+	usual := defaultResolution.Seconds() * f.Rate()
+	switch {
+	case resolution != 0:
+		return max(1, math.Round(resolution.Seconds()*f.Rate()))
+	case f.Kind == recording.Voltages:
+		usable := float64(samples) - math.Ceil(f.Sweep(dm)*f.Rate())
+		return max(1, math.Round(min(usual, math.Floor(usable/minDefaultBins))))
+	case f.Kind == recording.Filterbank:
+		return max(1, math.Floor(usual))
 	}
-	return fmt.Errorf("DM %g needs a recording of at least %s, for its sweep across the band; this one lasts %s, enough for DM %g at most",
-		dm, span(round3((sweep+bin)/rate, math.Ceil)), span(samples/rate), largestDM(format, samples-bin))
+	return 1
+}
+
+// largestBin returns the most samples that a bin may have.
+func largestBin(f recording.Format) float64 {
+	if f.Kind == recording.Voltages {
+		return float64(longestTransform(f) / 2)
+	}
+	return float64(max(1, roomyBlockBytes/minWindow/f.SampleBytes()))
+}
+
+// stretch returns the samples for a block to yield: those wanted, as far as memory allows, and
+// at least a quarter of the sweep, since each block reads the sweep anew.
+func (p Plan) stretch(wanted, sweep int) int {
+	return max(min(max(wanted, sweep), roomyBlockBytes/p.Format.SampleBytes()), sweep/4)
+}
+
+// checkSweep refuses a sweep across the band, in samples, that a worker should not have to hold.
+func (p Plan) checkSweep(sweep float64) error {
+	size := float64(p.Format.SampleBytes())
+	if sweep*size <= maxSweepBytes {
+		return nil
+	}
+	return fmt.Errorf("DM %g sweeps across %.0f MiB of the recording, and the limit is %d MiB; this band allows DM %g at most",
+		p.Trials.Max(), math.Ceil(sweep*size/(1<<20)), maxSweepBytes>>20, largestDM(p.Format, math.Floor(maxSweepBytes/size)))
 }
 
 // largestDM returns a round DM whose sweep is just within the given number of samples.
@@ -98,6 +122,9 @@ func largestDM(format recording.Format, samples float64) float64 {
 	dm := round3(samples/format.Rate()/format.Sweep(1)*(1-1e-9), math.Floor)
 	return Trials{From: dm}.DM(0)
 }
+
+// roundUp returns the least multiple of unit that is n or more.
+func roundUp(n, unit int) int { return (n + unit - 1) / unit * unit }
 
 // round3 rounds x to three significant digits, in the given direction.
 func round3(x float64, round func(float64) float64) float64 {
@@ -135,8 +162,8 @@ func (p Plan) Blocks() int64 { return (p.Bins + int64(p.BlockBins) - 1) / int64(
 func (p Plan) Advance() int { return p.BlockBins * p.BinSamples * p.Format.SampleBytes() }
 
 // Span returns the offset and size, in bytes, of the data that n blocks from
-// first on need. Whatever of it lies outside the recording is to be zeros.
+// first on need. Whatever of it lies outside the recording is to be the coding's Silence.
 func (p Plan) Span(first int64, n int) (offset int64, size int) {
 	sample := p.Format.SampleBytes()
-	return first*int64(p.Advance()) - int64(p.Guard*sample), (n-1)*p.Advance() + p.BlockSize*sample
+	return first*int64(p.Advance()) - int64(p.Guard*sample), (n-1)*p.Advance() + p.Extent*sample
 }

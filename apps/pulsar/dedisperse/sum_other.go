@@ -1,0 +1,5 @@
+//go:build !amd64 || purego
+
+package dedisperse
+
+func addRows(sums, values []float32, starts []int32) { addRowsGo(sums, values, starts) }
