@@ -40,7 +40,7 @@ func newJob(req Request) (job, error) {
 	if req.Live != nil {
 		samples = dedisperse.Endless
 	}
-	plan, err := dedisperse.NewPlan(req.Recording.Format, samples, req.Trials, req.Resolution)
+	plan, err := req.Plan(samples)
 	if err != nil {
 		return job{}, err
 	}
@@ -116,13 +116,13 @@ func (j job) blocksIn(size int) int { return (size - j.overlap()) / j.Plan.Advan
 // binsIn returns the bins that so many blocks yield, over all the trials.
 func (j job) binsIn(blocks int) int { return j.Plan.Trials.Count * blocks * j.Plan.BlockBins }
 
-// readPadded fills dst from offset on, with zeros outside the recording.
+// readPadded fills dst from offset on, with silence outside the recording.
 func readPadded(dst []byte, from recording.Recording, offset int64) error {
 	size, length := int64(len(dst)), from.Samples*int64(from.Format.SampleBytes())
 	start := min(max(-offset, 0), size)
 	end := min(max(length-offset, start), size)
-	clear(dst[:start])
-	clear(dst[end:])
+	from.Format.Coding.Silence(dst[:start])
+	from.Format.Coding.Silence(dst[end:])
 	if n, err := from.Data.ReadAt(dst[start:end], offset+start); int64(n) < end-start {
 		return fmt.Errorf("reading the recording, %d bytes into its %d: %w", offset+start+int64(n), length, err)
 	}

@@ -96,7 +96,7 @@ func (f *feed) read(dst []byte, p parcel) error {
 	input := f.input
 	f.mu.Unlock()
 	if err := readPadded(dst, input, p.offset); err != nil {
-		clear(dst)
+		input.Format.Coding.Silence(dst)
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		if p.record < f.unreadable {

@@ -46,6 +46,7 @@ type Request struct {
 	Recording  recording.Recording
 	Trials     dedisperse.Trials
 	Resolution time.Duration // of the series; 0 for dedisperse.NewPlan's default
+	Mask       dedisperse.Mask
 
 	// Live, if not nil, says that the recording is still arriving. Its Samples are then of no account.
 	Live *Live
@@ -63,6 +64,15 @@ type Request struct {
 
 	// Progress, if not nil, is called before the first record of a whole recording, and after each one.
 	Progress func(done, total int64)
+}
+
+// Plan returns how the request is de-dispersed if its recording has so many samples, which may be dedisperse.Endless.
+func (r Request) Plan(samples int64) (dedisperse.Plan, error) {
+	plan, err := dedisperse.NewPlan(r.Recording.Format, samples, r.Trials, r.Resolution)
+	if err != nil {
+		return plan, err
+	}
+	return plan.Masked(r.Mask)
 }
 
 // A Result is what a search found, and how the sites fared.

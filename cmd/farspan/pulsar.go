@@ -6,12 +6,10 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/farspan-hpc/farspan/apps/pulsar"
-	"github.com/farspan-hpc/farspan/apps/pulsar/dedisperse"
 	"github.com/farspan-hpc/farspan/apps/pulsar/picture"
 	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
 	"github.com/farspan-hpc/farspan/globalcomm"
@@ -27,20 +25,19 @@ func newPulsarCommand() *cobra.Command {
 }
 
 type pulsarSearch struct {
-	paths      []string
-	given      *recording.Given
-	warnings   []string
-	trials     dedisperse.Trials
-	resolution time.Duration
-	series     *seriesFiles
-	picture    string
-	rebalance  bool
+	paths     []string
+	given     *recording.Given
+	warnings  []string
+	trials    *trialFlags
+	series    *seriesFiles
+	picture   string
+	rebalance bool
 }
 
 func newPulsarSearchCommand() *cobra.Command {
 	var s pulsarSearch
 	cmd := &cobra.Command{
-		Use:   "search FILE... --dm FROM:TO:STEP",
+		Use:   "search FILE...",
 		Short: "De-disperse a PSRDADA recording and look for periodic signals",
 		Long: `De-disperse a PSRDADA recording coherently at each trial DM, and look for
 periodic signals.
@@ -56,8 +53,7 @@ and prints the result.`,
 		Args: cobra.ArbitraryArgs,
 	}
 	flags := cmd.Flags()
-	flags.Var(&s.trials, "dm", "the trial dispersion measures, in pc/cm³, or a single one")
-	flags.DurationVar(&s.resolution, "resolution", 0, "the `time` that a bin of the series spans (default 64us)")
+	s.trials = addTrialFlags(cmd)
 	s.given, s.series = addGivenFlags(cmd), addSeriesFlags(cmd)
 	flags.StringVar(&s.picture, "picture", "", "draw the best candidate into this PNG `file`")
 	flags.BoolVar(&s.rebalance, "rebalance", true, "follow the sites' measured speeds as they change; with false, keep to shares by the site file's")
@@ -102,17 +98,17 @@ func searchOn(cmd *cobra.Command, place *placement, open func() (pulsar.Request,
 
 // open opens the recording, and checks the outputs now rather than after the search.
 func (s *pulsarSearch) open(cmd *cobra.Command) (pulsar.Request, io.Closer, error) {
-	request := pulsar.Request{Trials: s.trials, Resolution: s.resolution, FixedShares: !s.rebalance}
-	if len(s.paths) == 0 || s.trials.Count == 0 {
-		return request, nil, errors.New("a search needs FILE and --dm FROM:TO:STEP, at its first site (see farspan pulsar search --help)")
+	request := pulsar.Request{FixedShares: !s.rebalance}
+	if len(s.paths) == 0 {
+		return request, nil, errors.New("a search needs FILE, at its first site (see farspan pulsar search --help)")
 	}
 	in, err := openInput(cmd, s.paths, *s.given)
 	if err != nil {
 		return request, nil, err
 	}
 	request.Recording, s.warnings = in.Recording, in.Warnings
-	if err = cmp.Or(checkPicture(s.picture), checkNotInput(s.picture, in)); err == nil {
-		err = s.series.prepare(s.paths[0], in, s.trials)
+	if err = cmp.Or(checkPicture(s.picture), checkNotInput(s.picture, in), s.trials.apply(cmd, &request, in.Samples)); err == nil {
+		err = s.series.prepare(s.paths[0], in, request.Trials)
 	}
 	if err != nil {
 		return request, nil, errors.Join(err, in.Close())

@@ -11,12 +11,12 @@ import (
 // What Choose keeps within. A range that the user gave may cost more than one that nobody asked for.
 const (
 	usualDM            = 2000    // beyond nearly all pulsars and most fast radio bursts
-	usualTrials        = 1024    // of a filterbank
+	usualLiveTrials    = 1024    // of a filterbank that is still being made, whose series have no known size
 	usualVoltageTrials = 256     // each of which costs far more
 	usualSeriesBytes   = 1 << 29 // in all the series
 	askedSeriesBytes   = 1 << 31
 	usualSweepBytes    = 32 << 20
-	coarsestUsual      = 500e-6 // seconds, from which the range is cut rather than the bins doubled
+	coarsestUsual      = 1e-3 // seconds, from which the range is cut rather than the bins doubled
 )
 
 // Choose completes what the user asked for: a range with no step, or no trials at all.
@@ -36,9 +36,11 @@ func Choose(f recording.Format, samples int64, seriesDM float64, asked Trials, r
 	}
 	to, most, room := asked.To, float64(MaxTrials), float64(askedSeriesBytes)
 	if to == 0 {
-		to, most, room = usualRange(f, samples), usualTrials, usualSeriesBytes
+		to, room = usualRange(f, samples), usualSeriesBytes
 		if f.Kind == recording.Voltages {
 			most = usualVoltageTrials
+		} else if samples == Endless {
+			most = usualLiveTrials
 		}
 	}
 	free := resolution == 0

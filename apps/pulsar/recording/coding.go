@@ -51,3 +51,18 @@ func (c Coding) Levels() (levels [256]float32) {
 	}
 	return levels
 }
+
+// Silence fills raw with the value that stands for no data.
+func (c Coding) Silence(raw []byte) {
+	var code byte
+	switch c {
+	case Offset1, Offset2, Offset4:
+		code = Missing
+	case Offset8:
+		code = 128 // no level is nearer to 0
+	default:
+	}
+	for i := range raw {
+		raw[i] = code
+	}
+}
