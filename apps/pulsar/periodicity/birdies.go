@@ -2,6 +2,7 @@ package periodicity
 
 import (
 	"fmt"
+	"iter"
 	"math"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ const (
 	maxBirdies      = 64
 	birdieHarmonics = 64
 	birdieWidth     = 0.002 // of its frequency, unless given: the mains wander by about that
+	birdieMargin    = 1.5   // independent bins on either side, which a tone spreads over
 )
 
 // A birdie is periodic interference. Its nth harmonic is n times as wide.
@@ -21,6 +23,19 @@ type birdie struct{ Frequency, Width float64 } // Hz
 type Birdies struct {
 	Count int
 	List  [maxBirdies]birdie
+}
+
+// bands yields the birdies' harmonics below a frequency.
+func (b *Birdies) bands(limit float64) iter.Seq[birdie] {
+	return func(yield func(birdie) bool) {
+		for _, one := range b.List[:b.Count] {
+			for n := 1.0; n <= birdieHarmonics && n*one.Frequency < limit; n++ {
+				if !yield(birdie{n * one.Frequency, n * one.Width}) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Set adds a list of HZ or HZ:WIDTH, separated by commas.

@@ -1,22 +1,24 @@
 package periodicity
 
 import (
-	"cmp"
 	"math"
 	"slices"
+
+	"github.com/farspan-hpc/farspan/apps/pulsar/detect"
 )
 
 const (
 	// MaxCandidates is the most pulsars reported, and the most peaks kept of one series.
-	MaxCandidates = 16
+	MaxCandidates = 32
 	// MinBins is the length below which a series is not searched.
-	MinBins = 2 * minWindow
+	MinBins = 64
 
 	maxHarmonics = 16
+	stages       = 5 // sums of 1, 2, 4, 8 and 16 harmonics
 	minRotations = 8 // in a series, for a period to be searched
 
-	// falseAlarms is the number of candidates that noise should give in a whole search.
-	falseAlarms = 1e-4
+	maxPeaks    = 1 << 18 // of one series, before they are sifted
+	driftBlocks = 64      // in a series, for its baseline: that takes out nothing of minRotations or faster
 )
 
 // A Peak is a significant sum of harmonics. It holds no pointers, so it can be sent as it is.
@@ -25,7 +27,7 @@ type Peak struct {
 	Frequency float64 // of the first harmonic, in Hz
 	Harmonics int
 	Power     [maxHarmonics]float32 // of each harmonic, over the noise
-	Surprise  float64               // -ln of the chance that noise gives as much
+	Surprise  float64
 }
 
 // surprise returns -ln of the chance that n powers of noise sum to more than
@@ -39,55 +41,63 @@ func surprise(sum float64, n int) float64 {
 	return sum - math.Log(series)
 }
 
-// threshold returns the surprise that counts as a detection, given the number
-// of sums tried: five for each of up to 2·Bins frequencies of each series.
-func (g Grid) threshold() float64 {
-	return math.Log(5 * 2 * float64(g.Bins) * float64(g.Trials) / falseAlarms)
-}
+// tries returns the number of sums of a search: one of each stage, for up to 1.5·Bins frequencies of each series.
+func tries(g detect.Grid) float64 { return stages * 1.5 * float64(g.Bins) * float64(g.Trials.Count) }
 
-// A Searcher finds the peaks of series, for one goroutine at a time.
+// A Searcher searches and folds series, for one goroutine at a time.
 type Searcher struct {
-	grid     Grid
+	grid     detect.Grid
+	birdies  Birdies
+	least    [stages]float32 // the sums that are significant
+	series   []float32       // the one in hand, less its baseline
 	spectrum *spectrum
-	sums     []float32
+	matcher  *matcher
 }
 
-// NewSearcher returns a searcher for the series of g.
-func NewSearcher(g Grid) *Searcher {
-	s := &Searcher{grid: g, spectrum: newSpectrum(g.Bins)}
-	s.sums = make([]float32, len(s.spectrum.power))
+// NewSearcher returns a searcher for the series of g, which have MinBins or more.
+func NewSearcher(g detect.Grid, birdies Birdies) *Searcher {
+	s := &Searcher{grid: g, birdies: birdies, series: make([]float32, g.Bins), spectrum: newSpectrum(g), matcher: newMatcher()}
+	threshold := detect.Threshold(tries(g))
+	for stage := range s.least {
+		for surprise(float64(s.least[stage]), 1<<stage) < threshold {
+			s.least[stage] += 0.05
+		}
+	}
 	return s
+}
+
+// take makes series the one in hand. Without its drift, its ends meet the
+// padding, and do not leak into every frequency.
+func (s *Searcher) take(series []float32) {
+	detect.Flatten(s.series, series, max(8, len(series)/driftBlocks))
+	mean := detect.Mean(s.series)
+	for i := range s.series {
+		s.series[i] -= mean
+	}
 }
 
 // Peaks returns the strongest unrelated peaks in the series of one trial.
 func (s *Searcher) Peaks(trial int, series []float32) []Peak {
-	if len(series) < MinBins {
-		return nil
-	}
-	s.spectrum.compute(series)
-	power, sums := s.spectrum.power, s.sums
-	clear(sums)
+	s.take(series)
+	s.spectrum.compute(s.series)
+	s.spectrum.floor.whiten(s.spectrum.power)
+	s.spectrum.mask(&s.birdies)
+
 	var peaks []Peak
-	for n := 1; n <= maxHarmonics; n *= 2 {
-		// sums[k] adds up n harmonics of which the highest is in bin k. The
-		// even ones are there already, as the harmonics of the stage before.
-		for j := 1; j <= n; j += 2 {
-			stride := uint(j * maxHarmonics / n)
-			for k := range sums {
-				sums[k] += power[harmonicBin(k, stride)]
-			}
-		}
-		least := float32(n)
-		for surprise(float64(least), n) < s.grid.threshold() {
-			least += 0.05
-		}
-		for k := int(float64(n*minRotations) * s.spectrum.oversample); k < len(sums)-1; k++ {
-			if sums[k] >= least && sums[k] >= sums[k-1] && sums[k] > sums[k+1] {
-				peaks = append(peaks, s.peak(trial, k, n))
-			}
+	power, least := s.spectrum.power, s.least
+	for k := 1; k < len(power)-1; k++ {
+		// Each stage adds the harmonics between those of the stage before. The highest is in bin k.
+		at := func(sixteenths uint) float32 { return power[harmonicBin(k, sixteenths)] }
+		one := power[k]
+		two := one + at(8)
+		four := two + (at(4) + at(12))
+		eight := four + (at(2) + at(6) + (at(10) + at(14)))
+		sixteen := eight + (at(1) + at(3) + (at(5) + at(7)) + (at(9) + at(11) + (at(13) + at(15))))
+		if one >= least[0] || two >= least[1] || four >= least[2] || eight >= least[3] || sixteen >= least[4] {
+			peaks = s.appendPeak(peaks, trial, k)
 		}
 	}
-	return s.grid.sift(peaks, func(p Peak) float64 { return p.Frequency })
+	return newSieve(s.grid, peaks).next(MaxCandidates)
 }
 
 // harmonicBin returns the bin nearest to sixteenths/16 of k.
@@ -95,61 +105,32 @@ func harmonicBin(k int, sixteenths uint) uint {
 	return (uint(k)*sixteenths + maxHarmonics/2) / maxHarmonics
 }
 
-func (s *Searcher) peak(trial, k, n int) Peak {
-	hertz := 1 / (s.spectrum.oversample * s.grid.Duration())
-	p := Peak{Trial: trial, Frequency: float64(k) / float64(n) * hertz, Harmonics: n, Surprise: surprise(float64(s.sums[k]), n)}
-	for j := range n {
-		p.Power[j] = s.spectrum.power[harmonicBin(k, uint((j+1)*maxHarmonics/n))]
-	}
-	return p
-}
-
-// sift returns the strongest peaks that are not echoes of stronger ones, and
-// reorders its argument. It calls fundamental once for each peak that it keeps,
-// to learn the frequency of the signal behind it.
-//
-// One pulsar raises every sum that touches any of its harmonics, at every DM
-// near its own. So a peak is kept only if it is still significant without the
-// power that the signals already found account for.
-func (g Grid) sift(peaks []Peak, fundamental func(Peak) float64) []Peak {
-	slices.SortStableFunc(peaks, func(a, b Peak) int { return cmp.Compare(b.Surprise, a.Surprise) })
-	var kept []Peak
-	var found []signal
-	threshold := g.threshold()
-	for _, p := range peaks {
-		var sum float64
-		for j, power := range p.Power[:p.Harmonics] {
-			if slices.ContainsFunc(found, func(s signal) bool { return g.explains(s, float64(j+1)*p.Frequency, power) }) {
-				power = 1
-			}
-			sum += float64(power)
-		}
-		if surprise(sum, p.Harmonics) < threshold {
+// appendPeak appends the significant sums up to bin k that are higher than their neighbours.
+func (s *Searcher) appendPeak(peaks []Peak, trial, k int) []Peak {
+	for stage, least := range s.least {
+		n := 1 << stage
+		power, sum := s.harmonics(k, n)
+		if sum < least || float64(k) < float64(n*minRotations)*s.spectrum.oversample {
 			continue
 		}
-		kept, found = append(kept, p), append(found, signal{fundamental(p), slices.Max(p.Power[:])})
-		if len(kept) == MaxCandidates {
-			break
+		_, below := s.harmonics(k-1, n)
+		_, above := s.harmonics(k+1, n)
+		if sum >= below && sum > above {
+			peaks = append(peaks, Peak{trial, float64(k) / float64(n) / s.spectrum.perHertz, n, power, surprise(float64(sum), n)})
 		}
 	}
-	return kept
-}
-
-type signal struct {
-	frequency float64 // Hz
-	power     float32 // of its strongest harmonic
-}
-
-// explains reports whether the power at frequency can come from a harmonic of
-// s, from one mirrored about the Nyquist frequency, or from their sidelobes.
-func (g Grid) explains(s signal, frequency float64, power float32) bool {
-	for _, f := range [...]float64{frequency, 1/g.Resolution - frequency} {
-		harmonic := max(1, math.Round(f/s.frequency))
-		bins := math.Abs(f-harmonic*s.frequency) * g.Duration()
-		sidelobe := math.Sqrt(float64(s.power)) / (math.Pi * bins) // an amplitude, which the noise's adds to
-		if bins < 1.5 || sidelobe > 0.3 && math.Sqrt(float64(power)) < 2*sidelobe+4 {
-			return true
-		}
+	if len(peaks) > maxPeaks {
+		slices.SortStableFunc(peaks, bySurprise)
+		peaks = peaks[:maxPeaks/2]
 	}
-	return false
+	return peaks
+}
+
+// harmonics returns the powers of n harmonics of which the highest is in bin k, and their sum.
+func (s *Searcher) harmonics(k, n int) (power [maxHarmonics]float32, sum float32) {
+	for j := range n {
+		power[j] = s.spectrum.power[harmonicBin(k, uint((j+1)*maxHarmonics/n))]
+		sum += power[j]
+	}
+	return power, sum
 }

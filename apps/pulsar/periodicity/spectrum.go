@@ -2,50 +2,37 @@
 //
 // A Searcher takes one series to the Fourier domain, whitens it, sums harmonics
 // and keeps the Peaks that noise cannot explain. Candidates then merges the
-// peaks of all the series and folds each one that remains.
+// peaks of all the series, and has each one that remains folded.
 package periodicity
 
 import (
 	"math"
 
+	"github.com/farspan-hpc/farspan/apps/pulsar/detect"
 	"github.com/farspan-hpc/farspan/apps/pulsar/fft"
 )
 
-// The noise level is taken as constant over windows of this many independent
-// bins: narrow at low frequencies, where red noise is steep, and wider above.
-const (
-	minWindow = 32
-	maxWindow = 1024
-)
-
-// A Grid describes a set of series, one for each trial DM.
-type Grid struct {
-	Bins       int     // in a series
-	Resolution float64 // seconds a bin
-	Trials     int
-}
-
-// Duration returns the seconds that a series spans.
-func (g Grid) Duration() float64 { return float64(g.Bins) * g.Resolution }
-
-// A spectrum computes whitened power spectra. The series is padded to at least
-// twice its length, so that little is lost of a tone between two bins.
+// A spectrum computes power spectra, and the noise beneath them. The series is padded
+// by half its length or more, so that little is lost of a tone between two bins.
 type spectrum struct {
 	plan       *fft.Plan
 	packed     []complex64
 	rotations  []complex64
 	power      []float32 // from 0 Hz up to the Nyquist frequency
 	oversample float64   // bins of power to an independent one
+	perHertz   float64   // bins of power
+	floor      floor
 }
 
-func newSpectrum(bins int) *spectrum {
-	n := fft.Size(bins)
+func newSpectrum(g detect.Grid) *spectrum {
+	n := fft.Size(g.Bins * 3 / 4)
 	s := &spectrum{
 		plan:       fft.NewPlan(n),
 		packed:     make([]complex64, n),
 		rotations:  make([]complex64, n),
 		power:      make([]float32, n),
-		oversample: 2 * float64(n) / float64(bins),
+		oversample: 2 * float64(n) / float64(g.Bins),
+		perHertz:   2 * float64(n) * g.Resolution,
 	}
 	for k := range s.rotations {
 		s.rotations[k] = fft.Phasor(-float64(k)/float64(2*n) - 0.25)
@@ -53,14 +40,12 @@ func newSpectrum(bins int) *spectrum {
 	return s
 }
 
-// compute sets s.power to the spectrum of series, scaled so that noise is
-// exponentially distributed with mean 1.
+// compute sets s.power to the spectrum of series, whose mean is 0, and measures s.floor.
 func (s *spectrum) compute(series []float32) {
 	// The even and odd bins ride through one transform as real and imaginary parts.
-	mean, _ := moments(series)
 	clear(s.packed)
 	for i := 0; i+1 < len(series); i += 2 {
-		s.packed[i/2] = complex(series[i]-float32(mean), series[i+1]-float32(mean))
+		s.packed[i/2] = complex(series[i], series[i+1])
 	}
 	s.plan.Forward(s.packed)
 	n := len(s.power)
@@ -68,50 +53,27 @@ func (s *spectrum) compute(series []float32) {
 		a, b := s.packed[s.plan.Bin(k)], s.packed[s.plan.Bin(n-k)]
 		b = complex(real(b), -imag(b))
 		x := a + b + (a-b)*s.rotations[k]
-		s.power[k] = real(x)*real(x) + imag(x)*imag(x)
+		s.power[k] = (real(x)*real(x) + imag(x)*imag(x)) / 4
 	}
-
-	for from := 1; from < n; {
-		width := min(max(int(minWindow*s.oversample), from/4), int(maxWindow*s.oversample))
-		if from+2*width > n {
-			width = n - from
-		}
-		whiten(s.power[from : from+width])
-		from += width
-	}
+	s.floor = s.floor.measure(s.power, s.oversample)
 }
 
-// whiten divides power by the mean of its noise. That mean is found with the
-// powers clipped, ever lower, so that signals hardly raise it.
-func whiten(power []float32) {
-	const clip = 4 // times the mean
-	kept := 1 - math.Exp(-clip)
-	level := math.Inf(1)
-	for settled := false; !settled; {
-		var sum float64
-		ceiling := float32(clip * level)
-		for _, p := range power {
-			if p > ceiling {
-				p = ceiling
-			}
-			sum += float64(p)
+// mask gives the noise's mean to the whitened powers of the birdies, and to their sidelobes.
+func (s *spectrum) mask(b *Birdies) {
+	for band := range b.bands(float64(len(s.power)) / s.perHertz) {
+		var strongest float32
+		for _, p := range s.band(band, birdieMargin) {
+			strongest = max(strongest, p)
 		}
-		next := sum / float64(len(power)) / kept
-		settled, level = !(next < 0.98*level), next
-	}
-	if scale := float32(1 / level); !math.IsInf(float64(scale), 0) {
-		for i := range power {
-			power[i] *= scale
+		masked := s.band(band, max(birdieMargin, 2*math.Sqrt(float64(strongest))/math.Pi))
+		for k := range masked {
+			masked[k] = 1
 		}
 	}
 }
 
-func moments(series []float32) (mean, variance float64) {
-	var sum, squares float64
-	for _, v := range series {
-		d := float64(v - series[0])
-		sum, squares = sum+d, squares+d*d
-	}
-	n := float64(len(series))
-	return float64(series[0]) + sum/n, squares/n - sum*sum/(n*n)
+// band returns the powers in b, and within a margin of so many independent bins.
+func (s *spectrum) band(b birdie, margin float64) []float32 {
+	centre, reach, end := b.Frequency*s.perHertz, b.Width/2*s.perHertz+margin*s.oversample, float64(len(s.power))
+	return s.power[int(min(max(centre-reach, 0), end)):int(min(centre+reach+1, end))]
 }

@@ -1,0 +1,130 @@
+package periodicity
+
+// The size of a candidate's diagnostics.
+const (
+	shownPhases = 128
+	shownParts  = 32
+)
+
+// A Lead is a frequency to follow up in one series. It holds no pointers, so it can be sent as it is.
+type Lead struct {
+	Frequency   float64                // Hz
+	Fundamental bool                   // it is known to be no harmonic or subharmonic
+	Stronger    [MaxCandidates]float64 // the frequencies of stronger signals, and then zeros
+}
+
+// A Fold is what a Lead came to. It holds no pointers, so it can be sent as it is.
+type Fold struct {
+	Filter     Filter
+	SNR, Width float64
+	Power      float32 // of the strongest harmonic, over the noise
+
+	Phases, Parts int // in use
+	Profile       [shownPhases]float32
+	ByPart        [shownParts][shownPhases]float32
+}
+
+// Follow settles a lead's frequency, and folds series at it.
+func (s *Searcher) Follow(lead Lead, series []float32) Fold {
+	take := func() {
+		s.take(series)
+		// A stronger signal would pass for noise in this one's folds, or for its pulse.
+		for _, frequency := range lead.Stronger {
+			if frequency > 0 {
+				s.subtract(frequency)
+			}
+		}
+	}
+	take()
+	s.spectrum.compute(s.series)
+	m := s.refine(lead.Frequency)
+	if !lead.Fundamental {
+		m = s.fundamental(m)
+	}
+	// The signal's own sidelobes are no part of the noise.
+	left := s.subtract(m.frequency)
+	s.spectrum.compute(s.series)
+	take()
+	filter := s.filter(m.frequency, 1/left)
+	m = s.match(filter)
+
+	n, floor := len(s.series), s.spectrum.floor
+	variance := floor[len(floor)/2].level / float64(n) // of a bin, were there only white noise
+	fold := Fold{
+		Filter: *filter, SNR: m.snr, Width: m.width, Power: float32(m.power),
+		Phases: max(2, min(shownPhases, int(1/(m.frequency*s.grid.Resolution)))),
+		Parts:  max(1, min(shownParts, int(m.frequency*s.grid.Duration()))), // each of a whole turn at least
+	}
+	s.standardise(fold.Profile[:fold.Phases], 0, n, m.frequency, m.phase, variance)
+	for i := range fold.Parts {
+		s.standardise(fold.ByPart[i][:fold.Phases], i*n/fold.Parts, (i+1)*n/fold.Parts, m.frequency, m.phase, variance)
+	}
+	return fold
+}
+
+// Strengths returns the S/N of series through each filter. The strongest signal's comes first.
+func (s *Searcher) Strengths(filters []Filter, series []float32) []float64 {
+	const bright = 30 // an S/N below which a signal does little to the folds of others
+	s.take(series)
+	snr := make([]float64, len(filters))
+	for i := range filters {
+		if snr[i] = s.match(&filters[i]).snr; snr[i] > bright && i+1 < len(filters) {
+			s.subtract(filters[i].Frequency)
+		}
+	}
+	return snr
+}
+
+// refine climbs from frequency to the best one nearby, in steps that halve until
+// they move the pulse by a small part of its width over the whole series.
+func (s *Searcher) refine(frequency float64) match {
+	filter := s.filter(frequency, 1)
+	best := s.match(filter)
+	for turns := 0.25; turns > min(best.width/(1+best.snr/8), 0.25)/4 && turns > 1.0/foldPhases; turns /= 2 {
+		centre := best.frequency
+		for _, direction := range [...]float64{-1, 1} {
+			filter.Frequency = centre + direction*turns/s.grid.Duration()
+			if m := s.match(filter); m.snr > best.snr {
+				best = m
+			}
+		}
+	}
+	return best
+}
+
+// fundamental returns the match at the true frequency, of which m's may be a
+// multiple or a fraction. Folding k times too fast or too slowly costs a factor
+// √k of S/N, so the truth wins by a clear margin.
+func (s *Searcher) fundamental(m match) match {
+	const margin = 1.1
+	searched := func(frequency float64) bool {
+		return frequency*s.grid.Duration() >= minRotations/2 && frequency*s.grid.Resolution < 0.5
+	}
+	for range 8 {
+		best := m
+		for _, k := range [...]float64{2, 3, 5, 7, 11, 13} {
+			for _, frequency := range [...]float64{m.frequency / k, m.frequency * k} {
+				if searched(frequency) {
+					if other := s.match(s.filter(frequency, 1)); other.snr > best.snr {
+						best = other
+					}
+				}
+			}
+		}
+		if best.snr <= margin*m.snr {
+			break
+		}
+		m = s.refine(best.frequency)
+	}
+	// A pulse and its interpulse add up at twice the frequency, but the odd harmonics show how they differ.
+	if searched(m.frequency / 2) {
+		odd := s.filter(m.frequency/2, 1)
+		for k := 2; k <= odd.Harmonics; k += 2 {
+			odd.Weights[k] = 0
+		}
+		if s.match(odd).snr > max(minSNR, 0.15*m.snr) {
+			return s.refine(m.frequency / 2)
+		}
+	}
+	return m
+}
