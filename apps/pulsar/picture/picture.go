@@ -1,4 +1,4 @@
-// Package picture draws the diagnostic plots by which astronomers judge a candidate.
+// Package picture draws the diagnostic plots by which astronomers judge a candidate or a single pulse.
 package picture
 
 import (
@@ -6,7 +6,6 @@ import (
 	"image/color"
 	"io"
 	"math"
-	"slices"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/font"
@@ -17,8 +16,7 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgimg"
 
-	"github.com/farspan-hpc/farspan/apps/pulsar/dedisperse"
-	"github.com/farspan-hpc/farspan/apps/pulsar/periodicity"
+	"github.com/farspan-hpc/farspan/apps/pulsar/detect"
 )
 
 const (
@@ -36,32 +34,60 @@ var (
 	accent = color.RGBA{0xe8, 0x59, 0x0c, 0xff}
 )
 
-// WritePNG draws c, which a search by plan found in the named recording: its
-// profile, its phase against time, and its S/N against DM.
-func WritePNG(w io.Writer, name string, plan dedisperse.Plan, c periodicity.Candidate) error {
-	duration := float64(plan.Bins) * plan.Resolution()
+// A sheet is a picture's content: a profile above a map with the same horizontal axis, and S/N against DM beside them.
+type sheet struct {
+	title, caption string
+	interference   bool
+	across, up     string      // the names of the map's axes
+	ticks          plot.Ticker // of the horizontal one
+	profile        []float32
+	plane          plane
+	byDM           []detect.Strength
+	dm             float64
+}
+
+// A plane is a plotter.GridXYZ whose columns divide the span from left to right.
+type plane struct {
+	rows        [][]float32
+	left, right float64
+	y           func(row int) float64
+}
+
+func (p plane) Dims() (columns, rows int) { return len(p.rows[0]), len(p.rows) }
+func (p plane) Y(row int) float64         { return p.y(row) }
+func (p plane) Z(column, row int) float64 { return float64(p.rows[row][column]) }
+
+func (p plane) X(column int) float64 {
+	return p.left + (p.right-p.left)*(float64(column)+0.5)/float64(len(p.rows[0]))
+}
+
+func (s sheet) writePNG(w io.Writer) error {
 	image := vgimg.NewWith(vgimg.UseWH(width, height), vgimg.UseDPI(dotsPerInch))
 	page := draw.Crop(draw.New(image), margin, -margin, margin/2, -margin)
 
 	corner := vg.Point{X: page.Min.X, Y: page.Max.Y}
-	page.FillText(style(17, ink), corner, fmt.Sprintf("Period %.6f ms     DM %g pc/cm³     S/N %.1f", c.Period*1e3, c.DM, c.SNR))
+	page.FillText(style(17, ink), corner, s.title)
 	corner.Y -= vg.Points(24)
-	page.FillText(style(10.5, muted), corner, fmt.Sprintf("%s: %.3g s of %g to %g MHz, de-dispersed coherently into bins of %.3g µs",
-		name, duration, plan.Format.Bottom(), plan.Format.Top(), plan.Resolution()*1e6))
+	page.FillText(style(10.5, muted), corner, s.caption)
+	if s.interference {
+		warning := style(10.5, accent)
+		warning.XAlign = text.XRight
+		page.FillText(warning, vg.Point{X: page.Max.X, Y: corner.Y - vg.Points(14)}, "As strong at DM 0: probably interference")
+	}
 	page.Max.Y -= heading
 
 	left, right := draw.Crop(page, 0, -0.45*width, 0, 0), draw.Crop(page, 0.54*width, 0, 0, 0)
 	upper, lower := draw.Crop(left, 0, 0, 0.52*height, 0), draw.Crop(left, 0, 0, 0, -0.3*height)
-	profile, parts := profilePlot(c), partsPlot(c, duration)
-	// The two share their phase axis, whatever the width of their labels.
+	// The two share their horizontal axis, whatever the width of their labels.
 	for _, panel := range []struct {
 		plot   *plot.Plot
 		canvas draw.Canvas
-	}{{profile, upper}, {parts, lower}} {
-		panel.canvas.Min.X += left.Min.X + 0.6*vg.Inch - panel.plot.DataCanvas(panel.canvas).Min.X
+	}{{s.profilePlot(), upper}, {s.planePlot(), lower}} {
+		panel.plot.X.Min, panel.plot.X.Max, panel.plot.X.Tick.Marker = s.plane.left, s.plane.right, s.ticks
+		panel.canvas.Min.X += left.Min.X + 0.7*vg.Inch - panel.plot.DataCanvas(panel.canvas).Min.X
 		panel.plot.Draw(panel.canvas)
 	}
-	trialsPlot(c, plan.Trials).Draw(right)
+	s.trialsPlot().Draw(right)
 
 	_, err := vgimg.PngCanvas{Canvas: image}.WriteTo(w)
 	return err
@@ -78,7 +104,7 @@ func sans(size vg.Length) font.Font {
 func newPlot(x, y string) *plot.Plot {
 	p := plot.New()
 	p.X.Label.Text, p.Y.Label.Text = x, y
-	p.Y.Tick.Marker = plot.TickerFunc(roundTicks)
+	p.X.Tick.Marker, p.Y.Tick.Marker = plot.TickerFunc(roundTicks), plot.TickerFunc(roundTicks)
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
 		axis.Padding, axis.Label.Padding = 0, 4
 		axis.Color, axis.Tick.Color, axis.Tick.Length = muted, muted, 4
@@ -99,78 +125,51 @@ func addCurve(p *plot.Plot, points plotter.XYs) {
 	}
 }
 
-// phases labels the phase axis, on which the pulse is at 0.
-func phases(p *plot.Plot, labelled bool) {
-	var ticks plot.ConstantTicks
-	for _, phase := range []float64{-0.5, -0.25, 0, 0.25, 0.5} {
-		ticks = append(ticks, plot.Tick{Value: phase, Label: fmt.Sprint(phase)})
-	}
-	p.X.Min, p.X.Max, p.X.Tick.Marker = -0.5, 0.5, ticks
-	if !labelled {
-		p.X.Tick.Label.Color = color.Transparent // they keep their width, and the panels their alignment
-	}
-}
-
-func phase(bin, bins int) float64 { return (float64(bin)+0.5)/float64(bins) - 0.5 }
-
-func profilePlot(c periodicity.Candidate) *plot.Plot {
-	p, points := newPlot("", "Profile (σ)"), make(plotter.XYs, len(c.Profile))
-	for i, v := range c.Profile {
-		points[i] = plotter.XY{X: phase(i, len(points)), Y: v}
-	}
-	addCurve(p, points)
-	phases(p, false)
-	return p
-}
-
-// A waterfall is a candidate's parts as a plotter.GridXYZ.
-type waterfall struct {
-	parts    [][]float64
-	duration float64
-}
-
-func (w waterfall) Dims() (columns, rows int) { return len(w.parts[0]), len(w.parts) }
-func (w waterfall) X(column int) float64      { return phase(column, len(w.parts[0])) }
-func (w waterfall) Y(row int) float64         { return (phase(row, len(w.parts)) + 0.5) * w.duration }
-func (w waterfall) Z(column, row int) float64 { return w.parts[row][column] }
-
-// roundTicks marks up to six multiples of 1, 2 or 5 times a power of ten, from 0 on.
-func roundTicks(_, end float64) (ticks []plot.Tick) {
-	if !(end > 0) {
+// roundTicks marks up to seven multiples of 1, 2 or 5 times a power of ten.
+func roundTicks(start, end float64) (ticks []plot.Tick) {
+	if !(end > start) {
 		return nil
 	}
-	step := math.Pow(10, math.Floor(math.Log10(end/6)))
+	step := math.Pow(10, math.Floor(math.Log10((end-start)/6)))
 	for _, factor := range []float64{2, 2.5, 2} {
-		if end > 6*step {
+		if end-start > 6*step {
 			step *= factor
 		}
 	}
-	for at := 0.0; at <= end; at += step {
-		ticks = append(ticks, plot.Tick{Value: at, Label: fmt.Sprintf("%.6g", at)})
+	for i := int64(math.Ceil(start / step)); float64(i)*step <= end; i++ {
+		ticks = append(ticks, plot.Tick{Value: float64(i) * step, Label: fmt.Sprintf("%.8g", float64(i)*step)})
 	}
 	return ticks
 }
 
-func partsPlot(c periodicity.Candidate, duration float64) *plot.Plot {
-	p := newPlot("Pulse phase (turns)", "Time (s)")
-	dark := color.RGBA{0x0d, 0x0f, 0x2b, 0xff}
-	glow, _ := moreland.NewLuminance([]color.Color{dark, trace, accent, color.RGBA{0xff, 0xf3, 0xbf, 0xff}}) // cannot fail, as they grow lighter
-	heat := plotter.NewHeatMap(waterfall{c.Parts, duration}, glow.Palette(255))
-	heat.Min, heat.Underflow = max(heat.Min, -2), dark
-	p.Add(heat)
-	phases(p, true)
+func (s sheet) profilePlot() *plot.Plot {
+	p, points := newPlot("", "Profile (σ)"), make(plotter.XYs, len(s.profile))
+	for i, v := range s.profile {
+		points[i] = plotter.XY{X: s.plane.X(i), Y: float64(v)}
+	}
+	addCurve(p, points)
+	p.X.Tick.Label.Color = color.Transparent // they keep their width, and the panels their alignment
 	return p
 }
 
-func trialsPlot(c periodicity.Candidate, trials dedisperse.Trials) *plot.Plot {
-	p, points := newPlot("Trial DM (pc/cm³)", "S/N"), make(plotter.XYs, len(c.ByTrial))
-	for i, snr := range c.ByTrial {
-		points[i] = plotter.XY{X: trials.DM(i), Y: snr}
+func (s sheet) planePlot() *plot.Plot {
+	p := newPlot(s.across, s.up)
+	dark := color.RGBA{0x0d, 0x0f, 0x2b, 0xff}
+	glow, _ := moreland.NewLuminance([]color.Color{dark, trace, accent, color.RGBA{0xff, 0xf3, 0xbf, 0xff}}) // cannot fail, as they grow lighter
+	heat := plotter.NewHeatMap(s.plane, glow.Palette(255))
+	heat.Min, heat.Max, heat.Underflow = -2, max(heat.Max, 4), dark
+	p.Add(heat)
+	return p
+}
+
+func (s sheet) trialsPlot() *plot.Plot {
+	p, points := newPlot(dmAxis, "S/N"), make(plotter.XYs, len(s.byDM))
+	for i, at := range s.byDM {
+		points[i] = plotter.XY{X: at.DM, Y: at.SNR}
 	}
 	addCurve(p, points)
-	best := slices.Index(c.ByTrial, c.SNR)
 	p.Add(&plotter.Scatter{XYs: points, GlyphStyleFunc: func(i int) draw.GlyphStyle {
-		if i == best {
+		if points[i].X == s.dm {
 			return draw.GlyphStyle{Color: accent, Radius: 4.5, Shape: draw.CircleGlyph{}}
 		}
 		return draw.GlyphStyle{Color: trace, Radius: min(2.2, 100/vg.Length(len(points))), Shape: draw.CircleGlyph{}}

@@ -56,6 +56,9 @@ func NewSearcher(g detect.Grid) *Searcher {
 
 // Events returns the strongest events, none of which overlap, in the series of one trial from bin first on.
 func (s *Searcher) Events(trial int, series []float32, first int) []Event {
+	if first == len(series) {
+		return nil
+	}
 	// The bins before first serve to measure the noise.
 	origin := max(0, min(first-len(series[first:])/2, len(series)-stretchBins))
 	level := series[origin:]
