@@ -29,6 +29,7 @@ const (
 // records: runs of blocks that are shared out, sent and processed as one.
 type job struct {
 	Plan         dedisperse.Plan
+	Birdies      periodicity.Birdies
 	RecordBlocks int
 	Calibration  time.Duration
 	FixedShares  bool
@@ -51,7 +52,7 @@ func newJob(req Request) (job, error) {
 		return job{}, fmt.Errorf("the series would take %.3g GiB, above the limit of %.3g GiB; choose a coarser resolution or fewer trial DMs",
 			float64(4*plan.Bins*int64(plan.Trials.Count))/(1<<30), float64(req.seriesBytes())/(1<<30))
 	}
-	j := job{Plan: plan, RecordBlocks: 1, Calibration: req.Calibration, FixedShares: req.FixedShares, Live: req.Live != nil}
+	j := job{Plan: plan, Birdies: req.Birdies, RecordBlocks: 1, Calibration: req.Calibration, FixedShares: req.FixedShares, Live: req.Live != nil}
 	j.RecordBlocks = int(min(int64((minRecordBytes+j.busierBytes()-1)/j.busierBytes()), plan.Blocks()))
 	return j, nil
 }
@@ -86,10 +87,6 @@ func (j job) workerBytes() int64 {
 
 // recordBins returns the bins that a full record yields, over all the trials.
 func (j job) recordBins() int { return j.binsIn(j.RecordBlocks) }
-
-func (j job) grid() periodicity.Grid {
-	return periodicity.Grid{Bins: int(j.Plan.Bins), Resolution: j.Plan.Resolution(), Trials: j.Plan.Trials.Count}
-}
 
 // A record locates one record.
 type record struct {

@@ -10,8 +10,8 @@
 //     of it, and the de-dispersed series stream back. Where a worker falls
 //     behind, those that have finished take over the end of its stretch.
 //     Of a recording that is still arriving, the workers take stretches in turn.
-//  4. The first site's ranks look for periodic signals in the series, which are
-//     small by now, and rank 0 folds what they find.
+//  4. The first site's ranks look for pulsars and single pulses in the series,
+//     which are small by now, and fold what they find.
 //
 // This package only moves data. The science is in the packages below it.
 package pulsar
@@ -24,6 +24,7 @@ import (
 	"github.com/farspan-hpc/farspan/apps/pulsar/dedisperse"
 	"github.com/farspan-hpc/farspan/apps/pulsar/periodicity"
 	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
+	"github.com/farspan-hpc/farspan/apps/pulsar/transient"
 	"github.com/farspan-hpc/farspan/globalcomm"
 )
 
@@ -37,7 +38,7 @@ const (
 	tagRest          // its stretch has ended, though it may get another
 	tagEnd           // no more records
 	tagBins          // worker to root: its oldest record, de-dispersed
-	tagSeries        // root to its site: a whole series
+	tagSeries        // root to its site: an errand, and its series
 	tagPeaks         // the answer
 )
 
@@ -46,6 +47,7 @@ type Request struct {
 	Recording  recording.Recording
 	Trials     dedisperse.Trials
 	Resolution time.Duration // of the series; 0 for dedisperse.NewPlan's default
+	Birdies    periodicity.Birdies
 	Mask       dedisperse.Mask
 
 	// Live, if not nil, says that the recording is still arriving. Its Samples are then of no account.
@@ -80,6 +82,7 @@ type Result struct {
 	Plan       dedisperse.Plan
 	Series     Series
 	Candidates []periodicity.Candidate
+	Pulses     []transient.Pulse
 	Sites      []SiteReport
 
 	Dedispersion time.Duration // how long that took, with all the planning and measuring
@@ -177,12 +180,11 @@ func (r *rank) lead(ctx context.Context, req Request) (*Result, error) {
 		sites[i].Share = float64(sites[i].Records) / float64(records)
 		sites[i].Received, sites[i].Sent = volumes[i].received, volumes[i].sent
 	}
-	peaks, err := r.gatherPeaks(ctx, s.series)
+	candidates, pulses, err := r.findSignals(ctx, s.series)
 	if err != nil {
 		return nil, err
 	}
-	candidates := periodicity.Candidates(r.grid(), s.series, peaks, r.Plan.Trials.DM)
-	result := &Result{Plan: r.Plan, Series: s.series, Candidates: candidates, Sites: sites}
+	result := &Result{Plan: r.Plan, Series: s.series, Candidates: candidates, Pulses: pulses, Sites: sites}
 	if result.Dedispersion = took; s.feed != nil {
 		result.Pace, result.Stopped = &s.feed.pace, s.feed.stopped
 	}
@@ -206,7 +208,7 @@ func (r *rank) assist(ctx context.Context) error {
 	if _, err := r.traffic(ctx); err != nil {
 		return err
 	}
-	return r.answerWithPeaks(ctx)
+	return r.joinCrew(ctx)
 }
 
 // endDedispersion gives every rank the root's plan, which only now has a stream's length.

@@ -5,12 +5,10 @@ import (
 	"context"
 	"errors"
 	"io"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/farspan-hpc/farspan/apps/pulsar"
-	"github.com/farspan-hpc/farspan/apps/pulsar/picture"
 	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
 	"github.com/farspan-hpc/farspan/globalcomm"
 )
@@ -30,7 +28,7 @@ type pulsarSearch struct {
 	warnings  []string
 	trials    *trialFlags
 	series    *seriesFiles
-	picture   string
+	findings  *findingFlags
 	rebalance bool
 }
 
@@ -55,7 +53,7 @@ and prints the result.`,
 	flags := cmd.Flags()
 	s.trials = addTrialFlags(cmd)
 	s.given, s.series = addGivenFlags(cmd), addSeriesFlags(cmd)
-	flags.StringVar(&s.picture, "picture", "", "draw the best candidate into this PNG `file`")
+	s.findings = addFindingFlags(cmd)
 	flags.BoolVar(&s.rebalance, "rebalance", true, "follow the sites' measured speeds as they change; with false, keep to shares by the site file's")
 	place, asJSON := addPlacementFlags(cmd), addJSONFlag(cmd)
 
@@ -69,7 +67,7 @@ and prints the result.`,
 		report := newPulsarReport(s.paths[0], result, place.emulated())
 		files, saveErr := s.series.save(cmd.Context(), result.Plan, result.Series)
 		report.Series.Files, report.Warnings = files, s.warnings
-		return errors.Join(err, saveErr, report.savePicture(cmd.Context(), s.picture), report.deliver(cmd, *asJSON))
+		return errors.Join(err, saveErr, s.findings.save(cmd.Context(), report), report.deliver(cmd, *asJSON))
 	}
 	return cmd
 }
@@ -107,26 +105,11 @@ func (s *pulsarSearch) open(cmd *cobra.Command) (pulsar.Request, io.Closer, erro
 		return request, nil, err
 	}
 	request.Recording, s.warnings = in.Recording, in.Warnings
-	if err = cmp.Or(checkPicture(s.picture), checkNotInput(s.picture, in), s.trials.apply(cmd, &request, in.Samples)); err == nil {
+	if err = cmp.Or(s.findings.prepare(s.paths[0], in, &request), s.trials.apply(cmd, &request, in.Samples)); err == nil {
 		err = s.series.prepare(s.paths[0], in, request.Trials)
 	}
 	if err != nil {
 		return request, nil, errors.Join(err, in.Close())
 	}
 	return request, in, nil
-}
-
-// savePicture draws the best candidate, if there is one and a path to draw it to.
-func (r *pulsarReport) savePicture(ctx context.Context, path string) error {
-	if path == "" || len(r.Candidates) == 0 {
-		r.undrawn = path
-		return nil
-	}
-	err := writeWhole(ctx, path, func(_ context.Context, w io.Writer) error {
-		return picture.WritePNG(w, filepath.Base(r.Recording.Name), r.plan, r.Candidates[0])
-	})
-	if err == nil {
-		r.Picture = path
-	}
-	return err
 }

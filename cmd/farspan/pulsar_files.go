@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -41,18 +40,6 @@ func checkWritable(path string) error {
 		return err
 	}
 	return errors.Join(draft.Close(), os.Remove(draft.Name()))
-}
-
-// checkPicture is checkWritable for --picture, which may be empty. Asking for the
-// extension keeps a slip such as "--picture *.dada" from replacing a recording.
-func checkPicture(path string) error {
-	if path == "" {
-		return nil
-	}
-	if !strings.EqualFold(filepath.Ext(path), ".png") {
-		return fmt.Errorf("--picture draws a PNG, so its name must end in .png, unlike %s", path)
-	}
-	return checkWritable(path)
 }
 
 // createDraft creates an empty file to be renamed to target: path, or the file that it

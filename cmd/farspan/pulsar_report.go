@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"text/tabwriter"
 	"time"
 
@@ -14,23 +13,27 @@ import (
 
 	"github.com/farspan-hpc/farspan/apps/pulsar"
 	"github.com/farspan-hpc/farspan/apps/pulsar/dedisperse"
-	"github.com/farspan-hpc/farspan/apps/pulsar/periodicity"
 	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
 	"github.com/farspan-hpc/farspan/apps/pulsar/simulate"
 )
 
 type pulsarReport struct {
-	Recording  recordingReport         `json:"recording"`
-	Warnings   []string                `json:"warnings,omitempty"`
-	Injected   *simulate.Pulsar        `json:"injected,omitempty"`
-	Candidates []periodicity.Candidate `json:"candidates"`
-	Series     seriesReport            `json:"series"`
-	Emulated   bool                    `json:"emulated"`
-	Sites      []pulsar.SiteReport     `json:"sites"`
-	Picture    string                  `json:"picture,omitempty"`
+	Recording  recordingReport     `json:"recording"`
+	Warnings   []string            `json:"warnings,omitempty"`
+	Injected   *simulate.Pulsar    `json:"injected,omitempty"`
+	Candidates []candidateReport   `json:"candidates"`
+	Pulses     []pulseReport       `json:"pulses"`
+	Series     seriesReport        `json:"series"`
+	Emulated   bool                `json:"emulated"`
+	Sites      []pulsar.SiteReport `json:"sites"`
+	Picture    string              `json:"picture,omitempty"`
+	CSV        string              `json:"csv,omitempty"`
 
-	plan    dedisperse.Plan
-	undrawn string // the picture asked for, if there was nothing to draw
+	plan     dedisperse.Plan
+	series   pulsar.Series
+	pictured string   // what Picture shows
+	drawn    []string // the pictures in a folder
+	undrawn  string   // the picture asked for, if there was nothing to draw
 }
 
 type recordingReport struct {
@@ -65,7 +68,14 @@ func newPulsarReport(name string, result *pulsar.Result, emulated bool) *pulsarR
 			Constant: recording.DispersionConstant, Reference: plan.Format.Top(),
 			Bins: plan.Bins, Resolution: plan.Resolution(), SHA256: result.Series.SHA256(),
 		},
-		Candidates: result.Candidates, Emulated: emulated, Sites: result.Sites, plan: plan,
+		Candidates: []candidateReport{}, Pulses: []pulseReport{}, series: result.Series,
+		Emulated: emulated, Sites: result.Sites, plan: plan,
+	}
+	for _, c := range result.Candidates {
+		r.Candidates = append(r.Candidates, candidateReport{Candidate: c})
+	}
+	for _, p := range result.Pulses {
+		r.Pulses = append(r.Pulses, pulseReport{Pulse: p})
 	}
 	for trial := range plan.Trials.Count {
 		r.Series.DMs = append(r.Series.DMs, plan.Trials.DM(trial))
@@ -83,28 +93,9 @@ func (r *pulsarReport) deliver(cmd *cobra.Command, asJSON bool) error {
 	if len(r.Sites) > 1 {
 		r.printSites(w)
 	}
-	if len(r.Candidates) > 0 || r.Injected != nil {
-		fmt.Fprintln(w, "\tDM (pc/cm³)\tperiod (ms)\tS/N")
-	}
-	if r.Injected != nil {
-		fmt.Fprintf(w, "injected\t%g\t%.6f\n", r.Injected.DM, r.Injected.Period*1e3)
-	}
-	for _, c := range r.Candidates {
-		fmt.Fprintf(w, "found\t%g\t%.6f\t%.1f\n", c.DM, c.Period*1e3, c.SNR)
-	}
-	if r.Series.Bins < periodicity.MinBins {
-		fmt.Fprintf(w, "Periods were not searched for: that takes a series of %d bins or more.\n", periodicity.MinBins)
-	} else if len(r.Candidates) == 0 {
-		fmt.Fprintln(w, "No periodic signal stands out of the noise.")
-	}
-	if len(r.Series.Files) > 0 {
-		fmt.Fprintf(w, "\nWrote %d series into %s.\n", len(r.Series.Files), filepath.Dir(r.Series.Files[0]))
-	}
-	if r.Picture != "" {
-		fmt.Fprintf(w, "\nDrew the best candidate in %s.\n", r.Picture)
-	} else if r.undrawn != "" {
-		fmt.Fprintf(w, "\nWith no candidate to draw, %s was not written.\n", r.undrawn)
-	}
+	r.printCandidates(w)
+	r.printPulses(w)
+	r.printOutputs(w)
 	return w.Flush()
 }
 
