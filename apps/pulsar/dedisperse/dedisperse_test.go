@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/cmplx"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -86,9 +85,8 @@ func TestWrongSignsSmearTheImpulse(t *testing.T) {
 		const samples, at = 8000, 3000
 		raw, trials := impulse(f, 5, at, samples), Trials{From: 5, Count: 1}
 		conjugated := NewEngine(mustPlan(t, f, samples, trials, time.Microsecond))
-		for i, h := range conjugated.method.(*coherent).channels[0].first {
-			conjugated.method.(*coherent).channels[0].first[i] = complex64(cmplx.Conj(complex128(h)))
-		}
+		m := conjugated.method.(*coherent)
+		m.channels[0] = m.convolver.newChannel(0, Trials{From: -5, Count: 1}, nil)
 		f.Bandwidth = -f.Bandwidth
 		mirrored := NewEngine(mustPlan(t, f, samples, trials, time.Microsecond))
 		for name, e := range map[string]*Engine{"phase": conjugated, "sideband": mirrored} {

@@ -1,96 +1,161 @@
 package fft
 
-// Each kernel is one pass over contiguous memory, with no recursion and no
-// state. The radix-4 butterfly is two radix-2 stages merged, its middle outputs
-// swapped, which keeps the spectrum in plain bit-reversed order.
+import "math/bits"
 
-// A twiddle holds w, w² and w³ for one butterfly.
-type twiddle struct{ w1, w2, w3 complex64 }
-
-// mul is a*b in single precision; the operator would widen to double.
-func mul(a, b complex64) complex64 {
-	return complex(real(a)*real(b)-imag(a)*imag(b), real(a)*imag(b)+imag(a)*real(b))
+// kernels are the loops that do the arithmetic, for one instruction set.
+// The portable ones say what each does. The vector ones check no lengths, and need them above 0.
+type kernels struct {
+	name         string
+	passes       [3]pass // of radix 4, 8 and 16
+	forwardTiles func(spectrum, x []row, w []twiddle, twists []twist)
+	inverseTiles func(x, spectrum, filter []row, w []twiddle, twists []twist)
+	multiply     func(spectrum, filter []row)
+	untangle     func(a, b []row, w *complex64)
+	decode       func(x []row, data []byte, s *Samples)
+	addBins      func(bins, power []float32, width int, scale float32)
 }
 
-// mulConj is a times the conjugate of b.
-func mulConj(a, b complex64) complex64 {
-	return complex(real(a)*real(b)+imag(a)*imag(b), imag(a)*real(b)-real(a)*imag(b))
+type pass struct {
+	forward, inverse func(x []row, w []twiddle, block int)
+	detect           func(power []float32, powerStride int, x []row, stride, rows int)
 }
 
-// turn returns a+ib and a-ib.
-func turn(a, b complex64) (plus, minus complex64) {
-	return complex(real(a)-imag(b), imag(a)+real(b)), complex(real(a)+imag(b), imag(a)-real(b))
+func (k *kernels) pass(v level) *pass { return &k.passes[bits.TrailingZeros(uint(v.radix/4))] }
+
+// supported returns the kernels that this processor can run, the fastest first.
+func supported() []*kernels { return append(vectorKernels(), &portable) }
+
+var portable = kernels{
+	"portable", [3]pass{radix(4).pass(), radix(8).pass(), radix(16).pass()},
+	forwardTiles, inverseTiles, multiply, untangle, decode, addBins,
 }
 
-// forward2 splits x into the inputs of its even and its odd frequencies.
-func forward2(x, w []complex64) {
-	lo, hi := x[:len(w)], x[len(w):][:len(w)]
-	for j := range w {
-		a, b := lo[j], hi[j]
-		lo[j], hi[j] = a+b, mul(a-b, w[j])
+// A radix is the number of equal pieces that a pass splits a block into.
+type radix int
+
+func (r radix) pass() pass { return pass{r.forward, r.inverse, r.detect} }
+
+// forward splits x, which is the given block of its level: into r/4 pieces, and each of those into four.
+func (r radix) forward(x []row, w []twiddle, block int) {
+	switch r {
+	case 8:
+		split2(x, w[block][1])
+	case 16:
+		split4(x, &w[block])
+	}
+	pieces := int(r) / 4
+	for i, size := 0, len(x)/pieces; i < pieces; i++ {
+		split4(x[i*size:][:size], &w[block*pieces+i])
 	}
 }
 
-// inverse2 undoes forward2, but for a factor of 2.
-func inverse2(x, w []complex64) {
-	lo, hi := x[:len(w)], x[len(w):][:len(w)]
-	for j := range w {
-		a, b := lo[j], mulConj(hi[j], w[j])
-		lo[j], hi[j] = a+b, a-b
+// inverse undoes forward, but for a factor of r.
+func (r radix) inverse(x []row, w []twiddle, block int) {
+	pieces := int(r) / 4
+	for i, size := 0, len(x)/pieces; i < pieces; i++ {
+		merge4(x[i*size:][:size], &w[block*pieces+i])
+	}
+	switch r {
+	case 8:
+		merge2(x, w[block][1])
+	case 16:
+		merge4(x, &w[block])
 	}
 }
 
-// forward4 splits each run of 4·len(w) points of x into four transforms of len(w).
-func forward4(x []complex64, w []twiddle) {
-	for q := len(w); len(x) > 0; x = x[4*q:] {
-		x0, x1, x2, x3 := x[:q], x[q:][:q], x[2*q:][:q], x[3*q:][:q]
-		for j := range w {
-			a, b, c, d := x0[j], x1[j], x2[j], x3[j]
-			even, odd := a+c, b+d
-			plus, minus := turn(a-c, b-d)
-			x0[j] = even + odd
-			x1[j] = mul(even-odd, w[j].w2)
-			x2[j] = mul(minus, w[j].w1)
-			x3[j] = mul(plus, w[j].w3)
+// detect is inverse for block 0, over the first rows of each piece. It leaves x alone, and writes the result's power.
+func (r radix) detect(power []float32, powerStride int, x []row, stride, rows int) {
+	var column [16]row
+	for j := range rows {
+		for i := range int(r) {
+			column[i] = x[i*stride+j]
+		}
+		r.inverse(column[:r], firstTwiddles[:], 0)
+		for i := range int(r) {
+			z, dst := &column[i], power[i*powerStride+j*lanes:][:lanes]
+			for lane := range dst {
+				dst[lane] = z.re[lane]*z.re[lane] + z.im[lane]*z.im[lane]
+			}
 		}
 	}
 }
 
-// inverse4 undoes forward4, but for a factor of 4.
-func inverse4(x []complex64, w []twiddle) {
-	for q := len(w); len(x) > 0; x = x[4*q:] {
-		x0, x1, x2, x3 := x[:q], x[q:][:q], x[2*q:][:q], x[3*q:][:q]
-		for j := range w {
-			t := &w[j]
-			a, b := x0[j], mulConj(x1[j], t.w2)
-			c, d := mulConj(x2[j], t.w1), mulConj(x3[j], t.w3)
-			even, odd := a+b, c+d
-			x0[j], x2[j] = even+odd, even-odd
-			x1[j], x3[j] = turn(a-b, c-d)
+// forwardTiles finishes the transform of each block of four rows of x. w and twists start with the first tile's.
+func forwardTiles(spectrum, x []row, w []twiddle, twists []twist) {
+	for t := range len(x) / lanes {
+		tile, dst := [lanes]row(x[t*lanes:]), spectrum[t*lanes:][:lanes]
+		for i := range 4 {
+			split4(tile[4*i:][:4], &w[4*t+i])
+		}
+		for j := range dst {
+			for lane := range lanes {
+				dst[j].set(lane, mul(tile[lane].at(j), mul(twists[t][j], laneTwists[j].at(lane))))
+			}
+		}
+		radix(16).forward(dst, firstTwiddles[:], 0)
+	}
+}
+
+// inverseTiles multiplies spectrum by filter, in place, and undoes forwardTiles from the product, but for a factor of 64.
+func inverseTiles(x, spectrum, filter []row, w []twiddle, twists []twist) {
+	multiply(spectrum, filter)
+	for t := range len(x) / lanes {
+		tile, dst := [lanes]row(spectrum[t*lanes:]), x[t*lanes:][:lanes]
+		radix(16).inverse(tile[:], firstTwiddles[:], 0)
+		for j := range tile {
+			for lane := range dst {
+				dst[lane].set(j, mulConj(tile[j].at(lane), mul(twists[t][j], laneTwists[j].at(lane))))
+			}
+		}
+		for i := range 4 {
+			merge4(dst[4*i:][:4], &w[4*t+i])
 		}
 	}
 }
 
-// forwardLast transforms each run of four points, which takes no twiddle factors.
-func forwardLast(x []complex64) {
-	for ; len(x) >= 4; x = x[4:] {
-		a, b, c, d := x[0], x[1], x[2], x[3]
-		even, odd := a+c, b+d
-		x[0], x[1] = even+odd, even-odd
-		x[3], x[2] = turn(a-c, b-d)
+func multiply(spectrum, filter []row) {
+	for i := range spectrum {
+		x, h := &spectrum[i], &filter[i]
+		for lane := range lanes {
+			x.set(lane, mul(x.at(lane), h.at(lane)))
+		}
 	}
 }
 
-// filterFirst multiplies spectrum by filter, and undoes forwardLast from the product into dst.
-func filterFirst(dst, spectrum, filter []complex64) {
-	for i := 0; i < len(dst); i += 4 {
-		x, s, h := (*[4]complex64)(dst[i:i+4:i+4]), (*[4]complex64)(spectrum[i:i+4:i+4]), (*[4]complex64)(filter[i:i+4:i+4])
-		a, b := mul(s[0], h[0]), mul(s[1], h[1])
-		s[0], s[1] = a, b
-		c, d := mul(s[2], h[2]), mul(s[3], h[3])
-		s[2], s[3] = c, d
-		even, odd := a+b, c+d
-		x[0], x[2] = even+odd, even-odd
-		x[1], x[3] = turn(a-b, c-d)
+// untangle applies untanglePair to the points of a, which starts a tile whose turn is w, and those of b backwards.
+func untangle(a, b []row, w *complex64) {
+	for i := range a {
+		mirror := &b[len(b)-1-i]
+		for lane := range lanes {
+			p, q := untanglePair(a[i].at(lane), mirror.at(lanes-1-lane), mul(*w, laneTurns[i].at(lane)))
+			a[i].set(lane, p)
+			mirror.set(lanes-1-lane, q)
+		}
+	}
+}
+
+// decode fills x with the samples that start data.
+func decode(x []row, data []byte, s *Samples) {
+	levels, stride := &s.Levels.table, s.Stride
+	for i := range x {
+		r, re, im := &x[i], data[i*lanes*stride+s.Real:], data[i*lanes*stride+s.Imag:]
+		for lane := range lanes {
+			r.re[lane], r.im[lane] = levels[re[lane*stride]], levels[im[lane*stride]]
+		}
+	}
+}
+
+// binsAtOnce divides the number of bins that addBins is given.
+const binsAtOnce = 8
+
+// addBins adds to each bin the sum of its width values of power, times scale.
+// Its vector twins read, and ignore, up to 7 values past the last bin.
+func addBins(bins, power []float32, width int, scale float32) {
+	for i := range bins {
+		var sum float32
+		for _, p := range power[i*width:][:width] {
+			sum += p
+		}
+		bins[i] += sum * scale
 	}
 }
