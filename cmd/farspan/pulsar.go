@@ -18,7 +18,7 @@ func newPulsarCommand() *cobra.Command {
 		Use:   "pulsar",
 		Short: "Search radio telescope recordings for pulsars",
 	}
-	cmd.AddCommand(newPulsarSearchCommand(), newPulsarSimulateCommand())
+	cmd.AddCommand(newPulsarInfoCommand(), newPulsarSearchCommand(), newPulsarSimulateCommand())
 	return cmd
 }
 

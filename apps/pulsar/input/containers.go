@@ -10,10 +10,12 @@ import (
 	"strings"
 
 	"github.com/farspan-hpc/farspan/apps/pulsar/dada"
+	"github.com/farspan-hpc/farspan/apps/pulsar/guppi"
 	"github.com/farspan-hpc/farspan/apps/pulsar/internal/stored"
 	"github.com/farspan-hpc/farspan/apps/pulsar/presto"
 	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
 	"github.com/farspan-hpc/farspan/apps/pulsar/sigproc"
+	"github.com/farspan-hpc/farspan/apps/pulsar/vdif"
 )
 
 // The values of Input.Container.
@@ -48,27 +50,37 @@ func recognise(file File) (container string, err error) {
 			return "", fmt.Errorf("%w: it is %s", recording.ErrUnknownFormat, f.name)
 		}
 	}
+	isVDIF, err := vdif.Recognise(file)
+	mayBeVDIF, suffix := errors.Is(err, recording.ErrTooShort), strings.ToLower(filepath.Ext(file.Name()))
 	switch {
+	case err != nil && !mayBeVDIF:
+		return "", err
+	case guppi.Recognise(start):
+		return GUPPI, nil
 	case sigproc.Recognise(start):
 		return SIGPROC, nil
 	case dada.Recognise(start):
 		return DADA, nil
-	case presto.Recognise(start) || strings.EqualFold(filepath.Ext(file.Name()), ".dat"): // bare numbers have only their name
+	case presto.Recognise(start):
 		return PRESTO, nil
-	case len(start) < startSize:
-		return "", tooShortToTell(len(start))
+	case isVDIF || suffix == ".vdif": // a single frame has only its name to tell it by
+		return VDIF, nil
+	case suffix == ".dat": // and so have bare numbers
+		return PRESTO, nil
+	case len(start) < startSize || mayBeVDIF:
+		return "", undecidedError{}
 	}
 	return "", recording.ErrUnknownFormat
 }
 
-// A tooShortToTell is the size of a file that is in no known format so far.
-type tooShortToTell int
+// An undecidedError is that of a file in no known format so far.
+type undecidedError struct{}
 
-func (n tooShortToTell) Error() string {
-	return fmt.Sprintf("%v, or only the first %d bytes of one", recording.ErrUnknownFormat, int(n))
+func (undecidedError) Error() string {
+	return recording.ErrUnknownFormat.Error() + ", or too little of one to tell"
 }
 
-func (tooShortToTell) Unwrap() error { return recording.ErrTooShort }
+func (undecidedError) Unwrap() error { return recording.ErrTooShort }
 
 func (in *Input) readContainer(given recording.Given) (*stored.Contents, error) {
 	first := in.files[0]
@@ -88,13 +100,19 @@ func (in *Input) readContainer(given recording.Given) (*stored.Contents, error) 
 	switch in.Container {
 	case DADA:
 		return dada.Read(in.files, given)
+	case GUPPI:
+		return guppi.Read(in.files, given)
 	case PRESTO:
 		return in.readPresto(given)
 	}
 	if len(in.files) > 1 {
 		return nil, errSeveral(in.Container)
 	}
-	contents, err := sigproc.Read(first, given)
+	read := sigproc.Read
+	if in.Container == VDIF {
+		read = vdif.Read
+	}
+	contents, err := read(first, given)
 	return contents, stored.Named(first, err)
 }
 

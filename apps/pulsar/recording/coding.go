@@ -62,7 +62,7 @@ func (c Coding) Silence(raw []byte) {
 		code = 128 // no level is nearer to 0
 	default:
 	}
-	for i := range raw {
-		raw[i] = code
+	for n := copy(raw, []byte{code}); n < len(raw); n *= 2 {
+		copy(raw[n:], raw[:n])
 	}
 }

@@ -60,7 +60,8 @@ func (c *Contents) SetBand(header Band, given recording.Given) error {
 	lack(banded && f.Centre == 0, "the band's centre (--frequency MHZ)")
 	lack(f.Kind == recording.Voltages && width == 0, "the bandwidth (--bandwidth MHZ, or --sample-rate MHZ)")
 	lack(f.Kind == recording.Filterbank && width == 0, "the bandwidth (--bandwidth MHZ)")
-	lack(banded && signed == 0 && given.Sideband == "", "the sideband (--sideband upper or lower)")
+	c.Unsided = signed == 0 && given.Sideband == ""
+	lack(banded && c.Unsided, "the sideband (--sideband upper or lower)")
 	lack(f.Kind != recording.Voltages && f.Interval == 0, "the time between samples (--sample-time SECONDS)")
 	if !(math.Abs(f.Centre) < 1e12 && width < 1e12 && math.Abs(f.Interval) < 1e12) {
 		return fmt.Errorf("a centre of %g MHz, bandwidth of %g MHz and sample time of %g s cannot all be meant", f.Centre, width, f.Interval)

@@ -52,16 +52,6 @@ func Borrow(n int) (buf []byte, release func()) {
 	return (*p)[:n], func() { scratch.Put(p) }
 }
 
-// Set fills dst with one byte.
-func Set(dst []byte, b byte) {
-	if len(dst) > 0 {
-		dst[0] = b
-	}
-	for n := 1; n < len(dst); n *= 2 {
-		copy(dst[n:], dst[:n])
-	}
-}
-
 // An Unpacker gives each value of 1, 2, 4 or 8 bits a byte of its own.
 type Unpacker struct {
 	PerByte int

@@ -24,6 +24,7 @@ type Contents struct {
 
 	Bits    int      // of a value as it is stored
 	Threads [][]int  // of VDIF: for each run of channels, the thread of each polarisation
+	Unsided bool     // nothing says which sideband it is
 	Lacks   []string // what a search would need, each with the flag that gives it
 
 	// Damage says what was cut off or lost, as of the last Grow.
