@@ -85,14 +85,13 @@ func TestPeriodogramAgreesWithDoublePrecision(t *testing.T) {
 	everyPlan(t, func(t *testing.T, plan *Plan) {
 		g, got := plan.NewPeriodogram(), make([]float32, plan.n)
 		for _, length := range []int{2 * plan.n, plan.n - 1} {
-			const mean = 0.25
 			values, _ := noise(length, 3)
 			series, padded := make([]float32, length), make([]complex128, 2*plan.n)
 			for i, v := range values {
-				series[i] = real(v) + mean
-				padded[i] = complex(float64(series[i]-mean), 0)
+				series[i] = real(v)
+				padded[i] = complex(float64(series[i]), 0)
 			}
-			g.Power(got, series, mean)
+			g.Power(got, series)
 			want := coefficients(padded)
 			wantClosePower(t, "periodogram", got, func(k int) float64 { return power(want[k]) })
 		}
@@ -115,7 +114,7 @@ func BenchmarkPeriodogram(b *testing.B) {
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			g, power, series := NewPlan(n).NewPeriodogram(), make([]float32, n), slices.Repeat([]float32{1}, n)
 			for b.Loop() {
-				g.Power(power, series, 0)
+				g.Power(power, series)
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N*n), "ns/bin")
 		})

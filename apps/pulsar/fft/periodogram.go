@@ -8,15 +8,15 @@ type Periodogram struct{ t *transform }
 // NewPeriodogram returns a periodogram for series of up to twice the plan's length.
 func (p *Plan) NewPeriodogram() *Periodogram { return &Periodogram{p.newTransform()} }
 
-// Power sets power[k] to |Σ (series[j]-mean)·exp(-2πi·jk/2n)|², for the n bins below the
+// Power sets power[k] to |Σ series[j]·exp(-2πi·jk/2n)|², for the n bins below the
 // Nyquist frequency. It panics unless power has the plan's length, and series at most twice that.
-func (g *Periodogram) Power(power, series []float32, mean float32) {
+func (g *Periodogram) Power(power, series []float32) {
 	t := g.t
 	t.check(len(power))
 	if len(series) > 2*t.n {
 		panic(fmt.Sprintf("fft: %d real values given to a plan for %d", len(series), 2*t.n))
 	}
-	t.fill(func(run []row, first int) { pack(run, series[min(2*first, len(series)):], mean) })
+	t.fill(func(run []row, first int) { pack(run, series[min(2*first, len(series)):]) })
 	t.forward()
 	t.separate()
 
@@ -39,19 +39,19 @@ func (g *Periodogram) Power(power, series []float32, mean float32) {
 	}
 }
 
-// pack puts as many values as fit in run, less their mean, in real and imaginary parts by turns.
-func pack(run []row, values []float32, mean float32) {
+// pack puts as many values as fit in run, in real and imaginary parts by turns.
+func pack(run []row, values []float32) {
 	for i := range run {
 		r := &run[i]
 		if len(values) < 2*lanes {
 			for j, v := range values {
-				[...]*[lanes]float32{&r.re, &r.im}[j%2][j/2] = v - mean
+				[...]*[lanes]float32{&r.re, &r.im}[j%2][j/2] = v
 			}
 			return
 		}
 		pairs := (*[2 * lanes]float32)(values)
 		for lane := range lanes {
-			r.re[lane], r.im[lane] = pairs[2*lane]-mean, pairs[2*lane+1]-mean
+			r.re[lane], r.im[lane] = pairs[2*lane], pairs[2*lane+1]
 		}
 		values = values[2*lanes:]
 	}

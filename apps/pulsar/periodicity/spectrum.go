@@ -15,9 +15,7 @@ import (
 // A spectrum computes power spectra, and the noise beneath them. The series is padded
 // by half its length or more, so that little is lost of a tone between two bins.
 type spectrum struct {
-	plan       *fft.Plan
-	packed     []complex64
-	rotations  []complex64
+	transform  *fft.Periodogram
 	power      []float32 // from 0 Hz up to the Nyquist frequency
 	oversample float64   // bins of power to an independent one
 	perHertz   float64   // bins of power
@@ -26,35 +24,18 @@ type spectrum struct {
 
 func newSpectrum(g detect.Grid) *spectrum {
 	n := fft.Size(g.Bins * 3 / 4)
-	s := &spectrum{
-		plan:       fft.NewPlan(n),
-		packed:     make([]complex64, n),
-		rotations:  make([]complex64, n),
+	return &spectrum{
+		transform:  fft.NewPlan(n).NewPeriodogram(),
 		power:      make([]float32, n),
 		oversample: 2 * float64(n) / float64(g.Bins),
 		perHertz:   2 * float64(n) * g.Resolution,
 	}
-	for k := range s.rotations {
-		s.rotations[k] = fft.Phasor(-float64(k)/float64(2*n) - 0.25)
-	}
-	return s
 }
 
 // compute sets s.power to the spectrum of series, whose mean is 0, and measures s.floor.
 func (s *spectrum) compute(series []float32) {
-	// The even and odd bins ride through one transform as real and imaginary parts.
-	clear(s.packed)
-	for i := 0; i+1 < len(series); i += 2 {
-		s.packed[i/2] = complex(series[i], series[i+1])
-	}
-	s.plan.Forward(s.packed)
-	n := len(s.power)
-	for k := 1; k < n; k++ {
-		a, b := s.packed[s.plan.Bin(k)], s.packed[s.plan.Bin(n-k)]
-		b = complex(real(b), -imag(b))
-		x := a + b + (a-b)*s.rotations[k]
-		s.power[k] = (real(x)*real(x) + imag(x)*imag(x)) / 4
-	}
+	s.transform.Power(s.power, series)
+	s.power[0] = 0 // what rounding left of the mean
 	s.floor = s.floor.measure(s.power, s.oversample)
 }
 
