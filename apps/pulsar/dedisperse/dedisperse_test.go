@@ -34,14 +34,22 @@ func mustPlan(tb testing.TB, f recording.Format, samples int, trials Trials, res
 	return p
 }
 
+// blocks returns what Process gives for n blocks of a recording, from first on.
+func blocks(e *Engine, data []byte, first int64, n int) []float32 {
+	offset, size := e.plan.Span(first, n)
+	raw, out := make([]byte, size), make([]float32, e.plan.Trials.Count*n*e.plan.BlockBins)
+	e.plan.Format.Coding.Silence(raw)
+	copy(raw[max(0, -offset):], data[max(0, offset):])
+	if err := e.Process(context.Background(), out, raw, n); err != nil {
+		panic(err)
+	}
+	return out
+}
+
 // series returns the series of the last trial.
 func series(e *Engine, data []byte) []float32 {
 	p, n := e.plan, int(e.plan.Blocks())
-	offset, size := p.Span(0, n)
-	raw, out := make([]byte, size), make([]float32, p.Trials.Count*n*p.BlockBins)
-	copy(raw[-offset:], data)
-	_ = e.Process(context.Background(), out, raw, n) // only its context makes it fail
-	return out[(p.Trials.Count-1)*n*p.BlockBins:][:p.Bins]
+	return blocks(e, data, 0, n)[(p.Trials.Count-1)*n*p.BlockBins:][:p.Bins]
 }
 
 // impulse returns a recording of nothing but a dispersed impulse in the last polarisation.

@@ -9,7 +9,7 @@ const (
 	badScore  = 6  // standard deviations by which a span must differ from white noise
 	chunkBins = 16 // over which slow changes are summed
 
-	spikeSigmas = 6
+	spikeSigmas = 4 // over an event and a bin on each side
 	nearestDM   = 2 // below that of any known pulsar
 )
 
@@ -142,7 +142,8 @@ func (f *finder) findSpikes(start, channels int) {
 		for end < f.window && raised(end, f.total[end:min(end+4, f.window)]) {
 			end++
 		}
-		if done = end; f.undispersed(upper[from:end], lower[from:end], sigma) {
+		before, after := max(from-1, 0), min(end+1, f.window) // where the noise may hide more of it
+		if done = end; f.undispersed(upper[before:after], lower[before:after], sigma) {
 			for bin := from; bin < end; bin++ {
 				f.spikes = append(f.spikes, start+bin)
 			}

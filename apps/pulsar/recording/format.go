@@ -130,9 +130,10 @@ func (f Format) Decode(dst []complex64, raw []byte, pol int) {
 }
 
 // Encode is the inverse of Decode. It rounds, and clips to the range of a byte.
+// Polarisations are numbered on through the channels.
 func (f Format) Encode(raw []byte, src []complex64, pol int) {
 	for i, v := range src {
-		if j := i*f.Polarisations + pol; f.Real {
+		if j := i*f.Channels*f.Polarisations + pol; f.Real {
 			raw[j] = quantise(real(v))
 		} else {
 			raw[2*j], raw[2*j+1] = quantise(real(v)), quantise(imag(v))

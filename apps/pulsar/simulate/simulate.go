@@ -1,4 +1,4 @@
-// Package simulate makes observations of a pulsar in receiver noise.
+// Package simulate makes observations of a pulsar or a burst in receiver noise, as voltages or as a filterbank.
 //
 // The dispersion is built in the time domain, from the delay law alone, and
 // shares no formula with the filter that removes it: a wrong sign in one cannot
@@ -10,21 +10,19 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"math/rand/v2"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/farspan-hpc/farspan/apps/pulsar/fft"
 	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
 )
 
 const (
 	noiseLevel = 8 // the standard deviation of a recorded value, without the pulsar
 
-	maxSweep      = 1 << 24 // samples
-	maxBytes      = 1 << 40
-	maxBrightness = 25 // beyond which a pulse would be clipped
+	maxSweep        = 1 << 24 // samples, of all the channels of voltages together
+	maxFilterbankDM = 1e5
+	maxChannels     = 1 << 14
+	maxBytes        = 1 << 40
+	maxBrightness   = 25 // beyond which a pulse would be clipped
 )
 
 // A Pulsar emits noise in Gaussian pulses. The first peaks, at the top of the
@@ -34,6 +32,9 @@ type Pulsar struct {
 	Period     float64 `json:"period_s"`
 	Duty       float64 `json:"duty"`       // a pulse's full width at half maximum, in periods
 	Brightness float64 `json:"brightness"` // a pulse's peak power over the receiver's
+
+	// Burst, if not 0, is when the only pulse peaks, in seconds.
+	Burst float64 `json:"burst_s,omitzero"`
 }
 
 // An Observation is a recording to simulate. The same one always gives the same bytes.
@@ -42,6 +43,8 @@ type Observation struct {
 	Duration time.Duration
 	Pulsar   Pulsar
 	Seed     uint64
+
+	Interference Interference
 }
 
 // Samples returns the recording's length.
@@ -56,7 +59,13 @@ func (o Observation) Check() error {
 	}
 	p, rate := o.Pulsar, o.Format.Rate()
 	size := o.Duration.Seconds() * rate * float64(o.Format.SampleBytes())
-	switch largest := maxSweep / rate / o.Format.Sweep(1); {
+	largest := float64(maxFilterbankDM)
+	if f := o.Format; f.Kind == recording.Voltages {
+		largest = maxSweep / rate / float64(f.Channels) / max(f.Channel(0).Sweep(1), f.Channel(f.Channels-1).Sweep(1))
+	}
+	switch {
+	case o.Format.Channels > maxChannels:
+		return fmt.Errorf("%d channels are above the limit of %d", o.Format.Channels, maxChannels)
 	case size > maxBytes || o.Samples() < 1:
 		return fmt.Errorf("a duration of %v is not between one sample and 1 TiB of them", o.Duration)
 	case !(p.DM >= 0 && p.DM <= largest):
@@ -67,8 +76,10 @@ func (o Observation) Check() error {
 		return fmt.Errorf("a duty cycle of %g is not above 0 and at most 0.5", p.Duty)
 	case !(p.Brightness >= 0 && p.Brightness <= maxBrightness):
 		return fmt.Errorf("a brightness of %g is not between 0 and %d", p.Brightness, maxBrightness)
+	case !(p.Burst >= 0 && p.Burst < o.Duration.Seconds()):
+		return fmt.Errorf("a burst at %g s is not within the duration of %v", p.Burst, o.Duration)
 	}
-	return nil
+	return o.Interference.check(o)
 }
 
 // Write writes the observation's samples to w.
@@ -76,101 +87,22 @@ func (o Observation) Write(ctx context.Context, w io.Writer) error {
 	if err := o.Check(); err != nil {
 		return err
 	}
-	medium := newMedium(Sweep(o.Format, o.Pulsar.DM))
-	feeds := make([]*feed, o.Format.Polarisations)
-	for pol := range feeds {
-		feeds[pol] = newFeed(o, medium, pol)
+	if o.Format.Kind == recording.Filterbank {
+		return o.writeFilterbank(ctx, w)
 	}
-	valueBytes := o.Format.SampleBytes() / o.Format.SampleValues()
-	raw := make([]byte, medium.advance*valueBytes)
-	for left := o.Samples() * int64(o.Format.SampleBytes()); left > 0; left -= int64(len(raw)) {
-		var group errgroup.Group
-		for _, f := range feeds {
-			group.Go(func() error { f.next(); return context.Cause(ctx) })
-		}
-		if err := group.Wait(); err != nil {
-			return err
-		}
-		for pol, f := range feeds {
-			o.Format.Encode(raw, f.received, pol)
-		}
-		if _, err := w.Write(raw[:min(left, int64(len(raw)))]); err != nil {
-			return err
-		}
+	return o.writeVoltages(ctx, w)
+}
+
+// delay returns the seconds by which a pulse at the given MHz trails the top of the band.
+func (o Observation) delay(frequency float64) float64 {
+	top := o.Format.Top()
+	return recording.DispersionConstant * o.Pulsar.DM * (1/(frequency*frequency) - 1/(top*top))
+}
+
+// peak returns the time of the pulse that is nearest to t.
+func (p Pulsar) peak(t float64) float64 {
+	if p.Burst > 0 {
+		return p.Burst
 	}
-	return nil
-}
-
-// A medium convolves with a sweep, by overlap-save.
-type medium struct {
-	plan             *fft.Plan
-	response         []complex64
-	overlap, advance int // values
-}
-
-func newMedium(sweep []complex64) *medium {
-	n := fft.Size(max(1<<16, 2*len(sweep)))
-	m := &medium{plan: fft.NewPlan(n), response: make([]complex64, n), overlap: len(sweep), advance: n - len(sweep)}
-	for i, v := range sweep {
-		m.response[i] = v * complex(1/float32(n), 0)
-	}
-	m.plan.Forward(m.response)
-	return m
-}
-
-// A feed produces one polarisation.
-type feed struct {
-	pulsar   Pulsar
-	medium   *medium
-	rng      *rand.Rand
-	turns    float64 // of the pulsar, from one value to the next
-	index    int64   // of the next value to emit
-	emitted  []complex64
-	work     []complex64
-	received []complex64 // the part of work that next has filled
-}
-
-func newFeed(o Observation, m *medium, pol int) *feed {
-	f := &feed{
-		pulsar:  o.Pulsar,
-		medium:  m,
-		rng:     rand.New(rand.NewPCG(o.Seed, uint64(pol))),
-		turns:   1 / (o.Pulsar.Period * o.Format.Rate() * float64(o.Format.SampleValues())),
-		index:   -int64(m.overlap), // the pulsar was there before the recording began
-		emitted: make([]complex64, len(m.response)),
-		work:    make([]complex64, len(m.response)),
-	}
-	f.received = f.work[m.overlap:]
-	f.emit(f.emitted[m.advance:])
-	return f
-}
-
-// next puts the following values in f.received.
-func (f *feed) next() {
-	m := f.medium
-	copy(f.emitted, f.emitted[m.advance:])
-	f.emit(f.emitted[m.overlap:])
-	copy(f.work, f.emitted)
-	m.plan.Forward(f.work)
-	m.plan.Convolve(f.work, f.work, m.response)
-	for i := range f.received {
-		f.received[i] += f.noise(noiseLevel)
-	}
-}
-
-// emit fills dst with what leaves the pulsar next.
-func (f *feed) emit(dst []complex64) {
-	peak := noiseLevel * math.Sqrt(f.pulsar.Brightness)
-	for i := range dst {
-		phase := float64(f.index) * f.turns
-		widths := (phase - math.Floor(phase) - 0.5) / f.pulsar.Duty
-		if dst[i] = 0; math.Abs(widths) < 2 {
-			dst[i] = f.noise(peak * math.Exp(-2*math.Ln2*widths*widths))
-		}
-		f.index++
-	}
-}
-
-func (f *feed) noise(level float64) complex64 {
-	return complex(float32(level*f.rng.NormFloat64()), float32(level*f.rng.NormFloat64()))
+	return (math.Floor(t/p.Period) + 0.5) * p.Period
 }

@@ -19,16 +19,12 @@ func Sweep(f recording.Format, dm float64) []complex64 {
 	if len(sweep) == 1 {
 		return []complex64{1}
 	}
-	oscillator := f.Centre
-	if f.Real {
-		oscillator -= f.Bandwidth / 2
-	}
 	k, top := recording.DispersionConstant*dm, f.Top()
 	var energy float64
 	for i := range sweep {
 		t := float64(i) / rate
 		sky := 1 / math.Sqrt(1/(top*top)+t/k)
-		turns := 1e6 * (2*k*(1/sky-1/top) - oscillator*t)
+		turns := 1e6 * (2*k*(1/sky-1/top) - oscillator(f)*t)
 		if f.Bandwidth < 0 {
 			turns = -turns // the lower sideband is the spectrum mirrored
 		}
@@ -43,4 +39,12 @@ func Sweep(f recording.Format, dm float64) []complex64 {
 		sweep[i] *= complex(float32(1/math.Sqrt(energy)), 0)
 	}
 	return sweep
+}
+
+// oscillator returns the sky frequency, in MHz, that is recorded as 0 Hz.
+func oscillator(f recording.Format) float64 {
+	if f.Real {
+		return f.Centre - f.Bandwidth/2
+	}
+	return f.Centre
 }
