@@ -19,7 +19,7 @@ const (
 	maxBins = 1 << 26 // in one series
 
 	// DefaultSeriesBytes bounds all the series together, which rank 0 holds, unless a Request says otherwise.
-	DefaultSeriesBytes = 8 << 30
+	DefaultSeriesBytes = 8e9
 
 	// In a job of more ranks than this, the root is too busy serving to be a worker too.
 	maxRanksWithWorkingRoot = 16
@@ -37,11 +37,7 @@ type job struct {
 }
 
 func newJob(req Request) (job, error) {
-	samples := req.Recording.Samples
-	if req.Live != nil {
-		samples = dedisperse.Endless
-	}
-	plan, err := req.Plan(samples)
+	plan, err := req.Plan(req.Samples())
 	if err != nil {
 		return job{}, err
 	}
@@ -49,19 +45,19 @@ func newJob(req Request) (job, error) {
 		return job{}, fmt.Errorf("a series of %d bins is above the limit of %d; choose a coarser resolution", plan.Bins, maxBins)
 	}
 	if req.Live == nil && plan.Bins > req.maxBins(plan) {
-		return job{}, fmt.Errorf("the series would take %.3g GiB, above the limit of %.3g GiB; choose a coarser resolution or fewer trial DMs",
-			float64(4*plan.Bins*int64(plan.Trials.Count))/(1<<30), float64(req.seriesBytes())/(1<<30))
+		return job{}, fmt.Errorf("the series would take %.3g GB, above the limit of %.3g GB; choose a coarser resolution or fewer trial DMs",
+			float64(4*plan.Bins*int64(plan.Trials.Count))/1e9, float64(req.seriesBytes())/1e9)
 	}
 	j := job{Plan: plan, Birdies: req.Birdies, RecordBlocks: 1, Calibration: req.Calibration, FixedShares: req.FixedShares, Live: req.Live != nil}
 	j.RecordBlocks = int(min(int64((minRecordBytes+j.busierBytes()-1)/j.busierBytes()), plan.Blocks()))
 	return j, nil
 }
 
-func (req Request) seriesBytes() int64 { return cmp.Or(req.SeriesBytes, DefaultSeriesBytes) }
+func (r Request) seriesBytes() int64 { return cmp.Or(r.SeriesBytes, DefaultSeriesBytes) }
 
 // maxBins returns the most bins that each series may have.
-func (req Request) maxBins(plan dedisperse.Plan) int64 {
-	return min(maxBins, req.seriesBytes()/4/int64(plan.Trials.Count))
+func (r Request) maxBins(plan dedisperse.Plan) int64 {
+	return min(maxBins, r.seriesBytes()/4/int64(plan.Trials.Count))
 }
 
 func (j job) records() int64 {

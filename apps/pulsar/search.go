@@ -68,6 +68,14 @@ type Request struct {
 	Progress func(done, total int64)
 }
 
+// Samples returns the length to plan for.
+func (r Request) Samples() int64 {
+	if r.Live != nil {
+		return dedisperse.Endless
+	}
+	return r.Recording.Samples
+}
+
 // Plan returns how the request is de-dispersed if its recording has so many samples, which may be dedisperse.Endless.
 func (r Request) Plan(samples int64) (dedisperse.Plan, error) {
 	plan, err := dedisperse.NewPlan(r.Recording.Format, samples, r.Trials, r.Resolution)

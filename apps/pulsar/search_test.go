@@ -238,7 +238,7 @@ func TestAFailedReadEndsEverySite(t *testing.T) {
 func TestLimits(t *testing.T) {
 	for want, req := range map[string]Request{
 		"above the limit of 67108864": {Trials: dedisperse.Trials{Count: 1}, Resolution: time.Microsecond},
-		"above the limit of 8 GiB":    {Trials: dedisperse.Trials{Step: 0.01, Count: 1000}},
+		"above the limit of 8 GB":     {Trials: dedisperse.Trials{Step: 0.01, Count: 1000}},
 	} {
 		req.Recording = recording.Recording{Format: small().Format, Samples: 1e9}
 		if _, err := newJob(req); err == nil || !strings.Contains(err.Error(), want) {

@@ -71,7 +71,7 @@ func (l latest[T]) each(ctx context.Context, use func(T)) {
 
 func newWatcher(req Request) *watcher {
 	return &watcher{
-		live: *req.Live, paces: make(latest[Pace], 1), pulses: make(latest[snapshot], 1), periods: make(latest[snapshot], 1),
+		live: *req.Live, birdies: req.Birdies, paces: make(latest[Pace], 1), pulses: make(latest[snapshot], 1), periods: make(latest[snapshot], 1),
 		stopped: make(chan struct{}),
 	}
 }

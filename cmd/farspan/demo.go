@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -97,7 +98,7 @@ the sites' speeds are emulated on this machine. Nothing needs to be set up.`,
 		}
 		place := localPlacement(file, true)
 		place.record = recordPath
-		result, err := searchOn(cmd, place, func() (pulsar.Request, io.Closer, error) {
+		result, err := searchOn(cmd, place, func(context.Context) (pulsar.Request, io.Closer, error) {
 			fmt.Fprintln(cmd.ErrOrStderr(), "Measuring the sites' speeds, to share the work out.")
 			return pulsar.Request{
 				Recording:   recording.Recording{Format: o.Format, Samples: o.Samples(), Data: bytes.NewReader(data.Bytes())},

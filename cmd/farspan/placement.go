@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -39,6 +40,8 @@ type placement struct {
 
 	file     *sites.File // if set, stands in for path
 	computes bool        // the ranks keep their processors busy
+
+	windsDown atomic.Bool // the application takes the first interrupt, to finish early
 }
 
 func addPlacementFlags(cmd *cobra.Command) *placement {
@@ -133,7 +136,7 @@ func (p *placement) runRanks(cmd *cobra.Command, body func(ctx context.Context, 
 		runtime.GOMAXPROCS(cores + min(job.TotalRanks(), maxRankThreads))
 		defer runtime.GOMAXPROCS(cores)
 	}
-	return p.run(cmd, job, launch.Interruptible(launch.Ranks(body)))
+	return p.run(cmd, job, launch.Interruptible(launch.Ranks(body), &p.windsDown))
 }
 
 // runLaunched runs body in a process that "farspan run", srun or mpirun has started.

@@ -18,16 +18,18 @@ import (
 )
 
 type pulsarReport struct {
-	Recording  recordingReport     `json:"recording"`
-	Warnings   []string            `json:"warnings,omitempty"`
-	Injected   *simulate.Pulsar    `json:"injected,omitempty"`
-	Candidates []candidateReport   `json:"candidates"`
-	Pulses     []pulseReport       `json:"pulses"`
-	Series     seriesReport        `json:"series"`
-	Emulated   bool                `json:"emulated"`
-	Sites      []pulsar.SiteReport `json:"sites"`
-	Picture    string              `json:"picture,omitempty"`
-	CSV        string              `json:"csv,omitempty"`
+	Recording    recordingReport     `json:"recording"`
+	Warnings     []string            `json:"warnings,omitempty"`
+	Injected     *simulate.Pulsar    `json:"injected,omitempty"`
+	Candidates   []candidateReport   `json:"candidates"`
+	Pulses       []pulseReport       `json:"pulses"`
+	Series       seriesReport        `json:"series"`
+	Emulated     bool                `json:"emulated"`
+	Sites        []pulsar.SiteReport `json:"sites"`
+	Dedispersion float64             `json:"dedispersion_s"`
+	Live         *pulsar.Pace        `json:"live,omitempty"`
+	Picture      string              `json:"picture,omitempty"`
+	CSV          string              `json:"csv,omitempty"`
 
 	plan     dedisperse.Plan
 	series   pulsar.Series
@@ -70,6 +72,7 @@ func newPulsarReport(name string, result *pulsar.Result, emulated bool) *pulsarR
 		},
 		Candidates: []candidateReport{}, Pulses: []pulseReport{}, series: result.Series,
 		Emulated: emulated, Sites: result.Sites, plan: plan,
+		Dedispersion: result.Dedispersion.Seconds(), Live: result.Pace,
 	}
 	for _, c := range result.Candidates {
 		r.Candidates = append(r.Candidates, candidateReport{Candidate: c})
@@ -93,6 +96,7 @@ func (r *pulsarReport) deliver(cmd *cobra.Command, asJSON bool) error {
 	if len(r.Sites) > 1 {
 		r.printSites(w)
 	}
+	printPace(w, r.Live)
 	r.printCandidates(w)
 	r.printPulses(w)
 	r.printOutputs(w)
@@ -112,6 +116,8 @@ func (r *pulsarReport) printSites(w io.Writer) {
 		times := fmt.Sprintf("%.2f s\t%.2f s", s.Predicted, s.Finish)
 		if s.Records == 0 {
 			times = "-\t-"
+		} else if s.Predicted == 0 {
+			times = fmt.Sprintf("-\t%.2f s", s.Finish)
 		}
 		fmt.Fprintf(w, "%s\t%d\t%.1f%% (%.1f%%)\t%s\t%s\t%s\n", s.Name, s.Workers, 100*s.Share, 100*s.PlannedShare, times, volume(s.Received), volume(s.Sent))
 	}

@@ -248,16 +248,23 @@ func (p *Part) withdraw(s os.Signal) error {
 
 // Interruptible has SIGINT or SIGTERM end the job of a program that runs in this
 // process. A second signal ends the process, should the program not return.
-func Interruptible(program Program) Program {
+// The first is left to the program if spared, which may be nil, is then true.
+func Interruptible(program Program, spared *atomic.Bool) Program {
 	return func(ctx context.Context, part *Part) error {
 		signals := Notify(syscall.SIGINT, syscall.SIGTERM)
 		part.hear()
 		go func() { // Part.Run waits for over, which ends it
 			defer signal.Stop(signals)
-			select {
-			case s := <-signals:
-				_ = part.withdraw(s) // Part.Run reports it
-			case <-part.over:
+			for first := true; ; first = false {
+				select {
+				case s := <-signals:
+					if first && spared != nil && spared.Load() {
+						continue
+					}
+					_ = part.withdraw(s) // Part.Run reports it
+				case <-part.over:
+				}
+				return
 			}
 		}()
 		return program(ctx, part)

@@ -26,6 +26,7 @@ import (
 type Layout struct {
 	Ranks  []int     // by site
 	Speeds []float64 // by site, as programs are told; default 1
+	Memory []int64   // by site, in bytes; default unknown
 
 	// ActualSpeeds, if there are any, slow the ranks of every site. On virtual time only that makes work take time.
 	ActualSpeeds []launch.ActualSpeed
@@ -90,6 +91,9 @@ func New(tb testing.TB, l Layout) *Bed {
 	file := &sites.File{Path: "testbed"}
 	for i, ranks := range l.Ranks {
 		file.Sites = append(file.Sites, sites.Site{Name: SiteName(i), Ranks: ranks, Speed: 1})
+	}
+	for i, memory := range l.Memory {
+		file.Sites[i].Memory = sites.Size(memory)
 	}
 	for i, speed := range l.Speeds {
 		file.Sites[i].Speed = speed

@@ -91,7 +91,9 @@ func argument(parameter string) operand.Mem {
 }
 
 // global returns the address of one of package fft's variables.
-func global(name string) operand.Mem { return operand.NewDataAddr(operand.Symbol{Name: "·" + name}, 0) }
+func global(name string) operand.Mem {
+	return operand.NewDataAddr(operand.Symbol{Name: "·" + name}, 0)
+}
 
 func advance(pointer operand.Mem, bytes int) { build.ADDQ(operand.I32(bytes), pointer.Base) }
 
