@@ -9,7 +9,7 @@ const (
 	badScore  = 6  // standard deviations by which a span must differ from white noise
 	chunkBins = 16 // over which slow changes are summed
 
-	spikeSigmas = 4 // over an event and a bin on each side
+	spikeSigmas = 6 // over an event and a bin on each side
 	nearestDM   = 2 // below that of any known pulsar
 )
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"math"
-	"slices"
 )
 
 const (
@@ -156,7 +155,7 @@ func (l *leveller) apply(x []float32, c, span int) (ok bool) {
 	for i, raw := range x {
 		v := (raw - a.mean - t*meanSlope) * (a.gain + t*gainSlope)
 		if !(v*v <= maxSigmas*maxSigmas) {
-			if v = 0; raw-raw == 0 { // neither NaN nor infinite
+			if v = 0; finite(raw) {
 				v = float32(math.Copysign(maxSigmas, float64(raw-a.mean)))
 			}
 		}
@@ -169,22 +168,28 @@ func (l *leveller) apply(x []float32, c, span int) (ok bool) {
 // measureLevel returns the mean and noise of x without its outliers. Unlike a median, a clipped
 // mean also suits samples of one or two bits, and noise that is skewed.
 func measureLevel(x []float32) level {
-	first := slices.IndexFunc(x, func(v float32) bool { return v-v == 0 })
-	if first < 0 {
+	for len(x) > 0 && !finite(x[0]) {
+		x = x[1:]
+	}
+	for len(x) > 0 && !finite(x[len(x)-1]) {
+		x = x[:len(x)-1]
+	}
+	if len(x) == 0 {
 		return level{}
 	}
-	x = x[first:]
 	// Rounds of clipping are done on a few of the values, unless those do not vary.
 	mean, sigma := converge(x, len(x)/roughBins|1)
 	if sigma == 0 {
 		mean, sigma = converge(x, 1)
 	}
 	mean, sigma, n := clipped(x, 1, mean, clipSigmas*sigma)
-	if gain := float32(1 / sigma); n >= fewestBins && gain-gain == 0 {
+	if gain := float32(1 / sigma); n >= fewestBins && finite(gain) {
 		return level{float32(mean), gain, int32(n)}
 	}
 	return level{}
 }
+
+func finite(v float32) bool { return -math.MaxFloat32 <= v && v <= math.MaxFloat32 }
 
 // converge clips every step'th value of x until that no longer narrows them much.
 func converge(x []float32, step int) (mean, sigma float64) {
