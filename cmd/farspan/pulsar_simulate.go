@@ -59,11 +59,11 @@ func setSimulatedKind(cmd *cobra.Command, f *recording.Format, path string, inte
 	return nil
 }
 
-func simulatedHeader(f recording.Format) []byte {
+func simulatedHeader(f recording.Format, samples int64) []byte {
 	if f.Kind == recording.Filterbank {
 		return sigproc.AppendHeader(nil, f, recording.Origin{Source: "simulated", Start: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)})
 	}
-	return dada.AppendHeader(nil, f)
+	return dada.AppendHeader(nil, f, samples)
 }
 
 func newPulsarSimulateCommand() *cobra.Command {
@@ -130,7 +130,7 @@ is a fair test of any de-dispersion code. The same flags give the same file.`,
 			return fmt.Errorf("%s exists; choose another name, or replace it with --force", path)
 		}
 		err := writeWhole(cmd.Context(), path, func(ctx context.Context, w io.Writer) error {
-			if _, err := w.Write(simulatedHeader(o.Format)); err != nil {
+			if _, err := w.Write(simulatedHeader(o.Format, o.Samples())); err != nil {
 				return err
 			}
 			return o.Write(ctx, w)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"sync/atomic"
 
 	"github.com/farspan-hpc/farspan/apps/pulsar/internal/stored"
@@ -37,6 +38,12 @@ func Read(files []stored.File, given recording.Given) (*stored.Contents, error) 
 		c.Origin.Start = recording.After(c.Origin.Start, float64(first.offset)/float64(c.Format.SampleBytes())/c.Format.Rate())
 	}
 	c.SetFlat(pieces...)
+	if asked, err := strconv.ParseInt(first.fields.Label("FILE_SIZE"), 10, 54); err == nil && len(headers) == 1 {
+		// Some recorders count the header. The last file of a series is expected to be short.
+		if size, err := stored.Size(first.file); err == nil && size != asked {
+			c.Promise(first.file, "FILE_SIZE", asked/int64(c.Format.SampleBytes()))
+		}
+	}
 	if c.Format.Channels > 1 && c.Format.Polarisations > 1 {
 		if first.order == "TPF" {
 			interleave(c)

@@ -129,8 +129,8 @@ func (h *header) origin() recording.Origin {
 	}
 }
 
-// AppendHeader appends to dst a header for a simulated recording of signed 8-bit voltages in format f.
-func AppendHeader(dst []byte, f recording.Format) []byte {
+// AppendHeader appends to dst a header for a simulated recording of some samples of signed 8-bit voltages.
+func AppendHeader(dst []byte, f recording.Format, samples int64) []byte {
 	end := len(dst) + defaultHeaderSize
 	dst = fmt.Appendf(dst, `HEADER       DADA
 HDR_VERSION  1.0
@@ -139,6 +139,7 @@ SOURCE       simulated
 INSTRUMENT   farspan
 UTC_START    2000-01-01-00:00:00
 OBS_OFFSET   0
+FILE_SIZE    %d
 FREQ         %v
 BW           %v
 TSAMP        %v
@@ -147,6 +148,6 @@ NDIM         %d
 NPOL         %d
 NCHAN        %d
 ORDER        TFP
-`, defaultHeaderSize, f.Centre, f.Bandwidth, 1e6/f.Rate()/float64(f.SampleValues()), 2/f.SampleValues(), f.Polarisations, f.Channels)
+`, defaultHeaderSize, samples*int64(f.SampleBytes()), f.Centre, f.Bandwidth, 1e6/f.Rate()/float64(f.SampleValues()), 2/f.SampleValues(), f.Polarisations, f.Channels)
 	return append(dst, make([]byte, end-len(dst))...)
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/farspan-hpc/farspan/apps/pulsar/internal/stored"
 	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
@@ -59,6 +60,8 @@ func Read(file stored.File, given recording.Given) (*stored.Contents, error) {
 	}
 	if f.rated || s.number == 0 {
 		c.Origin.Start = recording.After(utc(s.epoch, s.second), float64(s.number)/float64(f.perSecond))
+	} else {
+		c.Warnf("it starts at frame %d of the second %s UTC, so its exact start depends on the sample rate", s.number, utc(s.epoch, s.second).Format(time.DateTime))
 	}
 	c.Data = stored.Rows{Size: f.rowSize, Count: f.count, Read: f.read}
 	c.Grow, c.Damage = f.grow, f.damage
