@@ -64,7 +64,7 @@ func (p *Plan) Forward(x []complex64) {
 	p.check(len(x))
 	t := p.spare.Get().(*transform)
 	defer p.spare.Put(t)
-	t.fill(func(run []row, first int) {
+	t.fill(p.n, func(run []row, first int) {
 		for i, z := range x[first:min(first+len(run)*lanes, p.n)] {
 			run[i/lanes].set(i%lanes, z)
 		}

@@ -16,7 +16,7 @@ func (g *Periodogram) Power(power, series []float32) {
 	if len(series) > 2*t.n {
 		panic(fmt.Sprintf("fft: %d real values given to a plan for %d", len(series), 2*t.n))
 	}
-	t.fill(func(run []row, first int) { pack(run, series[min(2*first, len(series)):]) })
+	t.fill(len(series)/2, func(run []row, first int) { pack(run, series[min(2*first, len(series)):]) })
 	t.forward()
 	t.separate()
 

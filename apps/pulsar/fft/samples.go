@@ -44,7 +44,10 @@ func (t *transform) load(s *Samples) {
 		panic(fmt.Sprintf("fft: bytes %d and %d of every %d, from point %d on", s.Real, s.Imag, s.Stride, s.Lead))
 	}
 	end := min(s.Lead+len(s.Data)/s.Stride, t.n)
-	t.fill(func(run []row, first int) {
+	t.fill(end, func(run []row, first int) {
+		if first < s.Lead {
+			clear(run)
+		}
 		for i, stop := max(first, s.Lead), min(first+len(run)*lanes, end); i < stop; {
 			x, data := run[(i-first)/lanes:], s.Data[(i-s.Lead)*s.Stride:]
 			if whole := (stop - i) / lanes; whole > 0 && i%lanes == 0 {

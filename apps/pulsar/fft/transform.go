@@ -19,11 +19,14 @@ func (p *Plan) newTransform() *transform {
 	return t
 }
 
-// fill has write set the points of each run of rows, which it is given as zeros with the number of the first.
-func (t *transform) fill(write func(run []row, first int)) {
+// fill has write set the first count points, a run of rows at a time. It is given
+// the number of the run's first point. The run is zeros unless all of it is among the count.
+func (t *transform) fill(count int, write func(run []row, first int)) {
 	for i := 0; i < t.rows; i += t.runRows {
 		run := t.work[t.offset(i):][:t.runRows]
-		clear(run)
+		if (i+len(run))*lanes > count {
+			clear(run)
+		}
 		write(run, i*lanes)
 	}
 }

@@ -78,6 +78,10 @@ loop:
 	VMOVUPS      Y1, 64(CX)(BX*2)
 	VMOVUPS      Y7, (CX)(SI*1)
 	VMOVUPS      Y3, 64(CX)(SI*1)
+	JMP          hop1
+
+	// Deliberately a jump to here.
+hop1:
 	PREFETCHT0   448(CX)
 	VMOVUPS      32(CX), Y0
 	VMOVUPS      96(CX), Y1
@@ -132,9 +136,13 @@ loop:
 	VMOVUPS      Y1, 96(CX)(BX*2)
 	VMOVUPS      Y7, 32(CX)(SI*1)
 	VMOVUPS      Y3, 96(CX)(SI*1)
-	ADDQ         $+128, CX
-	SUBQ         $0x00000001, AX
-	JG           loop
+	JMP          hop2
+
+	// Deliberately a jump to here.
+hop2:
+	ADDQ $+128, CX
+	SUBQ $0x00000001, AX
+	JG   loop
 	VZEROUPPER
 	RET
 
@@ -212,6 +220,10 @@ loop:
 	VMOVUPS      Y5, 64(CX)(BX*2)
 	VMOVUPS      Y6, (CX)(SI*1)
 	VMOVUPS      Y2, 64(CX)(SI*1)
+	JMP          hop3
+
+	// Deliberately a jump to here.
+hop3:
 	PREFETCHT0   448(CX)
 	VMOVUPS      32(CX), Y0
 	VMOVUPS      96(CX), Y1
@@ -266,9 +278,13 @@ loop:
 	VMOVUPS      Y5, 96(CX)(BX*2)
 	VMOVUPS      Y6, 32(CX)(SI*1)
 	VMOVUPS      Y2, 96(CX)(SI*1)
-	ADDQ         $+128, CX
-	SUBQ         $0x00000001, AX
-	JG           loop
+	JMP          hop4
+
+	// Deliberately a jump to here.
+hop4:
+	ADDQ $+128, CX
+	SUBQ $0x00000001, AX
+	JG   loop
 	VZEROUPPER
 	RET
 
@@ -328,6 +344,10 @@ loop:
 	VMULPS      Y0, Y0, Y0
 	VFMADD231PS Y1, Y1, Y0
 	VMOVUPS     Y0, (AX)(DX*1)
+	JMP         hop5
+
+	// Deliberately a jump to here.
+hop5:
 	PREFETCHT0  448(BX)
 	VMOVUPS     32(BX), Y0
 	VMOVUPS     96(BX), Y1
@@ -368,10 +388,14 @@ loop:
 	VMULPS      Y0, Y0, Y0
 	VFMADD231PS Y1, Y1, Y0
 	VMOVUPS     Y0, 32(AX)(DX*1)
-	ADDQ        $+128, BX
-	ADDQ        $+64, AX
-	SUBQ        $0x00000001, R8
-	JG          loop
+	JMP         hop6
+
+	// Deliberately a jump to here.
+hop6:
+	ADDQ $+128, BX
+	ADDQ $+64, AX
+	SUBQ $0x00000001, R8
+	JG   loop
 	VZEROUPPER
 	RET
 
@@ -416,6 +440,10 @@ loop:
 	VMOVUPS      Y3, 64(R9)
 	VMOVUPS      Y0, 512(R9)
 	VMOVUPS      Y1, 576(R9)
+	JMP          hop7
+
+	// Deliberately a jump to here.
+hop7:
 	PREFETCHT0   384(BX)(SI*1)
 	VMOVUPS      (BX)(SI*1), Y0
 	VMOVUPS      64(BX)(SI*1), Y1
@@ -436,6 +464,10 @@ loop:
 	VMOVUPS      Y3, 192(R9)
 	VMOVUPS      Y0, 640(R9)
 	VMOVUPS      Y1, 704(R9)
+	JMP          hop8
+
+	// Deliberately a jump to here.
+hop8:
 	PREFETCHT0   384(BX)(SI*2)
 	VMOVUPS      (BX)(SI*2), Y0
 	VMOVUPS      64(BX)(SI*2), Y1
@@ -456,6 +488,10 @@ loop:
 	VMOVUPS      Y3, 320(R9)
 	VMOVUPS      Y0, 768(R9)
 	VMOVUPS      Y1, 832(R9)
+	JMP          hop9
+
+	// Deliberately a jump to here.
+hop9:
 	PREFETCHT0   384(BX)(DI*1)
 	VMOVUPS      (BX)(DI*1), Y0
 	VMOVUPS      64(BX)(DI*1), Y1
@@ -476,6 +512,10 @@ loop:
 	VMOVUPS      Y3, 448(R9)
 	VMOVUPS      Y0, 896(R9)
 	VMOVUPS      Y1, 960(R9)
+	JMP          hop10
+
+	// Deliberately a jump to here.
+hop10:
 	PREFETCHT0   448(BX)
 	VMOVUPS      32(BX), Y0
 	VMOVUPS      96(BX), Y1
@@ -496,6 +536,10 @@ loop:
 	VMOVUPS      Y3, 96(R9)
 	VMOVUPS      Y0, 544(R9)
 	VMOVUPS      Y1, 608(R9)
+	JMP          hop11
+
+	// Deliberately a jump to here.
+hop11:
 	PREFETCHT0   448(BX)(SI*1)
 	VMOVUPS      32(BX)(SI*1), Y0
 	VMOVUPS      96(BX)(SI*1), Y1
@@ -516,6 +560,10 @@ loop:
 	VMOVUPS      Y3, 224(R9)
 	VMOVUPS      Y0, 672(R9)
 	VMOVUPS      Y1, 736(R9)
+	JMP          hop12
+
+	// Deliberately a jump to here.
+hop12:
 	PREFETCHT0   448(BX)(SI*2)
 	VMOVUPS      32(BX)(SI*2), Y0
 	VMOVUPS      96(BX)(SI*2), Y1
@@ -536,6 +584,10 @@ loop:
 	VMOVUPS      Y3, 352(R9)
 	VMOVUPS      Y0, 800(R9)
 	VMOVUPS      Y1, 864(R9)
+	JMP          hop13
+
+	// Deliberately a jump to here.
+hop13:
 	PREFETCHT0   448(BX)(DI*1)
 	VMOVUPS      32(BX)(DI*1), Y0
 	VMOVUPS      96(BX)(DI*1), Y1
@@ -556,6 +608,10 @@ loop:
 	VMOVUPS      Y3, 480(R9)
 	VMOVUPS      Y0, 928(R9)
 	VMOVUPS      Y1, 992(R9)
+	JMP          hop14
+
+	// Deliberately a jump to here.
+hop14:
 	VMOVUPS      (R9), Y0
 	VMOVUPS      64(R9), Y1
 	VMOVUPS      128(R9), Y2
@@ -606,6 +662,10 @@ loop:
 	VMOVUPS      Y1, 64(BX)(SI*2)
 	VMOVUPS      Y7, (BX)(DI*1)
 	VMOVUPS      Y3, 64(BX)(DI*1)
+	JMP          hop15
+
+	// Deliberately a jump to here.
+hop15:
 	VMOVUPS      512(R9), Y0
 	VMOVUPS      576(R9), Y1
 	VMOVUPS      640(R9), Y2
@@ -656,6 +716,10 @@ loop:
 	VMOVUPS      Y1, 64(R8)(SI*2)
 	VMOVUPS      Y7, (R8)(DI*1)
 	VMOVUPS      Y3, 64(R8)(DI*1)
+	JMP          hop16
+
+	// Deliberately a jump to here.
+hop16:
 	VMOVUPS      32(R9), Y0
 	VMOVUPS      96(R9), Y1
 	VMOVUPS      160(R9), Y2
@@ -706,6 +770,10 @@ loop:
 	VMOVUPS      Y1, 96(BX)(SI*2)
 	VMOVUPS      Y7, 32(BX)(DI*1)
 	VMOVUPS      Y3, 96(BX)(DI*1)
+	JMP          hop17
+
+	// Deliberately a jump to here.
+hop17:
 	VMOVUPS      544(R9), Y0
 	VMOVUPS      608(R9), Y1
 	VMOVUPS      672(R9), Y2
@@ -756,10 +824,14 @@ loop:
 	VMOVUPS      Y1, 96(R8)(SI*2)
 	VMOVUPS      Y7, 32(R8)(DI*1)
 	VMOVUPS      Y3, 96(R8)(DI*1)
-	ADDQ         $+128, BX
-	ADDQ         $+128, R8
-	SUBQ         $0x00000001, AX
-	JG           loop
+	JMP          hop18
+
+	// Deliberately a jump to here.
+hop18:
+	ADDQ $+128, BX
+	ADDQ $+128, R8
+	SUBQ $0x00000001, AX
+	JG   loop
 	VZEROUPPER
 	RET
 
@@ -838,6 +910,10 @@ loop:
 	VMOVUPS      Y5, 320(R9)
 	VMOVUPS      Y6, 384(R9)
 	VMOVUPS      Y2, 448(R9)
+	JMP          hop19
+
+	// Deliberately a jump to here.
+hop19:
 	PREFETCHT0   384(R8)
 	VMOVUPS      (R8), Y0
 	VMOVUPS      64(R8), Y1
@@ -892,6 +968,10 @@ loop:
 	VMOVUPS      Y5, 832(R9)
 	VMOVUPS      Y6, 896(R9)
 	VMOVUPS      Y2, 960(R9)
+	JMP          hop20
+
+	// Deliberately a jump to here.
+hop20:
 	PREFETCHT0   448(BX)
 	VMOVUPS      32(BX), Y0
 	VMOVUPS      96(BX), Y1
@@ -946,6 +1026,10 @@ loop:
 	VMOVUPS      Y5, 352(R9)
 	VMOVUPS      Y6, 416(R9)
 	VMOVUPS      Y2, 480(R9)
+	JMP          hop21
+
+	// Deliberately a jump to here.
+hop21:
 	PREFETCHT0   448(R8)
 	VMOVUPS      32(R8), Y0
 	VMOVUPS      96(R8), Y1
@@ -1000,6 +1084,10 @@ loop:
 	VMOVUPS      Y5, 864(R9)
 	VMOVUPS      Y6, 928(R9)
 	VMOVUPS      Y2, 992(R9)
+	JMP          hop22
+
+	// Deliberately a jump to here.
+hop22:
 	VMOVUPS      (R9), Y0
 	VMOVUPS      64(R9), Y1
 	VMOVUPS      512(R9), Y2
@@ -1018,6 +1106,10 @@ loop:
 	VMOVUPS      Y2, 64(BX)
 	VMOVUPS      Y6, (R8)
 	VMOVUPS      Y3, 64(R8)
+	JMP          hop23
+
+	// Deliberately a jump to here.
+hop23:
 	VMOVUPS      128(R9), Y0
 	VMOVUPS      192(R9), Y1
 	VMOVUPS      640(R9), Y2
@@ -1036,6 +1128,10 @@ loop:
 	VMOVUPS      Y2, 64(BX)(SI*1)
 	VMOVUPS      Y6, (R8)(SI*1)
 	VMOVUPS      Y3, 64(R8)(SI*1)
+	JMP          hop24
+
+	// Deliberately a jump to here.
+hop24:
 	VMOVUPS      256(R9), Y0
 	VMOVUPS      320(R9), Y1
 	VMOVUPS      768(R9), Y2
@@ -1054,6 +1150,10 @@ loop:
 	VMOVUPS      Y2, 64(BX)(SI*2)
 	VMOVUPS      Y6, (R8)(SI*2)
 	VMOVUPS      Y3, 64(R8)(SI*2)
+	JMP          hop25
+
+	// Deliberately a jump to here.
+hop25:
 	VMOVUPS      384(R9), Y0
 	VMOVUPS      448(R9), Y1
 	VMOVUPS      896(R9), Y2
@@ -1072,6 +1172,10 @@ loop:
 	VMOVUPS      Y2, 64(BX)(DI*1)
 	VMOVUPS      Y6, (R8)(DI*1)
 	VMOVUPS      Y3, 64(R8)(DI*1)
+	JMP          hop26
+
+	// Deliberately a jump to here.
+hop26:
 	VMOVUPS      32(R9), Y0
 	VMOVUPS      96(R9), Y1
 	VMOVUPS      544(R9), Y2
@@ -1090,6 +1194,10 @@ loop:
 	VMOVUPS      Y2, 96(BX)
 	VMOVUPS      Y6, 32(R8)
 	VMOVUPS      Y3, 96(R8)
+	JMP          hop27
+
+	// Deliberately a jump to here.
+hop27:
 	VMOVUPS      160(R9), Y0
 	VMOVUPS      224(R9), Y1
 	VMOVUPS      672(R9), Y2
@@ -1108,6 +1216,10 @@ loop:
 	VMOVUPS      Y2, 96(BX)(SI*1)
 	VMOVUPS      Y6, 32(R8)(SI*1)
 	VMOVUPS      Y3, 96(R8)(SI*1)
+	JMP          hop28
+
+	// Deliberately a jump to here.
+hop28:
 	VMOVUPS      288(R9), Y0
 	VMOVUPS      352(R9), Y1
 	VMOVUPS      800(R9), Y2
@@ -1126,6 +1238,10 @@ loop:
 	VMOVUPS      Y2, 96(BX)(SI*2)
 	VMOVUPS      Y6, 32(R8)(SI*2)
 	VMOVUPS      Y3, 96(R8)(SI*2)
+	JMP          hop29
+
+	// Deliberately a jump to here.
+hop29:
 	VMOVUPS      416(R9), Y0
 	VMOVUPS      480(R9), Y1
 	VMOVUPS      928(R9), Y2
@@ -1144,10 +1260,14 @@ loop:
 	VMOVUPS      Y2, 96(BX)(DI*1)
 	VMOVUPS      Y6, 32(R8)(DI*1)
 	VMOVUPS      Y3, 96(R8)(DI*1)
-	ADDQ         $+128, BX
-	ADDQ         $+128, R8
-	SUBQ         $0x00000001, AX
-	JG           loop
+	JMP          hop30
+
+	// Deliberately a jump to here.
+hop30:
+	ADDQ $+128, BX
+	ADDQ $+128, R8
+	SUBQ $0x00000001, AX
+	JG   loop
 	VZEROUPPER
 	RET
 
@@ -1169,42 +1289,46 @@ TEXT ·detect8AVX2(SB), $2112-72
 	MOVQ   rows+64(FP), R11
 
 loop:
-	PREFETCHT0   384(SI)
-	VMOVUPS      (SI), Y0
-	VMOVUPS      64(SI), Y1
-	PREFETCHT0   384(SI)(DI*1)
-	VMOVUPS      (SI)(DI*1), Y2
-	VMOVUPS      64(SI)(DI*1), Y3
-	PREFETCHT0   384(SI)(DI*2)
-	VMOVUPS      (SI)(DI*2), Y4
-	VMOVUPS      64(SI)(DI*2), Y5
-	PREFETCHT0   384(SI)(R8*1)
-	VMOVUPS      (SI)(R8*1), Y6
-	VMOVUPS      64(SI)(R8*1), Y7
-	VADDPS       Y2, Y0, Y8
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VADDPS       Y6, Y4, Y3
-	VSUBPS       Y6, Y4, Y4
-	VADDPS       Y7, Y5, Y6
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y6, Y2, Y8
-	VSUBPS       Y6, Y2, Y2
-	VSUBPS       Y5, Y0, Y6
-	VADDPS       Y5, Y0, Y0
-	VADDPS       Y4, Y1, Y5
-	VSUBPS       Y4, Y1, Y1
-	VMOVUPS      Y7, (R10)
-	VMOVUPS      Y8, 64(R10)
-	VMOVUPS      Y6, 128(R10)
-	VMOVUPS      Y5, 192(R10)
-	VMOVUPS      Y3, 256(R10)
-	VMOVUPS      Y2, 320(R10)
-	VMOVUPS      Y0, 384(R10)
-	VMOVUPS      Y1, 448(R10)
+	PREFETCHT0 384(SI)
+	VMOVUPS    (SI), Y0
+	VMOVUPS    64(SI), Y1
+	PREFETCHT0 384(SI)(DI*1)
+	VMOVUPS    (SI)(DI*1), Y2
+	VMOVUPS    64(SI)(DI*1), Y3
+	PREFETCHT0 384(SI)(DI*2)
+	VMOVUPS    (SI)(DI*2), Y4
+	VMOVUPS    64(SI)(DI*2), Y5
+	PREFETCHT0 384(SI)(R8*1)
+	VMOVUPS    (SI)(R8*1), Y6
+	VMOVUPS    64(SI)(R8*1), Y7
+	VADDPS     Y2, Y0, Y8
+	VSUBPS     Y2, Y0, Y0
+	VADDPS     Y3, Y1, Y2
+	VSUBPS     Y3, Y1, Y1
+	VADDPS     Y6, Y4, Y3
+	VSUBPS     Y6, Y4, Y4
+	VADDPS     Y7, Y5, Y6
+	VSUBPS     Y7, Y5, Y5
+	VADDPS     Y3, Y8, Y7
+	VSUBPS     Y3, Y8, Y3
+	VADDPS     Y6, Y2, Y8
+	VSUBPS     Y6, Y2, Y2
+	VSUBPS     Y5, Y0, Y6
+	VADDPS     Y5, Y0, Y0
+	VADDPS     Y4, Y1, Y5
+	VSUBPS     Y4, Y1, Y1
+	VMOVUPS    Y7, (R10)
+	VMOVUPS    Y8, 64(R10)
+	VMOVUPS    Y6, 128(R10)
+	VMOVUPS    Y5, 192(R10)
+	VMOVUPS    Y3, 256(R10)
+	VMOVUPS    Y2, 320(R10)
+	VMOVUPS    Y0, 384(R10)
+	VMOVUPS    Y1, 448(R10)
+	JMP        hop31
+
+	// Deliberately a jump to here.
+hop31:
 	PREFETCHT0   384(R9)
 	VMOVUPS      (R9), Y0
 	VMOVUPS      64(R9), Y1
@@ -1259,42 +1383,50 @@ loop:
 	VMOVUPS      Y5, 832(R10)
 	VMOVUPS      Y6, 896(R10)
 	VMOVUPS      Y2, 960(R10)
-	PREFETCHT0   448(SI)
-	VMOVUPS      32(SI), Y0
-	VMOVUPS      96(SI), Y1
-	PREFETCHT0   448(SI)(DI*1)
-	VMOVUPS      32(SI)(DI*1), Y2
-	VMOVUPS      96(SI)(DI*1), Y3
-	PREFETCHT0   448(SI)(DI*2)
-	VMOVUPS      32(SI)(DI*2), Y4
-	VMOVUPS      96(SI)(DI*2), Y5
-	PREFETCHT0   448(SI)(R8*1)
-	VMOVUPS      32(SI)(R8*1), Y6
-	VMOVUPS      96(SI)(R8*1), Y7
-	VADDPS       Y2, Y0, Y8
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VADDPS       Y6, Y4, Y3
-	VSUBPS       Y6, Y4, Y4
-	VADDPS       Y7, Y5, Y6
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y6, Y2, Y8
-	VSUBPS       Y6, Y2, Y2
-	VSUBPS       Y5, Y0, Y6
-	VADDPS       Y5, Y0, Y0
-	VADDPS       Y4, Y1, Y5
-	VSUBPS       Y4, Y1, Y1
-	VMOVUPS      Y7, 32(R10)
-	VMOVUPS      Y8, 96(R10)
-	VMOVUPS      Y6, 160(R10)
-	VMOVUPS      Y5, 224(R10)
-	VMOVUPS      Y3, 288(R10)
-	VMOVUPS      Y2, 352(R10)
-	VMOVUPS      Y0, 416(R10)
-	VMOVUPS      Y1, 480(R10)
+	JMP          hop32
+
+	// Deliberately a jump to here.
+hop32:
+	PREFETCHT0 448(SI)
+	VMOVUPS    32(SI), Y0
+	VMOVUPS    96(SI), Y1
+	PREFETCHT0 448(SI)(DI*1)
+	VMOVUPS    32(SI)(DI*1), Y2
+	VMOVUPS    96(SI)(DI*1), Y3
+	PREFETCHT0 448(SI)(DI*2)
+	VMOVUPS    32(SI)(DI*2), Y4
+	VMOVUPS    96(SI)(DI*2), Y5
+	PREFETCHT0 448(SI)(R8*1)
+	VMOVUPS    32(SI)(R8*1), Y6
+	VMOVUPS    96(SI)(R8*1), Y7
+	VADDPS     Y2, Y0, Y8
+	VSUBPS     Y2, Y0, Y0
+	VADDPS     Y3, Y1, Y2
+	VSUBPS     Y3, Y1, Y1
+	VADDPS     Y6, Y4, Y3
+	VSUBPS     Y6, Y4, Y4
+	VADDPS     Y7, Y5, Y6
+	VSUBPS     Y7, Y5, Y5
+	VADDPS     Y3, Y8, Y7
+	VSUBPS     Y3, Y8, Y3
+	VADDPS     Y6, Y2, Y8
+	VSUBPS     Y6, Y2, Y2
+	VSUBPS     Y5, Y0, Y6
+	VADDPS     Y5, Y0, Y0
+	VADDPS     Y4, Y1, Y5
+	VSUBPS     Y4, Y1, Y1
+	VMOVUPS    Y7, 32(R10)
+	VMOVUPS    Y8, 96(R10)
+	VMOVUPS    Y6, 160(R10)
+	VMOVUPS    Y5, 224(R10)
+	VMOVUPS    Y3, 288(R10)
+	VMOVUPS    Y2, 352(R10)
+	VMOVUPS    Y0, 416(R10)
+	VMOVUPS    Y1, 480(R10)
+	JMP        hop33
+
+	// Deliberately a jump to here.
+hop33:
 	PREFETCHT0   448(R9)
 	VMOVUPS      32(R9), Y0
 	VMOVUPS      96(R9), Y1
@@ -1349,124 +1481,160 @@ loop:
 	VMOVUPS      Y5, 864(R10)
 	VMOVUPS      Y6, 928(R10)
 	VMOVUPS      Y2, 992(R10)
-	VMOVUPS      (R10), Y0
-	VMOVUPS      64(R10), Y1
-	VMOVUPS      512(R10), Y2
-	VMOVUPS      576(R10), Y3
-	VADDPS       Y2, Y0, Y4
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VMULPS       Y4, Y4, Y3
-	VFMADD231PS  Y2, Y2, Y3
-	VMOVUPS      Y3, (AX)
-	VMULPS       Y0, Y0, Y0
-	VFMADD231PS  Y1, Y1, Y0
-	VMOVUPS      Y0, (BX)
-	VMOVUPS      128(R10), Y0
-	VMOVUPS      192(R10), Y1
-	VMOVUPS      640(R10), Y2
-	VMOVUPS      704(R10), Y3
-	VADDPS       Y2, Y0, Y4
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VMULPS       Y4, Y4, Y3
-	VFMADD231PS  Y2, Y2, Y3
-	VMOVUPS      Y3, (AX)(CX*1)
-	VMULPS       Y0, Y0, Y0
-	VFMADD231PS  Y1, Y1, Y0
-	VMOVUPS      Y0, (BX)(CX*1)
-	VMOVUPS      256(R10), Y0
-	VMOVUPS      320(R10), Y1
-	VMOVUPS      768(R10), Y2
-	VMOVUPS      832(R10), Y3
-	VADDPS       Y2, Y0, Y4
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VMULPS       Y4, Y4, Y3
-	VFMADD231PS  Y2, Y2, Y3
-	VMOVUPS      Y3, (AX)(CX*2)
-	VMULPS       Y0, Y0, Y0
-	VFMADD231PS  Y1, Y1, Y0
-	VMOVUPS      Y0, (BX)(CX*2)
-	VMOVUPS      384(R10), Y0
-	VMOVUPS      448(R10), Y1
-	VMOVUPS      896(R10), Y2
-	VMOVUPS      960(R10), Y3
-	VADDPS       Y2, Y0, Y4
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VMULPS       Y4, Y4, Y3
-	VFMADD231PS  Y2, Y2, Y3
-	VMOVUPS      Y3, (AX)(DX*1)
-	VMULPS       Y0, Y0, Y0
-	VFMADD231PS  Y1, Y1, Y0
-	VMOVUPS      Y0, (BX)(DX*1)
-	VMOVUPS      32(R10), Y0
-	VMOVUPS      96(R10), Y1
-	VMOVUPS      544(R10), Y2
-	VMOVUPS      608(R10), Y3
-	VADDPS       Y2, Y0, Y4
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VMULPS       Y4, Y4, Y3
-	VFMADD231PS  Y2, Y2, Y3
-	VMOVUPS      Y3, 32(AX)
-	VMULPS       Y0, Y0, Y0
-	VFMADD231PS  Y1, Y1, Y0
-	VMOVUPS      Y0, 32(BX)
-	VMOVUPS      160(R10), Y0
-	VMOVUPS      224(R10), Y1
-	VMOVUPS      672(R10), Y2
-	VMOVUPS      736(R10), Y3
-	VADDPS       Y2, Y0, Y4
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VMULPS       Y4, Y4, Y3
-	VFMADD231PS  Y2, Y2, Y3
-	VMOVUPS      Y3, 32(AX)(CX*1)
-	VMULPS       Y0, Y0, Y0
-	VFMADD231PS  Y1, Y1, Y0
-	VMOVUPS      Y0, 32(BX)(CX*1)
-	VMOVUPS      288(R10), Y0
-	VMOVUPS      352(R10), Y1
-	VMOVUPS      800(R10), Y2
-	VMOVUPS      864(R10), Y3
-	VADDPS       Y2, Y0, Y4
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VMULPS       Y4, Y4, Y3
-	VFMADD231PS  Y2, Y2, Y3
-	VMOVUPS      Y3, 32(AX)(CX*2)
-	VMULPS       Y0, Y0, Y0
-	VFMADD231PS  Y1, Y1, Y0
-	VMOVUPS      Y0, 32(BX)(CX*2)
-	VMOVUPS      416(R10), Y0
-	VMOVUPS      480(R10), Y1
-	VMOVUPS      928(R10), Y2
-	VMOVUPS      992(R10), Y3
-	VADDPS       Y2, Y0, Y4
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VMULPS       Y4, Y4, Y3
-	VFMADD231PS  Y2, Y2, Y3
-	VMOVUPS      Y3, 32(AX)(DX*1)
-	VMULPS       Y0, Y0, Y0
-	VFMADD231PS  Y1, Y1, Y0
-	VMOVUPS      Y0, 32(BX)(DX*1)
-	ADDQ         $+128, SI
-	ADDQ         $+128, R9
-	ADDQ         $+64, AX
-	ADDQ         $+64, BX
-	SUBQ         $0x00000001, R11
-	JG           loop
+	JMP          hop34
+
+	// Deliberately a jump to here.
+hop34:
+	VMOVUPS     (R10), Y0
+	VMOVUPS     64(R10), Y1
+	VMOVUPS     512(R10), Y2
+	VMOVUPS     576(R10), Y3
+	VADDPS      Y2, Y0, Y4
+	VSUBPS      Y2, Y0, Y0
+	VADDPS      Y3, Y1, Y2
+	VSUBPS      Y3, Y1, Y1
+	VMULPS      Y4, Y4, Y3
+	VFMADD231PS Y2, Y2, Y3
+	VMOVUPS     Y3, (AX)
+	VMULPS      Y0, Y0, Y0
+	VFMADD231PS Y1, Y1, Y0
+	VMOVUPS     Y0, (BX)
+	JMP         hop35
+
+	// Deliberately a jump to here.
+hop35:
+	VMOVUPS     128(R10), Y0
+	VMOVUPS     192(R10), Y1
+	VMOVUPS     640(R10), Y2
+	VMOVUPS     704(R10), Y3
+	VADDPS      Y2, Y0, Y4
+	VSUBPS      Y2, Y0, Y0
+	VADDPS      Y3, Y1, Y2
+	VSUBPS      Y3, Y1, Y1
+	VMULPS      Y4, Y4, Y3
+	VFMADD231PS Y2, Y2, Y3
+	VMOVUPS     Y3, (AX)(CX*1)
+	VMULPS      Y0, Y0, Y0
+	VFMADD231PS Y1, Y1, Y0
+	VMOVUPS     Y0, (BX)(CX*1)
+	JMP         hop36
+
+	// Deliberately a jump to here.
+hop36:
+	VMOVUPS     256(R10), Y0
+	VMOVUPS     320(R10), Y1
+	VMOVUPS     768(R10), Y2
+	VMOVUPS     832(R10), Y3
+	VADDPS      Y2, Y0, Y4
+	VSUBPS      Y2, Y0, Y0
+	VADDPS      Y3, Y1, Y2
+	VSUBPS      Y3, Y1, Y1
+	VMULPS      Y4, Y4, Y3
+	VFMADD231PS Y2, Y2, Y3
+	VMOVUPS     Y3, (AX)(CX*2)
+	VMULPS      Y0, Y0, Y0
+	VFMADD231PS Y1, Y1, Y0
+	VMOVUPS     Y0, (BX)(CX*2)
+	JMP         hop37
+
+	// Deliberately a jump to here.
+hop37:
+	VMOVUPS     384(R10), Y0
+	VMOVUPS     448(R10), Y1
+	VMOVUPS     896(R10), Y2
+	VMOVUPS     960(R10), Y3
+	VADDPS      Y2, Y0, Y4
+	VSUBPS      Y2, Y0, Y0
+	VADDPS      Y3, Y1, Y2
+	VSUBPS      Y3, Y1, Y1
+	VMULPS      Y4, Y4, Y3
+	VFMADD231PS Y2, Y2, Y3
+	VMOVUPS     Y3, (AX)(DX*1)
+	VMULPS      Y0, Y0, Y0
+	VFMADD231PS Y1, Y1, Y0
+	VMOVUPS     Y0, (BX)(DX*1)
+	JMP         hop38
+
+	// Deliberately a jump to here.
+hop38:
+	VMOVUPS     32(R10), Y0
+	VMOVUPS     96(R10), Y1
+	VMOVUPS     544(R10), Y2
+	VMOVUPS     608(R10), Y3
+	VADDPS      Y2, Y0, Y4
+	VSUBPS      Y2, Y0, Y0
+	VADDPS      Y3, Y1, Y2
+	VSUBPS      Y3, Y1, Y1
+	VMULPS      Y4, Y4, Y3
+	VFMADD231PS Y2, Y2, Y3
+	VMOVUPS     Y3, 32(AX)
+	VMULPS      Y0, Y0, Y0
+	VFMADD231PS Y1, Y1, Y0
+	VMOVUPS     Y0, 32(BX)
+	JMP         hop39
+
+	// Deliberately a jump to here.
+hop39:
+	VMOVUPS     160(R10), Y0
+	VMOVUPS     224(R10), Y1
+	VMOVUPS     672(R10), Y2
+	VMOVUPS     736(R10), Y3
+	VADDPS      Y2, Y0, Y4
+	VSUBPS      Y2, Y0, Y0
+	VADDPS      Y3, Y1, Y2
+	VSUBPS      Y3, Y1, Y1
+	VMULPS      Y4, Y4, Y3
+	VFMADD231PS Y2, Y2, Y3
+	VMOVUPS     Y3, 32(AX)(CX*1)
+	VMULPS      Y0, Y0, Y0
+	VFMADD231PS Y1, Y1, Y0
+	VMOVUPS     Y0, 32(BX)(CX*1)
+	JMP         hop40
+
+	// Deliberately a jump to here.
+hop40:
+	VMOVUPS     288(R10), Y0
+	VMOVUPS     352(R10), Y1
+	VMOVUPS     800(R10), Y2
+	VMOVUPS     864(R10), Y3
+	VADDPS      Y2, Y0, Y4
+	VSUBPS      Y2, Y0, Y0
+	VADDPS      Y3, Y1, Y2
+	VSUBPS      Y3, Y1, Y1
+	VMULPS      Y4, Y4, Y3
+	VFMADD231PS Y2, Y2, Y3
+	VMOVUPS     Y3, 32(AX)(CX*2)
+	VMULPS      Y0, Y0, Y0
+	VFMADD231PS Y1, Y1, Y0
+	VMOVUPS     Y0, 32(BX)(CX*2)
+	JMP         hop41
+
+	// Deliberately a jump to here.
+hop41:
+	VMOVUPS     416(R10), Y0
+	VMOVUPS     480(R10), Y1
+	VMOVUPS     928(R10), Y2
+	VMOVUPS     992(R10), Y3
+	VADDPS      Y2, Y0, Y4
+	VSUBPS      Y2, Y0, Y0
+	VADDPS      Y3, Y1, Y2
+	VSUBPS      Y3, Y1, Y1
+	VMULPS      Y4, Y4, Y3
+	VFMADD231PS Y2, Y2, Y3
+	VMOVUPS     Y3, 32(AX)(DX*1)
+	VMULPS      Y0, Y0, Y0
+	VFMADD231PS Y1, Y1, Y0
+	VMOVUPS     Y0, 32(BX)(DX*1)
+	JMP         hop42
+
+	// Deliberately a jump to here.
+hop42:
+	ADDQ $+128, SI
+	ADDQ $+128, R9
+	ADDQ $+64, AX
+	ADDQ $+64, BX
+	SUBQ $0x00000001, R11
+	JG   loop
 	VZEROUPPER
 	RET
 
@@ -1547,6 +1715,10 @@ loop:
 	VMOVUPS      Y1, 1088(R11)
 	VMOVUPS      Y7, 1536(R11)
 	VMOVUPS      Y3, 1600(R11)
+	JMP          hop43
+
+	// Deliberately a jump to here.
+hop43:
 	PREFETCHT0   384(BX)(SI*1)
 	VMOVUPS      (BX)(SI*1), Y0
 	VMOVUPS      64(BX)(SI*1), Y1
@@ -1601,6 +1773,10 @@ loop:
 	VMOVUPS      Y1, 1216(R11)
 	VMOVUPS      Y7, 1664(R11)
 	VMOVUPS      Y3, 1728(R11)
+	JMP          hop44
+
+	// Deliberately a jump to here.
+hop44:
 	PREFETCHT0   384(BX)(SI*2)
 	VMOVUPS      (BX)(SI*2), Y0
 	VMOVUPS      64(BX)(SI*2), Y1
@@ -1655,6 +1831,10 @@ loop:
 	VMOVUPS      Y1, 1344(R11)
 	VMOVUPS      Y7, 1792(R11)
 	VMOVUPS      Y3, 1856(R11)
+	JMP          hop45
+
+	// Deliberately a jump to here.
+hop45:
 	PREFETCHT0   384(BX)(DI*1)
 	VMOVUPS      (BX)(DI*1), Y0
 	VMOVUPS      64(BX)(DI*1), Y1
@@ -1709,6 +1889,10 @@ loop:
 	VMOVUPS      Y1, 1472(R11)
 	VMOVUPS      Y7, 1920(R11)
 	VMOVUPS      Y3, 1984(R11)
+	JMP          hop46
+
+	// Deliberately a jump to here.
+hop46:
 	PREFETCHT0   448(BX)
 	VMOVUPS      32(BX), Y0
 	VMOVUPS      96(BX), Y1
@@ -1763,6 +1947,10 @@ loop:
 	VMOVUPS      Y1, 1120(R11)
 	VMOVUPS      Y7, 1568(R11)
 	VMOVUPS      Y3, 1632(R11)
+	JMP          hop47
+
+	// Deliberately a jump to here.
+hop47:
 	PREFETCHT0   448(BX)(SI*1)
 	VMOVUPS      32(BX)(SI*1), Y0
 	VMOVUPS      96(BX)(SI*1), Y1
@@ -1817,6 +2005,10 @@ loop:
 	VMOVUPS      Y1, 1248(R11)
 	VMOVUPS      Y7, 1696(R11)
 	VMOVUPS      Y3, 1760(R11)
+	JMP          hop48
+
+	// Deliberately a jump to here.
+hop48:
 	PREFETCHT0   448(BX)(SI*2)
 	VMOVUPS      32(BX)(SI*2), Y0
 	VMOVUPS      96(BX)(SI*2), Y1
@@ -1871,6 +2063,10 @@ loop:
 	VMOVUPS      Y1, 1376(R11)
 	VMOVUPS      Y7, 1824(R11)
 	VMOVUPS      Y3, 1888(R11)
+	JMP          hop49
+
+	// Deliberately a jump to here.
+hop49:
 	PREFETCHT0   448(BX)(DI*1)
 	VMOVUPS      32(BX)(DI*1), Y0
 	VMOVUPS      96(BX)(DI*1), Y1
@@ -1925,6 +2121,10 @@ loop:
 	VMOVUPS      Y1, 1504(R11)
 	VMOVUPS      Y7, 1952(R11)
 	VMOVUPS      Y3, 2016(R11)
+	JMP          hop50
+
+	// Deliberately a jump to here.
+hop50:
 	VMOVUPS      (R11), Y0
 	VMOVUPS      64(R11), Y1
 	VMOVUPS      128(R11), Y2
@@ -1975,6 +2175,10 @@ loop:
 	VMOVUPS      Y1, 64(BX)(SI*2)
 	VMOVUPS      Y7, (BX)(DI*1)
 	VMOVUPS      Y3, 64(BX)(DI*1)
+	JMP          hop51
+
+	// Deliberately a jump to here.
+hop51:
 	VMOVUPS      512(R11), Y0
 	VMOVUPS      576(R11), Y1
 	VMOVUPS      640(R11), Y2
@@ -2025,6 +2229,10 @@ loop:
 	VMOVUPS      Y1, 64(R8)(SI*2)
 	VMOVUPS      Y7, (R8)(DI*1)
 	VMOVUPS      Y3, 64(R8)(DI*1)
+	JMP          hop52
+
+	// Deliberately a jump to here.
+hop52:
 	VMOVUPS      1024(R11), Y0
 	VMOVUPS      1088(R11), Y1
 	VMOVUPS      1152(R11), Y2
@@ -2075,6 +2283,10 @@ loop:
 	VMOVUPS      Y1, 64(R9)(SI*2)
 	VMOVUPS      Y7, (R9)(DI*1)
 	VMOVUPS      Y3, 64(R9)(DI*1)
+	JMP          hop53
+
+	// Deliberately a jump to here.
+hop53:
 	VMOVUPS      1536(R11), Y0
 	VMOVUPS      1600(R11), Y1
 	VMOVUPS      1664(R11), Y2
@@ -2125,6 +2337,10 @@ loop:
 	VMOVUPS      Y1, 64(R10)(SI*2)
 	VMOVUPS      Y7, (R10)(DI*1)
 	VMOVUPS      Y3, 64(R10)(DI*1)
+	JMP          hop54
+
+	// Deliberately a jump to here.
+hop54:
 	VMOVUPS      32(R11), Y0
 	VMOVUPS      96(R11), Y1
 	VMOVUPS      160(R11), Y2
@@ -2175,6 +2391,10 @@ loop:
 	VMOVUPS      Y1, 96(BX)(SI*2)
 	VMOVUPS      Y7, 32(BX)(DI*1)
 	VMOVUPS      Y3, 96(BX)(DI*1)
+	JMP          hop55
+
+	// Deliberately a jump to here.
+hop55:
 	VMOVUPS      544(R11), Y0
 	VMOVUPS      608(R11), Y1
 	VMOVUPS      672(R11), Y2
@@ -2225,6 +2445,10 @@ loop:
 	VMOVUPS      Y1, 96(R8)(SI*2)
 	VMOVUPS      Y7, 32(R8)(DI*1)
 	VMOVUPS      Y3, 96(R8)(DI*1)
+	JMP          hop56
+
+	// Deliberately a jump to here.
+hop56:
 	VMOVUPS      1056(R11), Y0
 	VMOVUPS      1120(R11), Y1
 	VMOVUPS      1184(R11), Y2
@@ -2275,6 +2499,10 @@ loop:
 	VMOVUPS      Y1, 96(R9)(SI*2)
 	VMOVUPS      Y7, 32(R9)(DI*1)
 	VMOVUPS      Y3, 96(R9)(DI*1)
+	JMP          hop57
+
+	// Deliberately a jump to here.
+hop57:
 	VMOVUPS      1568(R11), Y0
 	VMOVUPS      1632(R11), Y1
 	VMOVUPS      1696(R11), Y2
@@ -2325,12 +2553,16 @@ loop:
 	VMOVUPS      Y1, 96(R10)(SI*2)
 	VMOVUPS      Y7, 32(R10)(DI*1)
 	VMOVUPS      Y3, 96(R10)(DI*1)
-	ADDQ         $+128, BX
-	ADDQ         $+128, R8
-	ADDQ         $+128, R9
-	ADDQ         $+128, R10
-	SUBQ         $0x00000001, AX
-	JG           loop
+	JMP          hop58
+
+	// Deliberately a jump to here.
+hop58:
+	ADDQ $+128, BX
+	ADDQ $+128, R8
+	ADDQ $+128, R9
+	ADDQ $+128, R10
+	SUBQ $0x00000001, AX
+	JG   loop
 	VZEROUPPER
 	RET
 
@@ -2411,6 +2643,10 @@ loop:
 	VMOVUPS      Y5, 320(R11)
 	VMOVUPS      Y6, 384(R11)
 	VMOVUPS      Y2, 448(R11)
+	JMP          hop59
+
+	// Deliberately a jump to here.
+hop59:
 	PREFETCHT0   384(R8)
 	VMOVUPS      (R8), Y0
 	VMOVUPS      64(R8), Y1
@@ -2465,6 +2701,10 @@ loop:
 	VMOVUPS      Y5, 832(R11)
 	VMOVUPS      Y6, 896(R11)
 	VMOVUPS      Y2, 960(R11)
+	JMP          hop60
+
+	// Deliberately a jump to here.
+hop60:
 	PREFETCHT0   384(R9)
 	VMOVUPS      (R9), Y0
 	VMOVUPS      64(R9), Y1
@@ -2519,6 +2759,10 @@ loop:
 	VMOVUPS      Y5, 1344(R11)
 	VMOVUPS      Y6, 1408(R11)
 	VMOVUPS      Y2, 1472(R11)
+	JMP          hop61
+
+	// Deliberately a jump to here.
+hop61:
 	PREFETCHT0   384(R10)
 	VMOVUPS      (R10), Y0
 	VMOVUPS      64(R10), Y1
@@ -2573,6 +2817,10 @@ loop:
 	VMOVUPS      Y5, 1856(R11)
 	VMOVUPS      Y6, 1920(R11)
 	VMOVUPS      Y2, 1984(R11)
+	JMP          hop62
+
+	// Deliberately a jump to here.
+hop62:
 	PREFETCHT0   448(BX)
 	VMOVUPS      32(BX), Y0
 	VMOVUPS      96(BX), Y1
@@ -2627,6 +2875,10 @@ loop:
 	VMOVUPS      Y5, 352(R11)
 	VMOVUPS      Y6, 416(R11)
 	VMOVUPS      Y2, 480(R11)
+	JMP          hop63
+
+	// Deliberately a jump to here.
+hop63:
 	PREFETCHT0   448(R8)
 	VMOVUPS      32(R8), Y0
 	VMOVUPS      96(R8), Y1
@@ -2681,6 +2933,10 @@ loop:
 	VMOVUPS      Y5, 864(R11)
 	VMOVUPS      Y6, 928(R11)
 	VMOVUPS      Y2, 992(R11)
+	JMP          hop64
+
+	// Deliberately a jump to here.
+hop64:
 	PREFETCHT0   448(R9)
 	VMOVUPS      32(R9), Y0
 	VMOVUPS      96(R9), Y1
@@ -2735,6 +2991,10 @@ loop:
 	VMOVUPS      Y5, 1376(R11)
 	VMOVUPS      Y6, 1440(R11)
 	VMOVUPS      Y2, 1504(R11)
+	JMP          hop65
+
+	// Deliberately a jump to here.
+hop65:
 	PREFETCHT0   448(R10)
 	VMOVUPS      32(R10), Y0
 	VMOVUPS      96(R10), Y1
@@ -2789,6 +3049,10 @@ loop:
 	VMOVUPS      Y5, 1888(R11)
 	VMOVUPS      Y6, 1952(R11)
 	VMOVUPS      Y2, 2016(R11)
+	JMP          hop66
+
+	// Deliberately a jump to here.
+hop66:
 	VMOVUPS      (R11), Y0
 	VMOVUPS      64(R11), Y1
 	VMOVUPS      512(R11), Y2
@@ -2839,6 +3103,10 @@ loop:
 	VMOVUPS      Y5, 64(R9)
 	VMOVUPS      Y6, (R10)
 	VMOVUPS      Y2, 64(R10)
+	JMP          hop67
+
+	// Deliberately a jump to here.
+hop67:
 	VMOVUPS      128(R11), Y0
 	VMOVUPS      192(R11), Y1
 	VMOVUPS      640(R11), Y2
@@ -2889,6 +3157,10 @@ loop:
 	VMOVUPS      Y5, 64(R9)(SI*1)
 	VMOVUPS      Y6, (R10)(SI*1)
 	VMOVUPS      Y2, 64(R10)(SI*1)
+	JMP          hop68
+
+	// Deliberately a jump to here.
+hop68:
 	VMOVUPS      256(R11), Y0
 	VMOVUPS      320(R11), Y1
 	VMOVUPS      768(R11), Y2
@@ -2939,6 +3211,10 @@ loop:
 	VMOVUPS      Y5, 64(R9)(SI*2)
 	VMOVUPS      Y6, (R10)(SI*2)
 	VMOVUPS      Y2, 64(R10)(SI*2)
+	JMP          hop69
+
+	// Deliberately a jump to here.
+hop69:
 	VMOVUPS      384(R11), Y0
 	VMOVUPS      448(R11), Y1
 	VMOVUPS      896(R11), Y2
@@ -2989,6 +3265,10 @@ loop:
 	VMOVUPS      Y5, 64(R9)(DI*1)
 	VMOVUPS      Y6, (R10)(DI*1)
 	VMOVUPS      Y2, 64(R10)(DI*1)
+	JMP          hop70
+
+	// Deliberately a jump to here.
+hop70:
 	VMOVUPS      32(R11), Y0
 	VMOVUPS      96(R11), Y1
 	VMOVUPS      544(R11), Y2
@@ -3039,6 +3319,10 @@ loop:
 	VMOVUPS      Y5, 96(R9)
 	VMOVUPS      Y6, 32(R10)
 	VMOVUPS      Y2, 96(R10)
+	JMP          hop71
+
+	// Deliberately a jump to here.
+hop71:
 	VMOVUPS      160(R11), Y0
 	VMOVUPS      224(R11), Y1
 	VMOVUPS      672(R11), Y2
@@ -3089,6 +3373,10 @@ loop:
 	VMOVUPS      Y5, 96(R9)(SI*1)
 	VMOVUPS      Y6, 32(R10)(SI*1)
 	VMOVUPS      Y2, 96(R10)(SI*1)
+	JMP          hop72
+
+	// Deliberately a jump to here.
+hop72:
 	VMOVUPS      288(R11), Y0
 	VMOVUPS      352(R11), Y1
 	VMOVUPS      800(R11), Y2
@@ -3139,6 +3427,10 @@ loop:
 	VMOVUPS      Y5, 96(R9)(SI*2)
 	VMOVUPS      Y6, 32(R10)(SI*2)
 	VMOVUPS      Y2, 96(R10)(SI*2)
+	JMP          hop73
+
+	// Deliberately a jump to here.
+hop73:
 	VMOVUPS      416(R11), Y0
 	VMOVUPS      480(R11), Y1
 	VMOVUPS      928(R11), Y2
@@ -3189,12 +3481,16 @@ loop:
 	VMOVUPS      Y5, 96(R9)(DI*1)
 	VMOVUPS      Y6, 32(R10)(DI*1)
 	VMOVUPS      Y2, 96(R10)(DI*1)
-	ADDQ         $+128, BX
-	ADDQ         $+128, R8
-	ADDQ         $+128, R9
-	ADDQ         $+128, R10
-	SUBQ         $0x00000001, AX
-	JG           loop
+	JMP          hop74
+
+	// Deliberately a jump to here.
+hop74:
+	ADDQ $+128, BX
+	ADDQ $+128, R8
+	ADDQ $+128, R9
+	ADDQ $+128, R10
+	SUBQ $0x00000001, AX
+	JG   loop
 	VZEROUPPER
 	RET
 
@@ -3220,42 +3516,46 @@ TEXT ·detect16AVX2(SB), $2112-72
 	MOVQ   rows+64(FP), R15
 
 loop:
-	PREFETCHT0   384(R8)
-	VMOVUPS      (R8), Y0
-	VMOVUPS      64(R8), Y1
-	PREFETCHT0   384(R8)(R9*1)
-	VMOVUPS      (R8)(R9*1), Y2
-	VMOVUPS      64(R8)(R9*1), Y3
-	PREFETCHT0   384(R8)(R9*2)
-	VMOVUPS      (R8)(R9*2), Y4
-	VMOVUPS      64(R8)(R9*2), Y5
-	PREFETCHT0   384(R8)(R10*1)
-	VMOVUPS      (R8)(R10*1), Y6
-	VMOVUPS      64(R8)(R10*1), Y7
-	VADDPS       Y2, Y0, Y8
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VADDPS       Y6, Y4, Y3
-	VSUBPS       Y6, Y4, Y4
-	VADDPS       Y7, Y5, Y6
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y6, Y2, Y8
-	VSUBPS       Y6, Y2, Y2
-	VSUBPS       Y5, Y0, Y6
-	VADDPS       Y5, Y0, Y0
-	VADDPS       Y4, Y1, Y5
-	VSUBPS       Y4, Y1, Y1
-	VMOVUPS      Y7, (R14)
-	VMOVUPS      Y8, 64(R14)
-	VMOVUPS      Y6, 128(R14)
-	VMOVUPS      Y5, 192(R14)
-	VMOVUPS      Y3, 256(R14)
-	VMOVUPS      Y2, 320(R14)
-	VMOVUPS      Y0, 384(R14)
-	VMOVUPS      Y1, 448(R14)
+	PREFETCHT0 384(R8)
+	VMOVUPS    (R8), Y0
+	VMOVUPS    64(R8), Y1
+	PREFETCHT0 384(R8)(R9*1)
+	VMOVUPS    (R8)(R9*1), Y2
+	VMOVUPS    64(R8)(R9*1), Y3
+	PREFETCHT0 384(R8)(R9*2)
+	VMOVUPS    (R8)(R9*2), Y4
+	VMOVUPS    64(R8)(R9*2), Y5
+	PREFETCHT0 384(R8)(R10*1)
+	VMOVUPS    (R8)(R10*1), Y6
+	VMOVUPS    64(R8)(R10*1), Y7
+	VADDPS     Y2, Y0, Y8
+	VSUBPS     Y2, Y0, Y0
+	VADDPS     Y3, Y1, Y2
+	VSUBPS     Y3, Y1, Y1
+	VADDPS     Y6, Y4, Y3
+	VSUBPS     Y6, Y4, Y4
+	VADDPS     Y7, Y5, Y6
+	VSUBPS     Y7, Y5, Y5
+	VADDPS     Y3, Y8, Y7
+	VSUBPS     Y3, Y8, Y3
+	VADDPS     Y6, Y2, Y8
+	VSUBPS     Y6, Y2, Y2
+	VSUBPS     Y5, Y0, Y6
+	VADDPS     Y5, Y0, Y0
+	VADDPS     Y4, Y1, Y5
+	VSUBPS     Y4, Y1, Y1
+	VMOVUPS    Y7, (R14)
+	VMOVUPS    Y8, 64(R14)
+	VMOVUPS    Y6, 128(R14)
+	VMOVUPS    Y5, 192(R14)
+	VMOVUPS    Y3, 256(R14)
+	VMOVUPS    Y2, 320(R14)
+	VMOVUPS    Y0, 384(R14)
+	VMOVUPS    Y1, 448(R14)
+	JMP        hop75
+
+	// Deliberately a jump to here.
+hop75:
 	PREFETCHT0   384(R11)
 	VMOVUPS      (R11), Y0
 	VMOVUPS      64(R11), Y1
@@ -3310,6 +3610,10 @@ loop:
 	VMOVUPS      Y5, 832(R14)
 	VMOVUPS      Y6, 896(R14)
 	VMOVUPS      Y2, 960(R14)
+	JMP          hop76
+
+	// Deliberately a jump to here.
+hop76:
 	PREFETCHT0   384(R12)
 	VMOVUPS      (R12), Y0
 	VMOVUPS      64(R12), Y1
@@ -3364,6 +3668,10 @@ loop:
 	VMOVUPS      Y5, 1344(R14)
 	VMOVUPS      Y6, 1408(R14)
 	VMOVUPS      Y2, 1472(R14)
+	JMP          hop77
+
+	// Deliberately a jump to here.
+hop77:
 	PREFETCHT0   384(R13)
 	VMOVUPS      (R13), Y0
 	VMOVUPS      64(R13), Y1
@@ -3418,42 +3726,50 @@ loop:
 	VMOVUPS      Y5, 1856(R14)
 	VMOVUPS      Y6, 1920(R14)
 	VMOVUPS      Y2, 1984(R14)
-	PREFETCHT0   448(R8)
-	VMOVUPS      32(R8), Y0
-	VMOVUPS      96(R8), Y1
-	PREFETCHT0   448(R8)(R9*1)
-	VMOVUPS      32(R8)(R9*1), Y2
-	VMOVUPS      96(R8)(R9*1), Y3
-	PREFETCHT0   448(R8)(R9*2)
-	VMOVUPS      32(R8)(R9*2), Y4
-	VMOVUPS      96(R8)(R9*2), Y5
-	PREFETCHT0   448(R8)(R10*1)
-	VMOVUPS      32(R8)(R10*1), Y6
-	VMOVUPS      96(R8)(R10*1), Y7
-	VADDPS       Y2, Y0, Y8
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VADDPS       Y6, Y4, Y3
-	VSUBPS       Y6, Y4, Y4
-	VADDPS       Y7, Y5, Y6
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y6, Y2, Y8
-	VSUBPS       Y6, Y2, Y2
-	VSUBPS       Y5, Y0, Y6
-	VADDPS       Y5, Y0, Y0
-	VADDPS       Y4, Y1, Y5
-	VSUBPS       Y4, Y1, Y1
-	VMOVUPS      Y7, 32(R14)
-	VMOVUPS      Y8, 96(R14)
-	VMOVUPS      Y6, 160(R14)
-	VMOVUPS      Y5, 224(R14)
-	VMOVUPS      Y3, 288(R14)
-	VMOVUPS      Y2, 352(R14)
-	VMOVUPS      Y0, 416(R14)
-	VMOVUPS      Y1, 480(R14)
+	JMP          hop78
+
+	// Deliberately a jump to here.
+hop78:
+	PREFETCHT0 448(R8)
+	VMOVUPS    32(R8), Y0
+	VMOVUPS    96(R8), Y1
+	PREFETCHT0 448(R8)(R9*1)
+	VMOVUPS    32(R8)(R9*1), Y2
+	VMOVUPS    96(R8)(R9*1), Y3
+	PREFETCHT0 448(R8)(R9*2)
+	VMOVUPS    32(R8)(R9*2), Y4
+	VMOVUPS    96(R8)(R9*2), Y5
+	PREFETCHT0 448(R8)(R10*1)
+	VMOVUPS    32(R8)(R10*1), Y6
+	VMOVUPS    96(R8)(R10*1), Y7
+	VADDPS     Y2, Y0, Y8
+	VSUBPS     Y2, Y0, Y0
+	VADDPS     Y3, Y1, Y2
+	VSUBPS     Y3, Y1, Y1
+	VADDPS     Y6, Y4, Y3
+	VSUBPS     Y6, Y4, Y4
+	VADDPS     Y7, Y5, Y6
+	VSUBPS     Y7, Y5, Y5
+	VADDPS     Y3, Y8, Y7
+	VSUBPS     Y3, Y8, Y3
+	VADDPS     Y6, Y2, Y8
+	VSUBPS     Y6, Y2, Y2
+	VSUBPS     Y5, Y0, Y6
+	VADDPS     Y5, Y0, Y0
+	VADDPS     Y4, Y1, Y5
+	VSUBPS     Y4, Y1, Y1
+	VMOVUPS    Y7, 32(R14)
+	VMOVUPS    Y8, 96(R14)
+	VMOVUPS    Y6, 160(R14)
+	VMOVUPS    Y5, 224(R14)
+	VMOVUPS    Y3, 288(R14)
+	VMOVUPS    Y2, 352(R14)
+	VMOVUPS    Y0, 416(R14)
+	VMOVUPS    Y1, 480(R14)
+	JMP        hop79
+
+	// Deliberately a jump to here.
+hop79:
 	PREFETCHT0   448(R11)
 	VMOVUPS      32(R11), Y0
 	VMOVUPS      96(R11), Y1
@@ -3508,6 +3824,10 @@ loop:
 	VMOVUPS      Y5, 864(R14)
 	VMOVUPS      Y6, 928(R14)
 	VMOVUPS      Y2, 992(R14)
+	JMP          hop80
+
+	// Deliberately a jump to here.
+hop80:
 	PREFETCHT0   448(R12)
 	VMOVUPS      32(R12), Y0
 	VMOVUPS      96(R12), Y1
@@ -3562,6 +3882,10 @@ loop:
 	VMOVUPS      Y5, 1376(R14)
 	VMOVUPS      Y6, 1440(R14)
 	VMOVUPS      Y2, 1504(R14)
+	JMP          hop81
+
+	// Deliberately a jump to here.
+hop81:
 	PREFETCHT0   448(R13)
 	VMOVUPS      32(R13), Y0
 	VMOVUPS      96(R13), Y1
@@ -3616,304 +3940,340 @@ loop:
 	VMOVUPS      Y5, 1888(R14)
 	VMOVUPS      Y6, 1952(R14)
 	VMOVUPS      Y2, 2016(R14)
-	VMOVUPS      (R14), Y0
-	VMOVUPS      64(R14), Y1
-	VMOVUPS      512(R14), Y2
-	VMOVUPS      576(R14), Y3
-	VMOVUPS      1024(R14), Y4
-	VMOVUPS      1088(R14), Y5
-	VMOVUPS      1536(R14), Y6
-	VMOVUPS      1600(R14), Y7
-	VADDPS       Y2, Y0, Y8
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VADDPS       Y6, Y4, Y3
-	VSUBPS       Y6, Y4, Y4
-	VADDPS       Y7, Y5, Y6
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y6, Y2, Y8
-	VSUBPS       Y6, Y2, Y2
-	VSUBPS       Y5, Y0, Y6
-	VADDPS       Y5, Y0, Y0
-	VADDPS       Y4, Y1, Y5
-	VSUBPS       Y4, Y1, Y1
-	VMULPS       Y7, Y7, Y4
-	VFMADD231PS  Y8, Y8, Y4
-	VMOVUPS      Y4, (AX)
-	VMULPS       Y6, Y6, Y4
-	VFMADD231PS  Y5, Y5, Y4
-	VMOVUPS      Y4, (BX)
-	VMULPS       Y3, Y3, Y3
-	VFMADD231PS  Y2, Y2, Y3
-	VMOVUPS      Y3, (SI)
-	VMULPS       Y0, Y0, Y0
-	VFMADD231PS  Y1, Y1, Y0
-	VMOVUPS      Y0, (DI)
-	VMOVUPS      128(R14), Y0
-	VMOVUPS      192(R14), Y1
-	VMOVUPS      640(R14), Y2
-	VMOVUPS      704(R14), Y3
-	VMOVUPS      1152(R14), Y4
-	VMOVUPS      1216(R14), Y5
-	VMOVUPS      1664(R14), Y6
-	VMOVUPS      1728(R14), Y7
-	VADDPS       Y2, Y0, Y8
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VADDPS       Y6, Y4, Y3
-	VSUBPS       Y6, Y4, Y4
-	VADDPS       Y7, Y5, Y6
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y6, Y2, Y8
-	VSUBPS       Y6, Y2, Y2
-	VSUBPS       Y5, Y0, Y6
-	VADDPS       Y5, Y0, Y0
-	VADDPS       Y4, Y1, Y5
-	VSUBPS       Y4, Y1, Y1
-	VMULPS       Y7, Y7, Y4
-	VFMADD231PS  Y8, Y8, Y4
-	VMOVUPS      Y4, (AX)(CX*1)
-	VMULPS       Y6, Y6, Y4
-	VFMADD231PS  Y5, Y5, Y4
-	VMOVUPS      Y4, (BX)(CX*1)
-	VMULPS       Y3, Y3, Y3
-	VFMADD231PS  Y2, Y2, Y3
-	VMOVUPS      Y3, (SI)(CX*1)
-	VMULPS       Y0, Y0, Y0
-	VFMADD231PS  Y1, Y1, Y0
-	VMOVUPS      Y0, (DI)(CX*1)
-	VMOVUPS      256(R14), Y0
-	VMOVUPS      320(R14), Y1
-	VMOVUPS      768(R14), Y2
-	VMOVUPS      832(R14), Y3
-	VMOVUPS      1280(R14), Y4
-	VMOVUPS      1344(R14), Y5
-	VMOVUPS      1792(R14), Y6
-	VMOVUPS      1856(R14), Y7
-	VADDPS       Y2, Y0, Y8
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VADDPS       Y6, Y4, Y3
-	VSUBPS       Y6, Y4, Y4
-	VADDPS       Y7, Y5, Y6
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y6, Y2, Y8
-	VSUBPS       Y6, Y2, Y2
-	VSUBPS       Y5, Y0, Y6
-	VADDPS       Y5, Y0, Y0
-	VADDPS       Y4, Y1, Y5
-	VSUBPS       Y4, Y1, Y1
-	VMULPS       Y7, Y7, Y4
-	VFMADD231PS  Y8, Y8, Y4
-	VMOVUPS      Y4, (AX)(CX*2)
-	VMULPS       Y6, Y6, Y4
-	VFMADD231PS  Y5, Y5, Y4
-	VMOVUPS      Y4, (BX)(CX*2)
-	VMULPS       Y3, Y3, Y3
-	VFMADD231PS  Y2, Y2, Y3
-	VMOVUPS      Y3, (SI)(CX*2)
-	VMULPS       Y0, Y0, Y0
-	VFMADD231PS  Y1, Y1, Y0
-	VMOVUPS      Y0, (DI)(CX*2)
-	VMOVUPS      384(R14), Y0
-	VMOVUPS      448(R14), Y1
-	VMOVUPS      896(R14), Y2
-	VMOVUPS      960(R14), Y3
-	VMOVUPS      1408(R14), Y4
-	VMOVUPS      1472(R14), Y5
-	VMOVUPS      1920(R14), Y6
-	VMOVUPS      1984(R14), Y7
-	VADDPS       Y2, Y0, Y8
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VADDPS       Y6, Y4, Y3
-	VSUBPS       Y6, Y4, Y4
-	VADDPS       Y7, Y5, Y6
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y6, Y2, Y8
-	VSUBPS       Y6, Y2, Y2
-	VSUBPS       Y5, Y0, Y6
-	VADDPS       Y5, Y0, Y0
-	VADDPS       Y4, Y1, Y5
-	VSUBPS       Y4, Y1, Y1
-	VMULPS       Y7, Y7, Y4
-	VFMADD231PS  Y8, Y8, Y4
-	VMOVUPS      Y4, (AX)(DX*1)
-	VMULPS       Y6, Y6, Y4
-	VFMADD231PS  Y5, Y5, Y4
-	VMOVUPS      Y4, (BX)(DX*1)
-	VMULPS       Y3, Y3, Y3
-	VFMADD231PS  Y2, Y2, Y3
-	VMOVUPS      Y3, (SI)(DX*1)
-	VMULPS       Y0, Y0, Y0
-	VFMADD231PS  Y1, Y1, Y0
-	VMOVUPS      Y0, (DI)(DX*1)
-	VMOVUPS      32(R14), Y0
-	VMOVUPS      96(R14), Y1
-	VMOVUPS      544(R14), Y2
-	VMOVUPS      608(R14), Y3
-	VMOVUPS      1056(R14), Y4
-	VMOVUPS      1120(R14), Y5
-	VMOVUPS      1568(R14), Y6
-	VMOVUPS      1632(R14), Y7
-	VADDPS       Y2, Y0, Y8
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VADDPS       Y6, Y4, Y3
-	VSUBPS       Y6, Y4, Y4
-	VADDPS       Y7, Y5, Y6
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y6, Y2, Y8
-	VSUBPS       Y6, Y2, Y2
-	VSUBPS       Y5, Y0, Y6
-	VADDPS       Y5, Y0, Y0
-	VADDPS       Y4, Y1, Y5
-	VSUBPS       Y4, Y1, Y1
-	VMULPS       Y7, Y7, Y4
-	VFMADD231PS  Y8, Y8, Y4
-	VMOVUPS      Y4, 32(AX)
-	VMULPS       Y6, Y6, Y4
-	VFMADD231PS  Y5, Y5, Y4
-	VMOVUPS      Y4, 32(BX)
-	VMULPS       Y3, Y3, Y3
-	VFMADD231PS  Y2, Y2, Y3
-	VMOVUPS      Y3, 32(SI)
-	VMULPS       Y0, Y0, Y0
-	VFMADD231PS  Y1, Y1, Y0
-	VMOVUPS      Y0, 32(DI)
-	VMOVUPS      160(R14), Y0
-	VMOVUPS      224(R14), Y1
-	VMOVUPS      672(R14), Y2
-	VMOVUPS      736(R14), Y3
-	VMOVUPS      1184(R14), Y4
-	VMOVUPS      1248(R14), Y5
-	VMOVUPS      1696(R14), Y6
-	VMOVUPS      1760(R14), Y7
-	VADDPS       Y2, Y0, Y8
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VADDPS       Y6, Y4, Y3
-	VSUBPS       Y6, Y4, Y4
-	VADDPS       Y7, Y5, Y6
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y6, Y2, Y8
-	VSUBPS       Y6, Y2, Y2
-	VSUBPS       Y5, Y0, Y6
-	VADDPS       Y5, Y0, Y0
-	VADDPS       Y4, Y1, Y5
-	VSUBPS       Y4, Y1, Y1
-	VMULPS       Y7, Y7, Y4
-	VFMADD231PS  Y8, Y8, Y4
-	VMOVUPS      Y4, 32(AX)(CX*1)
-	VMULPS       Y6, Y6, Y4
-	VFMADD231PS  Y5, Y5, Y4
-	VMOVUPS      Y4, 32(BX)(CX*1)
-	VMULPS       Y3, Y3, Y3
-	VFMADD231PS  Y2, Y2, Y3
-	VMOVUPS      Y3, 32(SI)(CX*1)
-	VMULPS       Y0, Y0, Y0
-	VFMADD231PS  Y1, Y1, Y0
-	VMOVUPS      Y0, 32(DI)(CX*1)
-	VMOVUPS      288(R14), Y0
-	VMOVUPS      352(R14), Y1
-	VMOVUPS      800(R14), Y2
-	VMOVUPS      864(R14), Y3
-	VMOVUPS      1312(R14), Y4
-	VMOVUPS      1376(R14), Y5
-	VMOVUPS      1824(R14), Y6
-	VMOVUPS      1888(R14), Y7
-	VADDPS       Y2, Y0, Y8
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VADDPS       Y6, Y4, Y3
-	VSUBPS       Y6, Y4, Y4
-	VADDPS       Y7, Y5, Y6
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y6, Y2, Y8
-	VSUBPS       Y6, Y2, Y2
-	VSUBPS       Y5, Y0, Y6
-	VADDPS       Y5, Y0, Y0
-	VADDPS       Y4, Y1, Y5
-	VSUBPS       Y4, Y1, Y1
-	VMULPS       Y7, Y7, Y4
-	VFMADD231PS  Y8, Y8, Y4
-	VMOVUPS      Y4, 32(AX)(CX*2)
-	VMULPS       Y6, Y6, Y4
-	VFMADD231PS  Y5, Y5, Y4
-	VMOVUPS      Y4, 32(BX)(CX*2)
-	VMULPS       Y3, Y3, Y3
-	VFMADD231PS  Y2, Y2, Y3
-	VMOVUPS      Y3, 32(SI)(CX*2)
-	VMULPS       Y0, Y0, Y0
-	VFMADD231PS  Y1, Y1, Y0
-	VMOVUPS      Y0, 32(DI)(CX*2)
-	VMOVUPS      416(R14), Y0
-	VMOVUPS      480(R14), Y1
-	VMOVUPS      928(R14), Y2
-	VMOVUPS      992(R14), Y3
-	VMOVUPS      1440(R14), Y4
-	VMOVUPS      1504(R14), Y5
-	VMOVUPS      1952(R14), Y6
-	VMOVUPS      2016(R14), Y7
-	VADDPS       Y2, Y0, Y8
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VADDPS       Y6, Y4, Y3
-	VSUBPS       Y6, Y4, Y4
-	VADDPS       Y7, Y5, Y6
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y6, Y2, Y8
-	VSUBPS       Y6, Y2, Y2
-	VSUBPS       Y5, Y0, Y6
-	VADDPS       Y5, Y0, Y0
-	VADDPS       Y4, Y1, Y5
-	VSUBPS       Y4, Y1, Y1
-	VMULPS       Y7, Y7, Y4
-	VFMADD231PS  Y8, Y8, Y4
-	VMOVUPS      Y4, 32(AX)(DX*1)
-	VMULPS       Y6, Y6, Y4
-	VFMADD231PS  Y5, Y5, Y4
-	VMOVUPS      Y4, 32(BX)(DX*1)
-	VMULPS       Y3, Y3, Y3
-	VFMADD231PS  Y2, Y2, Y3
-	VMOVUPS      Y3, 32(SI)(DX*1)
-	VMULPS       Y0, Y0, Y0
-	VFMADD231PS  Y1, Y1, Y0
-	VMOVUPS      Y0, 32(DI)(DX*1)
-	ADDQ         $+128, R8
-	ADDQ         $+128, R11
-	ADDQ         $+128, R12
-	ADDQ         $+128, R13
-	ADDQ         $+64, AX
-	ADDQ         $+64, BX
-	ADDQ         $+64, SI
-	ADDQ         $+64, DI
-	SUBQ         $0x00000001, R15
-	JG           loop
+	JMP          hop82
+
+	// Deliberately a jump to here.
+hop82:
+	VMOVUPS     (R14), Y0
+	VMOVUPS     64(R14), Y1
+	VMOVUPS     512(R14), Y2
+	VMOVUPS     576(R14), Y3
+	VMOVUPS     1024(R14), Y4
+	VMOVUPS     1088(R14), Y5
+	VMOVUPS     1536(R14), Y6
+	VMOVUPS     1600(R14), Y7
+	VADDPS      Y2, Y0, Y8
+	VSUBPS      Y2, Y0, Y0
+	VADDPS      Y3, Y1, Y2
+	VSUBPS      Y3, Y1, Y1
+	VADDPS      Y6, Y4, Y3
+	VSUBPS      Y6, Y4, Y4
+	VADDPS      Y7, Y5, Y6
+	VSUBPS      Y7, Y5, Y5
+	VADDPS      Y3, Y8, Y7
+	VSUBPS      Y3, Y8, Y3
+	VADDPS      Y6, Y2, Y8
+	VSUBPS      Y6, Y2, Y2
+	VSUBPS      Y5, Y0, Y6
+	VADDPS      Y5, Y0, Y0
+	VADDPS      Y4, Y1, Y5
+	VSUBPS      Y4, Y1, Y1
+	VMULPS      Y7, Y7, Y4
+	VFMADD231PS Y8, Y8, Y4
+	VMOVUPS     Y4, (AX)
+	VMULPS      Y6, Y6, Y4
+	VFMADD231PS Y5, Y5, Y4
+	VMOVUPS     Y4, (BX)
+	VMULPS      Y3, Y3, Y3
+	VFMADD231PS Y2, Y2, Y3
+	VMOVUPS     Y3, (SI)
+	VMULPS      Y0, Y0, Y0
+	VFMADD231PS Y1, Y1, Y0
+	VMOVUPS     Y0, (DI)
+	JMP         hop83
+
+	// Deliberately a jump to here.
+hop83:
+	VMOVUPS     128(R14), Y0
+	VMOVUPS     192(R14), Y1
+	VMOVUPS     640(R14), Y2
+	VMOVUPS     704(R14), Y3
+	VMOVUPS     1152(R14), Y4
+	VMOVUPS     1216(R14), Y5
+	VMOVUPS     1664(R14), Y6
+	VMOVUPS     1728(R14), Y7
+	VADDPS      Y2, Y0, Y8
+	VSUBPS      Y2, Y0, Y0
+	VADDPS      Y3, Y1, Y2
+	VSUBPS      Y3, Y1, Y1
+	VADDPS      Y6, Y4, Y3
+	VSUBPS      Y6, Y4, Y4
+	VADDPS      Y7, Y5, Y6
+	VSUBPS      Y7, Y5, Y5
+	VADDPS      Y3, Y8, Y7
+	VSUBPS      Y3, Y8, Y3
+	VADDPS      Y6, Y2, Y8
+	VSUBPS      Y6, Y2, Y2
+	VSUBPS      Y5, Y0, Y6
+	VADDPS      Y5, Y0, Y0
+	VADDPS      Y4, Y1, Y5
+	VSUBPS      Y4, Y1, Y1
+	VMULPS      Y7, Y7, Y4
+	VFMADD231PS Y8, Y8, Y4
+	VMOVUPS     Y4, (AX)(CX*1)
+	VMULPS      Y6, Y6, Y4
+	VFMADD231PS Y5, Y5, Y4
+	VMOVUPS     Y4, (BX)(CX*1)
+	VMULPS      Y3, Y3, Y3
+	VFMADD231PS Y2, Y2, Y3
+	VMOVUPS     Y3, (SI)(CX*1)
+	VMULPS      Y0, Y0, Y0
+	VFMADD231PS Y1, Y1, Y0
+	VMOVUPS     Y0, (DI)(CX*1)
+	JMP         hop84
+
+	// Deliberately a jump to here.
+hop84:
+	VMOVUPS     256(R14), Y0
+	VMOVUPS     320(R14), Y1
+	VMOVUPS     768(R14), Y2
+	VMOVUPS     832(R14), Y3
+	VMOVUPS     1280(R14), Y4
+	VMOVUPS     1344(R14), Y5
+	VMOVUPS     1792(R14), Y6
+	VMOVUPS     1856(R14), Y7
+	VADDPS      Y2, Y0, Y8
+	VSUBPS      Y2, Y0, Y0
+	VADDPS      Y3, Y1, Y2
+	VSUBPS      Y3, Y1, Y1
+	VADDPS      Y6, Y4, Y3
+	VSUBPS      Y6, Y4, Y4
+	VADDPS      Y7, Y5, Y6
+	VSUBPS      Y7, Y5, Y5
+	VADDPS      Y3, Y8, Y7
+	VSUBPS      Y3, Y8, Y3
+	VADDPS      Y6, Y2, Y8
+	VSUBPS      Y6, Y2, Y2
+	VSUBPS      Y5, Y0, Y6
+	VADDPS      Y5, Y0, Y0
+	VADDPS      Y4, Y1, Y5
+	VSUBPS      Y4, Y1, Y1
+	VMULPS      Y7, Y7, Y4
+	VFMADD231PS Y8, Y8, Y4
+	VMOVUPS     Y4, (AX)(CX*2)
+	VMULPS      Y6, Y6, Y4
+	VFMADD231PS Y5, Y5, Y4
+	VMOVUPS     Y4, (BX)(CX*2)
+	VMULPS      Y3, Y3, Y3
+	VFMADD231PS Y2, Y2, Y3
+	VMOVUPS     Y3, (SI)(CX*2)
+	VMULPS      Y0, Y0, Y0
+	VFMADD231PS Y1, Y1, Y0
+	VMOVUPS     Y0, (DI)(CX*2)
+	JMP         hop85
+
+	// Deliberately a jump to here.
+hop85:
+	VMOVUPS     384(R14), Y0
+	VMOVUPS     448(R14), Y1
+	VMOVUPS     896(R14), Y2
+	VMOVUPS     960(R14), Y3
+	VMOVUPS     1408(R14), Y4
+	VMOVUPS     1472(R14), Y5
+	VMOVUPS     1920(R14), Y6
+	VMOVUPS     1984(R14), Y7
+	VADDPS      Y2, Y0, Y8
+	VSUBPS      Y2, Y0, Y0
+	VADDPS      Y3, Y1, Y2
+	VSUBPS      Y3, Y1, Y1
+	VADDPS      Y6, Y4, Y3
+	VSUBPS      Y6, Y4, Y4
+	VADDPS      Y7, Y5, Y6
+	VSUBPS      Y7, Y5, Y5
+	VADDPS      Y3, Y8, Y7
+	VSUBPS      Y3, Y8, Y3
+	VADDPS      Y6, Y2, Y8
+	VSUBPS      Y6, Y2, Y2
+	VSUBPS      Y5, Y0, Y6
+	VADDPS      Y5, Y0, Y0
+	VADDPS      Y4, Y1, Y5
+	VSUBPS      Y4, Y1, Y1
+	VMULPS      Y7, Y7, Y4
+	VFMADD231PS Y8, Y8, Y4
+	VMOVUPS     Y4, (AX)(DX*1)
+	VMULPS      Y6, Y6, Y4
+	VFMADD231PS Y5, Y5, Y4
+	VMOVUPS     Y4, (BX)(DX*1)
+	VMULPS      Y3, Y3, Y3
+	VFMADD231PS Y2, Y2, Y3
+	VMOVUPS     Y3, (SI)(DX*1)
+	VMULPS      Y0, Y0, Y0
+	VFMADD231PS Y1, Y1, Y0
+	VMOVUPS     Y0, (DI)(DX*1)
+	JMP         hop86
+
+	// Deliberately a jump to here.
+hop86:
+	VMOVUPS     32(R14), Y0
+	VMOVUPS     96(R14), Y1
+	VMOVUPS     544(R14), Y2
+	VMOVUPS     608(R14), Y3
+	VMOVUPS     1056(R14), Y4
+	VMOVUPS     1120(R14), Y5
+	VMOVUPS     1568(R14), Y6
+	VMOVUPS     1632(R14), Y7
+	VADDPS      Y2, Y0, Y8
+	VSUBPS      Y2, Y0, Y0
+	VADDPS      Y3, Y1, Y2
+	VSUBPS      Y3, Y1, Y1
+	VADDPS      Y6, Y4, Y3
+	VSUBPS      Y6, Y4, Y4
+	VADDPS      Y7, Y5, Y6
+	VSUBPS      Y7, Y5, Y5
+	VADDPS      Y3, Y8, Y7
+	VSUBPS      Y3, Y8, Y3
+	VADDPS      Y6, Y2, Y8
+	VSUBPS      Y6, Y2, Y2
+	VSUBPS      Y5, Y0, Y6
+	VADDPS      Y5, Y0, Y0
+	VADDPS      Y4, Y1, Y5
+	VSUBPS      Y4, Y1, Y1
+	VMULPS      Y7, Y7, Y4
+	VFMADD231PS Y8, Y8, Y4
+	VMOVUPS     Y4, 32(AX)
+	VMULPS      Y6, Y6, Y4
+	VFMADD231PS Y5, Y5, Y4
+	VMOVUPS     Y4, 32(BX)
+	VMULPS      Y3, Y3, Y3
+	VFMADD231PS Y2, Y2, Y3
+	VMOVUPS     Y3, 32(SI)
+	VMULPS      Y0, Y0, Y0
+	VFMADD231PS Y1, Y1, Y0
+	VMOVUPS     Y0, 32(DI)
+	JMP         hop87
+
+	// Deliberately a jump to here.
+hop87:
+	VMOVUPS     160(R14), Y0
+	VMOVUPS     224(R14), Y1
+	VMOVUPS     672(R14), Y2
+	VMOVUPS     736(R14), Y3
+	VMOVUPS     1184(R14), Y4
+	VMOVUPS     1248(R14), Y5
+	VMOVUPS     1696(R14), Y6
+	VMOVUPS     1760(R14), Y7
+	VADDPS      Y2, Y0, Y8
+	VSUBPS      Y2, Y0, Y0
+	VADDPS      Y3, Y1, Y2
+	VSUBPS      Y3, Y1, Y1
+	VADDPS      Y6, Y4, Y3
+	VSUBPS      Y6, Y4, Y4
+	VADDPS      Y7, Y5, Y6
+	VSUBPS      Y7, Y5, Y5
+	VADDPS      Y3, Y8, Y7
+	VSUBPS      Y3, Y8, Y3
+	VADDPS      Y6, Y2, Y8
+	VSUBPS      Y6, Y2, Y2
+	VSUBPS      Y5, Y0, Y6
+	VADDPS      Y5, Y0, Y0
+	VADDPS      Y4, Y1, Y5
+	VSUBPS      Y4, Y1, Y1
+	VMULPS      Y7, Y7, Y4
+	VFMADD231PS Y8, Y8, Y4
+	VMOVUPS     Y4, 32(AX)(CX*1)
+	VMULPS      Y6, Y6, Y4
+	VFMADD231PS Y5, Y5, Y4
+	VMOVUPS     Y4, 32(BX)(CX*1)
+	VMULPS      Y3, Y3, Y3
+	VFMADD231PS Y2, Y2, Y3
+	VMOVUPS     Y3, 32(SI)(CX*1)
+	VMULPS      Y0, Y0, Y0
+	VFMADD231PS Y1, Y1, Y0
+	VMOVUPS     Y0, 32(DI)(CX*1)
+	JMP         hop88
+
+	// Deliberately a jump to here.
+hop88:
+	VMOVUPS     288(R14), Y0
+	VMOVUPS     352(R14), Y1
+	VMOVUPS     800(R14), Y2
+	VMOVUPS     864(R14), Y3
+	VMOVUPS     1312(R14), Y4
+	VMOVUPS     1376(R14), Y5
+	VMOVUPS     1824(R14), Y6
+	VMOVUPS     1888(R14), Y7
+	VADDPS      Y2, Y0, Y8
+	VSUBPS      Y2, Y0, Y0
+	VADDPS      Y3, Y1, Y2
+	VSUBPS      Y3, Y1, Y1
+	VADDPS      Y6, Y4, Y3
+	VSUBPS      Y6, Y4, Y4
+	VADDPS      Y7, Y5, Y6
+	VSUBPS      Y7, Y5, Y5
+	VADDPS      Y3, Y8, Y7
+	VSUBPS      Y3, Y8, Y3
+	VADDPS      Y6, Y2, Y8
+	VSUBPS      Y6, Y2, Y2
+	VSUBPS      Y5, Y0, Y6
+	VADDPS      Y5, Y0, Y0
+	VADDPS      Y4, Y1, Y5
+	VSUBPS      Y4, Y1, Y1
+	VMULPS      Y7, Y7, Y4
+	VFMADD231PS Y8, Y8, Y4
+	VMOVUPS     Y4, 32(AX)(CX*2)
+	VMULPS      Y6, Y6, Y4
+	VFMADD231PS Y5, Y5, Y4
+	VMOVUPS     Y4, 32(BX)(CX*2)
+	VMULPS      Y3, Y3, Y3
+	VFMADD231PS Y2, Y2, Y3
+	VMOVUPS     Y3, 32(SI)(CX*2)
+	VMULPS      Y0, Y0, Y0
+	VFMADD231PS Y1, Y1, Y0
+	VMOVUPS     Y0, 32(DI)(CX*2)
+	JMP         hop89
+
+	// Deliberately a jump to here.
+hop89:
+	VMOVUPS     416(R14), Y0
+	VMOVUPS     480(R14), Y1
+	VMOVUPS     928(R14), Y2
+	VMOVUPS     992(R14), Y3
+	VMOVUPS     1440(R14), Y4
+	VMOVUPS     1504(R14), Y5
+	VMOVUPS     1952(R14), Y6
+	VMOVUPS     2016(R14), Y7
+	VADDPS      Y2, Y0, Y8
+	VSUBPS      Y2, Y0, Y0
+	VADDPS      Y3, Y1, Y2
+	VSUBPS      Y3, Y1, Y1
+	VADDPS      Y6, Y4, Y3
+	VSUBPS      Y6, Y4, Y4
+	VADDPS      Y7, Y5, Y6
+	VSUBPS      Y7, Y5, Y5
+	VADDPS      Y3, Y8, Y7
+	VSUBPS      Y3, Y8, Y3
+	VADDPS      Y6, Y2, Y8
+	VSUBPS      Y6, Y2, Y2
+	VSUBPS      Y5, Y0, Y6
+	VADDPS      Y5, Y0, Y0
+	VADDPS      Y4, Y1, Y5
+	VSUBPS      Y4, Y1, Y1
+	VMULPS      Y7, Y7, Y4
+	VFMADD231PS Y8, Y8, Y4
+	VMOVUPS     Y4, 32(AX)(DX*1)
+	VMULPS      Y6, Y6, Y4
+	VFMADD231PS Y5, Y5, Y4
+	VMOVUPS     Y4, 32(BX)(DX*1)
+	VMULPS      Y3, Y3, Y3
+	VFMADD231PS Y2, Y2, Y3
+	VMOVUPS     Y3, 32(SI)(DX*1)
+	VMULPS      Y0, Y0, Y0
+	VFMADD231PS Y1, Y1, Y0
+	VMOVUPS     Y0, 32(DI)(DX*1)
+	JMP         hop90
+
+	// Deliberately a jump to here.
+hop90:
+	ADDQ $+128, R8
+	ADDQ $+128, R11
+	ADDQ $+128, R12
+	ADDQ $+128, R13
+	ADDQ $+64, AX
+	ADDQ $+64, BX
+	ADDQ $+64, SI
+	ADDQ $+64, DI
+	SUBQ $0x00000001, R15
+	JG   loop
 	VZEROUPPER
 	RET
 
@@ -3929,534 +4289,566 @@ TEXT ·forwardTilesAVX2(SB), $2112-96
 	MOVQ x_len+32(FP), DI
 
 loop:
-	VMOVUPS        (CX), Y0
-	VMOVUPS        64(CX), Y1
-	VMOVUPS        128(CX), Y2
-	VMOVUPS        192(CX), Y3
-	VMOVUPS        256(CX), Y4
-	VMOVUPS        320(CX), Y5
-	VMOVUPS        384(CX), Y6
-	VMOVUPS        448(CX), Y7
-	VBROADCASTSS   (DX), Y8
-	VBROADCASTSS   4(DX), Y9
-	VMULPS         Y8, Y2, Y10
-	VMULPS         Y8, Y3, Y8
-	VFNMADD231PS   Y9, Y3, Y10
-	VFMADD231PS    Y9, Y2, Y8
-	VBROADCASTSS   8(DX), Y2
-	VBROADCASTSS   12(DX), Y3
-	VMULPS         Y2, Y4, Y9
-	VMULPS         Y2, Y5, Y2
-	VFNMADD231PS   Y3, Y5, Y9
-	VFMADD231PS    Y3, Y4, Y2
-	VBROADCASTSS   16(DX), Y3
-	VBROADCASTSS   20(DX), Y4
-	VMULPS         Y3, Y6, Y5
-	VMULPS         Y3, Y7, Y3
-	VFNMADD231PS   Y4, Y7, Y5
-	VFMADD231PS    Y4, Y6, Y3
-	VADDPS         Y9, Y0, Y4
-	VSUBPS         Y9, Y0, Y0
-	VADDPS         Y2, Y1, Y6
-	VSUBPS         Y2, Y1, Y1
-	VADDPS         Y5, Y10, Y2
-	VSUBPS         Y5, Y10, Y5
-	VADDPS         Y3, Y8, Y7
-	VSUBPS         Y3, Y8, Y3
-	VADDPS         Y2, Y4, Y8
-	VSUBPS         Y2, Y4, Y2
-	VADDPS         Y7, Y6, Y4
-	VSUBPS         Y7, Y6, Y6
-	VSUBPS         Y3, Y0, Y7
-	VADDPS         Y3, Y0, Y0
-	VADDPS         Y5, Y1, Y3
-	VSUBPS         Y5, Y1, Y1
-	VUNPCKLPS      Y2, Y8, Y5
-	VUNPCKHPS      Y2, Y8, Y2
-	VUNPCKLPS      Y7, Y0, Y8
-	VUNPCKHPS      Y7, Y0, Y0
-	VUNPCKLPD      Y8, Y5, Y7
-	VUNPCKHPD      Y8, Y5, Y5
-	VUNPCKLPD      Y0, Y2, Y8
-	VUNPCKHPD      Y0, Y2, Y0
-	VUNPCKLPS      Y6, Y4, Y2
-	VUNPCKHPS      Y6, Y4, Y4
-	VUNPCKLPS      Y3, Y1, Y6
-	VUNPCKHPS      Y3, Y1, Y1
-	VUNPCKLPD      Y6, Y2, Y3
-	VUNPCKHPD      Y6, Y2, Y2
-	VUNPCKLPD      Y1, Y4, Y6
-	VUNPCKHPD      Y1, Y4, Y1
-	VMOVUPS        Y7, (SI)
-	VMOVUPS        Y3, 64(SI)
-	VMOVUPS        Y5, 128(SI)
-	VMOVUPS        Y2, 192(SI)
-	VMOVUPS        Y8, 256(SI)
-	VMOVUPS        Y6, 320(SI)
-	VMOVUPS        Y0, 384(SI)
-	VMOVUPS        Y1, 448(SI)
-	VMOVUPS        512(CX), Y0
-	VMOVUPS        576(CX), Y1
-	VMOVUPS        640(CX), Y2
-	VMOVUPS        704(CX), Y3
-	VMOVUPS        768(CX), Y4
-	VMOVUPS        832(CX), Y5
-	VMOVUPS        896(CX), Y6
-	VMOVUPS        960(CX), Y7
-	VBROADCASTSS   24(DX), Y8
-	VBROADCASTSS   28(DX), Y9
-	VMULPS         Y8, Y2, Y10
-	VMULPS         Y8, Y3, Y8
-	VFNMADD231PS   Y9, Y3, Y10
-	VFMADD231PS    Y9, Y2, Y8
-	VBROADCASTSS   32(DX), Y2
-	VBROADCASTSS   36(DX), Y3
-	VMULPS         Y2, Y4, Y9
-	VMULPS         Y2, Y5, Y2
-	VFNMADD231PS   Y3, Y5, Y9
-	VFMADD231PS    Y3, Y4, Y2
-	VBROADCASTSS   40(DX), Y3
-	VBROADCASTSS   44(DX), Y4
-	VMULPS         Y3, Y6, Y5
-	VMULPS         Y3, Y7, Y3
-	VFNMADD231PS   Y4, Y7, Y5
-	VFMADD231PS    Y4, Y6, Y3
-	VADDPS         Y9, Y0, Y4
-	VSUBPS         Y9, Y0, Y0
-	VADDPS         Y2, Y1, Y6
-	VSUBPS         Y2, Y1, Y1
-	VADDPS         Y5, Y10, Y2
-	VSUBPS         Y5, Y10, Y5
-	VADDPS         Y3, Y8, Y7
-	VSUBPS         Y3, Y8, Y3
-	VADDPS         Y2, Y4, Y8
-	VSUBPS         Y2, Y4, Y2
-	VADDPS         Y7, Y6, Y4
-	VSUBPS         Y7, Y6, Y6
-	VSUBPS         Y3, Y0, Y7
-	VADDPS         Y3, Y0, Y0
-	VADDPS         Y5, Y1, Y3
-	VSUBPS         Y5, Y1, Y1
-	VUNPCKLPS      Y2, Y8, Y5
-	VUNPCKHPS      Y2, Y8, Y2
-	VUNPCKLPS      Y7, Y0, Y8
-	VUNPCKHPS      Y7, Y0, Y0
-	VUNPCKLPD      Y8, Y5, Y7
-	VUNPCKHPD      Y8, Y5, Y5
-	VUNPCKLPD      Y0, Y2, Y8
-	VUNPCKHPD      Y0, Y2, Y0
-	VUNPCKLPS      Y6, Y4, Y2
-	VUNPCKHPS      Y6, Y4, Y4
-	VUNPCKLPS      Y3, Y1, Y6
-	VUNPCKHPS      Y3, Y1, Y1
-	VUNPCKLPD      Y6, Y2, Y3
-	VUNPCKHPD      Y6, Y2, Y2
-	VUNPCKLPD      Y1, Y4, Y6
-	VUNPCKHPD      Y1, Y4, Y1
-	VMOVUPS        Y7, 512(SI)
-	VMOVUPS        Y3, 576(SI)
-	VMOVUPS        Y5, 640(SI)
-	VMOVUPS        Y2, 704(SI)
-	VMOVUPS        Y8, 768(SI)
-	VMOVUPS        Y6, 832(SI)
-	VMOVUPS        Y0, 896(SI)
-	VMOVUPS        Y1, 960(SI)
-	VMOVUPS        1024(CX), Y0
-	VMOVUPS        1088(CX), Y1
-	VMOVUPS        1152(CX), Y2
-	VMOVUPS        1216(CX), Y3
-	VMOVUPS        1280(CX), Y4
-	VMOVUPS        1344(CX), Y5
-	VMOVUPS        1408(CX), Y6
-	VMOVUPS        1472(CX), Y7
-	VBROADCASTSS   48(DX), Y8
-	VBROADCASTSS   52(DX), Y9
-	VMULPS         Y8, Y2, Y10
-	VMULPS         Y8, Y3, Y8
-	VFNMADD231PS   Y9, Y3, Y10
-	VFMADD231PS    Y9, Y2, Y8
-	VBROADCASTSS   56(DX), Y2
-	VBROADCASTSS   60(DX), Y3
-	VMULPS         Y2, Y4, Y9
-	VMULPS         Y2, Y5, Y2
-	VFNMADD231PS   Y3, Y5, Y9
-	VFMADD231PS    Y3, Y4, Y2
-	VBROADCASTSS   64(DX), Y3
-	VBROADCASTSS   68(DX), Y4
-	VMULPS         Y3, Y6, Y5
-	VMULPS         Y3, Y7, Y3
-	VFNMADD231PS   Y4, Y7, Y5
-	VFMADD231PS    Y4, Y6, Y3
-	VADDPS         Y9, Y0, Y4
-	VSUBPS         Y9, Y0, Y0
-	VADDPS         Y2, Y1, Y6
-	VSUBPS         Y2, Y1, Y1
-	VADDPS         Y5, Y10, Y2
-	VSUBPS         Y5, Y10, Y5
-	VADDPS         Y3, Y8, Y7
-	VSUBPS         Y3, Y8, Y3
-	VADDPS         Y2, Y4, Y8
-	VSUBPS         Y2, Y4, Y2
-	VADDPS         Y7, Y6, Y4
-	VSUBPS         Y7, Y6, Y6
-	VSUBPS         Y3, Y0, Y7
-	VADDPS         Y3, Y0, Y0
-	VADDPS         Y5, Y1, Y3
-	VSUBPS         Y5, Y1, Y1
-	VUNPCKLPS      Y2, Y8, Y5
-	VUNPCKHPS      Y2, Y8, Y2
-	VUNPCKLPS      Y7, Y0, Y8
-	VUNPCKHPS      Y7, Y0, Y0
-	VUNPCKLPD      Y8, Y5, Y7
-	VUNPCKHPD      Y8, Y5, Y5
-	VUNPCKLPD      Y0, Y2, Y8
-	VUNPCKHPD      Y0, Y2, Y0
-	VUNPCKLPS      Y6, Y4, Y2
-	VUNPCKHPS      Y6, Y4, Y4
-	VUNPCKLPS      Y3, Y1, Y6
-	VUNPCKHPS      Y3, Y1, Y1
-	VUNPCKLPD      Y6, Y2, Y3
-	VUNPCKHPD      Y6, Y2, Y2
-	VUNPCKLPD      Y1, Y4, Y6
-	VUNPCKHPD      Y1, Y4, Y1
-	VMOVUPS        Y7, 1024(SI)
-	VMOVUPS        Y3, 1088(SI)
-	VMOVUPS        Y5, 1152(SI)
-	VMOVUPS        Y2, 1216(SI)
-	VMOVUPS        Y8, 1280(SI)
-	VMOVUPS        Y6, 1344(SI)
-	VMOVUPS        Y0, 1408(SI)
-	VMOVUPS        Y1, 1472(SI)
-	VMOVUPS        1536(CX), Y0
-	VMOVUPS        1600(CX), Y1
-	VMOVUPS        1664(CX), Y2
-	VMOVUPS        1728(CX), Y3
-	VMOVUPS        1792(CX), Y4
-	VMOVUPS        1856(CX), Y5
-	VMOVUPS        1920(CX), Y6
-	VMOVUPS        1984(CX), Y7
-	VBROADCASTSS   72(DX), Y8
-	VBROADCASTSS   76(DX), Y9
-	VMULPS         Y8, Y2, Y10
-	VMULPS         Y8, Y3, Y8
-	VFNMADD231PS   Y9, Y3, Y10
-	VFMADD231PS    Y9, Y2, Y8
-	VBROADCASTSS   80(DX), Y2
-	VBROADCASTSS   84(DX), Y3
-	VMULPS         Y2, Y4, Y9
-	VMULPS         Y2, Y5, Y2
-	VFNMADD231PS   Y3, Y5, Y9
-	VFMADD231PS    Y3, Y4, Y2
-	VBROADCASTSS   88(DX), Y3
-	VBROADCASTSS   92(DX), Y4
-	VMULPS         Y3, Y6, Y5
-	VMULPS         Y3, Y7, Y3
-	VFNMADD231PS   Y4, Y7, Y5
-	VFMADD231PS    Y4, Y6, Y3
-	VADDPS         Y9, Y0, Y4
-	VSUBPS         Y9, Y0, Y0
-	VADDPS         Y2, Y1, Y6
-	VSUBPS         Y2, Y1, Y1
-	VADDPS         Y5, Y10, Y2
-	VSUBPS         Y5, Y10, Y5
-	VADDPS         Y3, Y8, Y7
-	VSUBPS         Y3, Y8, Y3
-	VADDPS         Y2, Y4, Y8
-	VSUBPS         Y2, Y4, Y2
-	VADDPS         Y7, Y6, Y4
-	VSUBPS         Y7, Y6, Y6
-	VSUBPS         Y3, Y0, Y7
-	VADDPS         Y3, Y0, Y0
-	VADDPS         Y5, Y1, Y3
-	VSUBPS         Y5, Y1, Y1
-	VUNPCKLPS      Y2, Y8, Y5
-	VUNPCKHPS      Y2, Y8, Y2
-	VUNPCKLPS      Y7, Y0, Y8
-	VUNPCKHPS      Y7, Y0, Y0
-	VUNPCKLPD      Y8, Y5, Y7
-	VUNPCKHPD      Y8, Y5, Y5
-	VUNPCKLPD      Y0, Y2, Y8
-	VUNPCKHPD      Y0, Y2, Y0
-	VUNPCKLPS      Y6, Y4, Y2
-	VUNPCKHPS      Y6, Y4, Y4
-	VUNPCKLPS      Y3, Y1, Y6
-	VUNPCKHPS      Y3, Y1, Y1
-	VUNPCKLPD      Y6, Y2, Y3
-	VUNPCKHPD      Y6, Y2, Y2
-	VUNPCKLPD      Y1, Y4, Y6
-	VUNPCKHPD      Y1, Y4, Y1
-	VMOVUPS        Y7, 1536(SI)
-	VMOVUPS        Y3, 1600(SI)
-	VMOVUPS        Y5, 1664(SI)
-	VMOVUPS        Y2, 1728(SI)
-	VMOVUPS        Y8, 1792(SI)
-	VMOVUPS        Y6, 1856(SI)
-	VMOVUPS        Y0, 1920(SI)
-	VMOVUPS        Y1, 1984(SI)
-	VMOVUPS        32(CX), Y0
-	VMOVUPS        96(CX), Y1
-	VMOVUPS        160(CX), Y2
-	VMOVUPS        224(CX), Y3
-	VMOVUPS        288(CX), Y4
-	VMOVUPS        352(CX), Y5
-	VMOVUPS        416(CX), Y6
-	VMOVUPS        480(CX), Y7
-	VBROADCASTSS   (DX), Y8
-	VBROADCASTSS   4(DX), Y9
-	VMULPS         Y8, Y2, Y10
-	VMULPS         Y8, Y3, Y8
-	VFNMADD231PS   Y9, Y3, Y10
-	VFMADD231PS    Y9, Y2, Y8
-	VBROADCASTSS   8(DX), Y2
-	VBROADCASTSS   12(DX), Y3
-	VMULPS         Y2, Y4, Y9
-	VMULPS         Y2, Y5, Y2
-	VFNMADD231PS   Y3, Y5, Y9
-	VFMADD231PS    Y3, Y4, Y2
-	VBROADCASTSS   16(DX), Y3
-	VBROADCASTSS   20(DX), Y4
-	VMULPS         Y3, Y6, Y5
-	VMULPS         Y3, Y7, Y3
-	VFNMADD231PS   Y4, Y7, Y5
-	VFMADD231PS    Y4, Y6, Y3
-	VADDPS         Y9, Y0, Y4
-	VSUBPS         Y9, Y0, Y0
-	VADDPS         Y2, Y1, Y6
-	VSUBPS         Y2, Y1, Y1
-	VADDPS         Y5, Y10, Y2
-	VSUBPS         Y5, Y10, Y5
-	VADDPS         Y3, Y8, Y7
-	VSUBPS         Y3, Y8, Y3
-	VADDPS         Y2, Y4, Y8
-	VSUBPS         Y2, Y4, Y2
-	VADDPS         Y7, Y6, Y4
-	VSUBPS         Y7, Y6, Y6
-	VSUBPS         Y3, Y0, Y7
-	VADDPS         Y3, Y0, Y0
-	VADDPS         Y5, Y1, Y3
-	VSUBPS         Y5, Y1, Y1
-	VUNPCKLPS      Y2, Y8, Y5
-	VUNPCKHPS      Y2, Y8, Y2
-	VUNPCKLPS      Y7, Y0, Y8
-	VUNPCKHPS      Y7, Y0, Y0
-	VUNPCKLPD      Y8, Y5, Y7
-	VUNPCKHPD      Y8, Y5, Y5
-	VUNPCKLPD      Y0, Y2, Y8
-	VUNPCKHPD      Y0, Y2, Y0
-	VUNPCKLPS      Y6, Y4, Y2
-	VUNPCKHPS      Y6, Y4, Y4
-	VUNPCKLPS      Y3, Y1, Y6
-	VUNPCKHPS      Y3, Y1, Y1
-	VUNPCKLPD      Y6, Y2, Y3
-	VUNPCKHPD      Y6, Y2, Y2
-	VUNPCKLPD      Y1, Y4, Y6
-	VUNPCKHPD      Y1, Y4, Y1
-	VMOVUPS        Y7, 32(SI)
-	VMOVUPS        Y3, 96(SI)
-	VMOVUPS        Y5, 160(SI)
-	VMOVUPS        Y2, 224(SI)
-	VMOVUPS        Y8, 288(SI)
-	VMOVUPS        Y6, 352(SI)
-	VMOVUPS        Y0, 416(SI)
-	VMOVUPS        Y1, 480(SI)
-	VMOVUPS        544(CX), Y0
-	VMOVUPS        608(CX), Y1
-	VMOVUPS        672(CX), Y2
-	VMOVUPS        736(CX), Y3
-	VMOVUPS        800(CX), Y4
-	VMOVUPS        864(CX), Y5
-	VMOVUPS        928(CX), Y6
-	VMOVUPS        992(CX), Y7
-	VBROADCASTSS   24(DX), Y8
-	VBROADCASTSS   28(DX), Y9
-	VMULPS         Y8, Y2, Y10
-	VMULPS         Y8, Y3, Y8
-	VFNMADD231PS   Y9, Y3, Y10
-	VFMADD231PS    Y9, Y2, Y8
-	VBROADCASTSS   32(DX), Y2
-	VBROADCASTSS   36(DX), Y3
-	VMULPS         Y2, Y4, Y9
-	VMULPS         Y2, Y5, Y2
-	VFNMADD231PS   Y3, Y5, Y9
-	VFMADD231PS    Y3, Y4, Y2
-	VBROADCASTSS   40(DX), Y3
-	VBROADCASTSS   44(DX), Y4
-	VMULPS         Y3, Y6, Y5
-	VMULPS         Y3, Y7, Y3
-	VFNMADD231PS   Y4, Y7, Y5
-	VFMADD231PS    Y4, Y6, Y3
-	VADDPS         Y9, Y0, Y4
-	VSUBPS         Y9, Y0, Y0
-	VADDPS         Y2, Y1, Y6
-	VSUBPS         Y2, Y1, Y1
-	VADDPS         Y5, Y10, Y2
-	VSUBPS         Y5, Y10, Y5
-	VADDPS         Y3, Y8, Y7
-	VSUBPS         Y3, Y8, Y3
-	VADDPS         Y2, Y4, Y8
-	VSUBPS         Y2, Y4, Y2
-	VADDPS         Y7, Y6, Y4
-	VSUBPS         Y7, Y6, Y6
-	VSUBPS         Y3, Y0, Y7
-	VADDPS         Y3, Y0, Y0
-	VADDPS         Y5, Y1, Y3
-	VSUBPS         Y5, Y1, Y1
-	VUNPCKLPS      Y2, Y8, Y5
-	VUNPCKHPS      Y2, Y8, Y2
-	VUNPCKLPS      Y7, Y0, Y8
-	VUNPCKHPS      Y7, Y0, Y0
-	VUNPCKLPD      Y8, Y5, Y7
-	VUNPCKHPD      Y8, Y5, Y5
-	VUNPCKLPD      Y0, Y2, Y8
-	VUNPCKHPD      Y0, Y2, Y0
-	VUNPCKLPS      Y6, Y4, Y2
-	VUNPCKHPS      Y6, Y4, Y4
-	VUNPCKLPS      Y3, Y1, Y6
-	VUNPCKHPS      Y3, Y1, Y1
-	VUNPCKLPD      Y6, Y2, Y3
-	VUNPCKHPD      Y6, Y2, Y2
-	VUNPCKLPD      Y1, Y4, Y6
-	VUNPCKHPD      Y1, Y4, Y1
-	VMOVUPS        Y7, 544(SI)
-	VMOVUPS        Y3, 608(SI)
-	VMOVUPS        Y5, 672(SI)
-	VMOVUPS        Y2, 736(SI)
-	VMOVUPS        Y8, 800(SI)
-	VMOVUPS        Y6, 864(SI)
-	VMOVUPS        Y0, 928(SI)
-	VMOVUPS        Y1, 992(SI)
-	VMOVUPS        1056(CX), Y0
-	VMOVUPS        1120(CX), Y1
-	VMOVUPS        1184(CX), Y2
-	VMOVUPS        1248(CX), Y3
-	VMOVUPS        1312(CX), Y4
-	VMOVUPS        1376(CX), Y5
-	VMOVUPS        1440(CX), Y6
-	VMOVUPS        1504(CX), Y7
-	VBROADCASTSS   48(DX), Y8
-	VBROADCASTSS   52(DX), Y9
-	VMULPS         Y8, Y2, Y10
-	VMULPS         Y8, Y3, Y8
-	VFNMADD231PS   Y9, Y3, Y10
-	VFMADD231PS    Y9, Y2, Y8
-	VBROADCASTSS   56(DX), Y2
-	VBROADCASTSS   60(DX), Y3
-	VMULPS         Y2, Y4, Y9
-	VMULPS         Y2, Y5, Y2
-	VFNMADD231PS   Y3, Y5, Y9
-	VFMADD231PS    Y3, Y4, Y2
-	VBROADCASTSS   64(DX), Y3
-	VBROADCASTSS   68(DX), Y4
-	VMULPS         Y3, Y6, Y5
-	VMULPS         Y3, Y7, Y3
-	VFNMADD231PS   Y4, Y7, Y5
-	VFMADD231PS    Y4, Y6, Y3
-	VADDPS         Y9, Y0, Y4
-	VSUBPS         Y9, Y0, Y0
-	VADDPS         Y2, Y1, Y6
-	VSUBPS         Y2, Y1, Y1
-	VADDPS         Y5, Y10, Y2
-	VSUBPS         Y5, Y10, Y5
-	VADDPS         Y3, Y8, Y7
-	VSUBPS         Y3, Y8, Y3
-	VADDPS         Y2, Y4, Y8
-	VSUBPS         Y2, Y4, Y2
-	VADDPS         Y7, Y6, Y4
-	VSUBPS         Y7, Y6, Y6
-	VSUBPS         Y3, Y0, Y7
-	VADDPS         Y3, Y0, Y0
-	VADDPS         Y5, Y1, Y3
-	VSUBPS         Y5, Y1, Y1
-	VUNPCKLPS      Y2, Y8, Y5
-	VUNPCKHPS      Y2, Y8, Y2
-	VUNPCKLPS      Y7, Y0, Y8
-	VUNPCKHPS      Y7, Y0, Y0
-	VUNPCKLPD      Y8, Y5, Y7
-	VUNPCKHPD      Y8, Y5, Y5
-	VUNPCKLPD      Y0, Y2, Y8
-	VUNPCKHPD      Y0, Y2, Y0
-	VUNPCKLPS      Y6, Y4, Y2
-	VUNPCKHPS      Y6, Y4, Y4
-	VUNPCKLPS      Y3, Y1, Y6
-	VUNPCKHPS      Y3, Y1, Y1
-	VUNPCKLPD      Y6, Y2, Y3
-	VUNPCKHPD      Y6, Y2, Y2
-	VUNPCKLPD      Y1, Y4, Y6
-	VUNPCKHPD      Y1, Y4, Y1
-	VMOVUPS        Y7, 1056(SI)
-	VMOVUPS        Y3, 1120(SI)
-	VMOVUPS        Y5, 1184(SI)
-	VMOVUPS        Y2, 1248(SI)
-	VMOVUPS        Y8, 1312(SI)
-	VMOVUPS        Y6, 1376(SI)
-	VMOVUPS        Y0, 1440(SI)
-	VMOVUPS        Y1, 1504(SI)
-	VMOVUPS        1568(CX), Y0
-	VMOVUPS        1632(CX), Y1
-	VMOVUPS        1696(CX), Y2
-	VMOVUPS        1760(CX), Y3
-	VMOVUPS        1824(CX), Y4
-	VMOVUPS        1888(CX), Y5
-	VMOVUPS        1952(CX), Y6
-	VMOVUPS        2016(CX), Y7
-	VBROADCASTSS   72(DX), Y8
-	VBROADCASTSS   76(DX), Y9
-	VMULPS         Y8, Y2, Y10
-	VMULPS         Y8, Y3, Y8
-	VFNMADD231PS   Y9, Y3, Y10
-	VFMADD231PS    Y9, Y2, Y8
-	VBROADCASTSS   80(DX), Y2
-	VBROADCASTSS   84(DX), Y3
-	VMULPS         Y2, Y4, Y9
-	VMULPS         Y2, Y5, Y2
-	VFNMADD231PS   Y3, Y5, Y9
-	VFMADD231PS    Y3, Y4, Y2
-	VBROADCASTSS   88(DX), Y3
-	VBROADCASTSS   92(DX), Y4
-	VMULPS         Y3, Y6, Y5
-	VMULPS         Y3, Y7, Y3
-	VFNMADD231PS   Y4, Y7, Y5
-	VFMADD231PS    Y4, Y6, Y3
-	VADDPS         Y9, Y0, Y4
-	VSUBPS         Y9, Y0, Y0
-	VADDPS         Y2, Y1, Y6
-	VSUBPS         Y2, Y1, Y1
-	VADDPS         Y5, Y10, Y2
-	VSUBPS         Y5, Y10, Y5
-	VADDPS         Y3, Y8, Y7
-	VSUBPS         Y3, Y8, Y3
-	VADDPS         Y2, Y4, Y8
-	VSUBPS         Y2, Y4, Y2
-	VADDPS         Y7, Y6, Y4
-	VSUBPS         Y7, Y6, Y6
-	VSUBPS         Y3, Y0, Y7
-	VADDPS         Y3, Y0, Y0
-	VADDPS         Y5, Y1, Y3
-	VSUBPS         Y5, Y1, Y1
-	VUNPCKLPS      Y2, Y8, Y5
-	VUNPCKHPS      Y2, Y8, Y2
-	VUNPCKLPS      Y7, Y0, Y8
-	VUNPCKHPS      Y7, Y0, Y0
-	VUNPCKLPD      Y8, Y5, Y7
-	VUNPCKHPD      Y8, Y5, Y5
-	VUNPCKLPD      Y0, Y2, Y8
-	VUNPCKHPD      Y0, Y2, Y0
-	VUNPCKLPS      Y6, Y4, Y2
-	VUNPCKHPS      Y6, Y4, Y4
-	VUNPCKLPS      Y3, Y1, Y6
-	VUNPCKHPS      Y3, Y1, Y1
-	VUNPCKLPD      Y6, Y2, Y3
-	VUNPCKHPD      Y6, Y2, Y2
-	VUNPCKLPD      Y1, Y4, Y6
-	VUNPCKHPD      Y1, Y4, Y1
-	VMOVUPS        Y7, 1568(SI)
-	VMOVUPS        Y3, 1632(SI)
-	VMOVUPS        Y5, 1696(SI)
-	VMOVUPS        Y2, 1760(SI)
-	VMOVUPS        Y8, 1824(SI)
-	VMOVUPS        Y6, 1888(SI)
-	VMOVUPS        Y0, 1952(SI)
-	VMOVUPS        Y1, 2016(SI)
+	VMOVUPS      (CX), Y0
+	VMOVUPS      64(CX), Y1
+	VMOVUPS      128(CX), Y2
+	VMOVUPS      192(CX), Y3
+	VMOVUPS      256(CX), Y4
+	VMOVUPS      320(CX), Y5
+	VMOVUPS      384(CX), Y6
+	VMOVUPS      448(CX), Y7
+	VBROADCASTSS (DX), Y8
+	VBROADCASTSS 4(DX), Y9
+	VMULPS       Y8, Y2, Y10
+	VMULPS       Y8, Y3, Y8
+	VFNMADD231PS Y9, Y3, Y10
+	VFMADD231PS  Y9, Y2, Y8
+	VBROADCASTSS 8(DX), Y2
+	VBROADCASTSS 12(DX), Y3
+	VMULPS       Y2, Y4, Y9
+	VMULPS       Y2, Y5, Y2
+	VFNMADD231PS Y3, Y5, Y9
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS 16(DX), Y3
+	VBROADCASTSS 20(DX), Y4
+	VMULPS       Y3, Y6, Y5
+	VMULPS       Y3, Y7, Y3
+	VFNMADD231PS Y4, Y7, Y5
+	VFMADD231PS  Y4, Y6, Y3
+	VADDPS       Y9, Y0, Y4
+	VSUBPS       Y9, Y0, Y0
+	VADDPS       Y2, Y1, Y6
+	VSUBPS       Y2, Y1, Y1
+	VADDPS       Y5, Y10, Y2
+	VSUBPS       Y5, Y10, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y2, Y4, Y8
+	VSUBPS       Y2, Y4, Y2
+	VADDPS       Y7, Y6, Y4
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y0, Y7
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y5, Y1, Y3
+	VSUBPS       Y5, Y1, Y1
+	VUNPCKLPS    Y2, Y8, Y5
+	VUNPCKHPS    Y2, Y8, Y2
+	VUNPCKLPS    Y7, Y0, Y8
+	VUNPCKHPS    Y7, Y0, Y0
+	VUNPCKLPD    Y8, Y5, Y7
+	VUNPCKHPD    Y8, Y5, Y5
+	VUNPCKLPD    Y0, Y2, Y8
+	VUNPCKHPD    Y0, Y2, Y0
+	VUNPCKLPS    Y6, Y4, Y2
+	VUNPCKHPS    Y6, Y4, Y4
+	VUNPCKLPS    Y3, Y1, Y6
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPD    Y6, Y2, Y3
+	VUNPCKHPD    Y6, Y2, Y2
+	VUNPCKLPD    Y1, Y4, Y6
+	VUNPCKHPD    Y1, Y4, Y1
+	VMOVUPS      Y7, (SI)
+	VMOVUPS      Y3, 64(SI)
+	VMOVUPS      Y5, 128(SI)
+	VMOVUPS      Y2, 192(SI)
+	VMOVUPS      Y8, 256(SI)
+	VMOVUPS      Y6, 320(SI)
+	VMOVUPS      Y0, 384(SI)
+	VMOVUPS      Y1, 448(SI)
+	JMP          hop91
+
+	// Deliberately a jump to here.
+hop91:
+	VMOVUPS      512(CX), Y0
+	VMOVUPS      576(CX), Y1
+	VMOVUPS      640(CX), Y2
+	VMOVUPS      704(CX), Y3
+	VMOVUPS      768(CX), Y4
+	VMOVUPS      832(CX), Y5
+	VMOVUPS      896(CX), Y6
+	VMOVUPS      960(CX), Y7
+	VBROADCASTSS 24(DX), Y8
+	VBROADCASTSS 28(DX), Y9
+	VMULPS       Y8, Y2, Y10
+	VMULPS       Y8, Y3, Y8
+	VFNMADD231PS Y9, Y3, Y10
+	VFMADD231PS  Y9, Y2, Y8
+	VBROADCASTSS 32(DX), Y2
+	VBROADCASTSS 36(DX), Y3
+	VMULPS       Y2, Y4, Y9
+	VMULPS       Y2, Y5, Y2
+	VFNMADD231PS Y3, Y5, Y9
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS 40(DX), Y3
+	VBROADCASTSS 44(DX), Y4
+	VMULPS       Y3, Y6, Y5
+	VMULPS       Y3, Y7, Y3
+	VFNMADD231PS Y4, Y7, Y5
+	VFMADD231PS  Y4, Y6, Y3
+	VADDPS       Y9, Y0, Y4
+	VSUBPS       Y9, Y0, Y0
+	VADDPS       Y2, Y1, Y6
+	VSUBPS       Y2, Y1, Y1
+	VADDPS       Y5, Y10, Y2
+	VSUBPS       Y5, Y10, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y2, Y4, Y8
+	VSUBPS       Y2, Y4, Y2
+	VADDPS       Y7, Y6, Y4
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y0, Y7
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y5, Y1, Y3
+	VSUBPS       Y5, Y1, Y1
+	VUNPCKLPS    Y2, Y8, Y5
+	VUNPCKHPS    Y2, Y8, Y2
+	VUNPCKLPS    Y7, Y0, Y8
+	VUNPCKHPS    Y7, Y0, Y0
+	VUNPCKLPD    Y8, Y5, Y7
+	VUNPCKHPD    Y8, Y5, Y5
+	VUNPCKLPD    Y0, Y2, Y8
+	VUNPCKHPD    Y0, Y2, Y0
+	VUNPCKLPS    Y6, Y4, Y2
+	VUNPCKHPS    Y6, Y4, Y4
+	VUNPCKLPS    Y3, Y1, Y6
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPD    Y6, Y2, Y3
+	VUNPCKHPD    Y6, Y2, Y2
+	VUNPCKLPD    Y1, Y4, Y6
+	VUNPCKHPD    Y1, Y4, Y1
+	VMOVUPS      Y7, 512(SI)
+	VMOVUPS      Y3, 576(SI)
+	VMOVUPS      Y5, 640(SI)
+	VMOVUPS      Y2, 704(SI)
+	VMOVUPS      Y8, 768(SI)
+	VMOVUPS      Y6, 832(SI)
+	VMOVUPS      Y0, 896(SI)
+	VMOVUPS      Y1, 960(SI)
+	JMP          hop92
+
+	// Deliberately a jump to here.
+hop92:
+	VMOVUPS      1024(CX), Y0
+	VMOVUPS      1088(CX), Y1
+	VMOVUPS      1152(CX), Y2
+	VMOVUPS      1216(CX), Y3
+	VMOVUPS      1280(CX), Y4
+	VMOVUPS      1344(CX), Y5
+	VMOVUPS      1408(CX), Y6
+	VMOVUPS      1472(CX), Y7
+	VBROADCASTSS 48(DX), Y8
+	VBROADCASTSS 52(DX), Y9
+	VMULPS       Y8, Y2, Y10
+	VMULPS       Y8, Y3, Y8
+	VFNMADD231PS Y9, Y3, Y10
+	VFMADD231PS  Y9, Y2, Y8
+	VBROADCASTSS 56(DX), Y2
+	VBROADCASTSS 60(DX), Y3
+	VMULPS       Y2, Y4, Y9
+	VMULPS       Y2, Y5, Y2
+	VFNMADD231PS Y3, Y5, Y9
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS 64(DX), Y3
+	VBROADCASTSS 68(DX), Y4
+	VMULPS       Y3, Y6, Y5
+	VMULPS       Y3, Y7, Y3
+	VFNMADD231PS Y4, Y7, Y5
+	VFMADD231PS  Y4, Y6, Y3
+	VADDPS       Y9, Y0, Y4
+	VSUBPS       Y9, Y0, Y0
+	VADDPS       Y2, Y1, Y6
+	VSUBPS       Y2, Y1, Y1
+	VADDPS       Y5, Y10, Y2
+	VSUBPS       Y5, Y10, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y2, Y4, Y8
+	VSUBPS       Y2, Y4, Y2
+	VADDPS       Y7, Y6, Y4
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y0, Y7
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y5, Y1, Y3
+	VSUBPS       Y5, Y1, Y1
+	VUNPCKLPS    Y2, Y8, Y5
+	VUNPCKHPS    Y2, Y8, Y2
+	VUNPCKLPS    Y7, Y0, Y8
+	VUNPCKHPS    Y7, Y0, Y0
+	VUNPCKLPD    Y8, Y5, Y7
+	VUNPCKHPD    Y8, Y5, Y5
+	VUNPCKLPD    Y0, Y2, Y8
+	VUNPCKHPD    Y0, Y2, Y0
+	VUNPCKLPS    Y6, Y4, Y2
+	VUNPCKHPS    Y6, Y4, Y4
+	VUNPCKLPS    Y3, Y1, Y6
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPD    Y6, Y2, Y3
+	VUNPCKHPD    Y6, Y2, Y2
+	VUNPCKLPD    Y1, Y4, Y6
+	VUNPCKHPD    Y1, Y4, Y1
+	VMOVUPS      Y7, 1024(SI)
+	VMOVUPS      Y3, 1088(SI)
+	VMOVUPS      Y5, 1152(SI)
+	VMOVUPS      Y2, 1216(SI)
+	VMOVUPS      Y8, 1280(SI)
+	VMOVUPS      Y6, 1344(SI)
+	VMOVUPS      Y0, 1408(SI)
+	VMOVUPS      Y1, 1472(SI)
+	JMP          hop93
+
+	// Deliberately a jump to here.
+hop93:
+	VMOVUPS      1536(CX), Y0
+	VMOVUPS      1600(CX), Y1
+	VMOVUPS      1664(CX), Y2
+	VMOVUPS      1728(CX), Y3
+	VMOVUPS      1792(CX), Y4
+	VMOVUPS      1856(CX), Y5
+	VMOVUPS      1920(CX), Y6
+	VMOVUPS      1984(CX), Y7
+	VBROADCASTSS 72(DX), Y8
+	VBROADCASTSS 76(DX), Y9
+	VMULPS       Y8, Y2, Y10
+	VMULPS       Y8, Y3, Y8
+	VFNMADD231PS Y9, Y3, Y10
+	VFMADD231PS  Y9, Y2, Y8
+	VBROADCASTSS 80(DX), Y2
+	VBROADCASTSS 84(DX), Y3
+	VMULPS       Y2, Y4, Y9
+	VMULPS       Y2, Y5, Y2
+	VFNMADD231PS Y3, Y5, Y9
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS 88(DX), Y3
+	VBROADCASTSS 92(DX), Y4
+	VMULPS       Y3, Y6, Y5
+	VMULPS       Y3, Y7, Y3
+	VFNMADD231PS Y4, Y7, Y5
+	VFMADD231PS  Y4, Y6, Y3
+	VADDPS       Y9, Y0, Y4
+	VSUBPS       Y9, Y0, Y0
+	VADDPS       Y2, Y1, Y6
+	VSUBPS       Y2, Y1, Y1
+	VADDPS       Y5, Y10, Y2
+	VSUBPS       Y5, Y10, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y2, Y4, Y8
+	VSUBPS       Y2, Y4, Y2
+	VADDPS       Y7, Y6, Y4
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y0, Y7
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y5, Y1, Y3
+	VSUBPS       Y5, Y1, Y1
+	VUNPCKLPS    Y2, Y8, Y5
+	VUNPCKHPS    Y2, Y8, Y2
+	VUNPCKLPS    Y7, Y0, Y8
+	VUNPCKHPS    Y7, Y0, Y0
+	VUNPCKLPD    Y8, Y5, Y7
+	VUNPCKHPD    Y8, Y5, Y5
+	VUNPCKLPD    Y0, Y2, Y8
+	VUNPCKHPD    Y0, Y2, Y0
+	VUNPCKLPS    Y6, Y4, Y2
+	VUNPCKHPS    Y6, Y4, Y4
+	VUNPCKLPS    Y3, Y1, Y6
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPD    Y6, Y2, Y3
+	VUNPCKHPD    Y6, Y2, Y2
+	VUNPCKLPD    Y1, Y4, Y6
+	VUNPCKHPD    Y1, Y4, Y1
+	VMOVUPS      Y7, 1536(SI)
+	VMOVUPS      Y3, 1600(SI)
+	VMOVUPS      Y5, 1664(SI)
+	VMOVUPS      Y2, 1728(SI)
+	VMOVUPS      Y8, 1792(SI)
+	VMOVUPS      Y6, 1856(SI)
+	VMOVUPS      Y0, 1920(SI)
+	VMOVUPS      Y1, 1984(SI)
+	JMP          hop94
+
+	// Deliberately a jump to here.
+hop94:
+	VMOVUPS      32(CX), Y0
+	VMOVUPS      96(CX), Y1
+	VMOVUPS      160(CX), Y2
+	VMOVUPS      224(CX), Y3
+	VMOVUPS      288(CX), Y4
+	VMOVUPS      352(CX), Y5
+	VMOVUPS      416(CX), Y6
+	VMOVUPS      480(CX), Y7
+	VBROADCASTSS (DX), Y8
+	VBROADCASTSS 4(DX), Y9
+	VMULPS       Y8, Y2, Y10
+	VMULPS       Y8, Y3, Y8
+	VFNMADD231PS Y9, Y3, Y10
+	VFMADD231PS  Y9, Y2, Y8
+	VBROADCASTSS 8(DX), Y2
+	VBROADCASTSS 12(DX), Y3
+	VMULPS       Y2, Y4, Y9
+	VMULPS       Y2, Y5, Y2
+	VFNMADD231PS Y3, Y5, Y9
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS 16(DX), Y3
+	VBROADCASTSS 20(DX), Y4
+	VMULPS       Y3, Y6, Y5
+	VMULPS       Y3, Y7, Y3
+	VFNMADD231PS Y4, Y7, Y5
+	VFMADD231PS  Y4, Y6, Y3
+	VADDPS       Y9, Y0, Y4
+	VSUBPS       Y9, Y0, Y0
+	VADDPS       Y2, Y1, Y6
+	VSUBPS       Y2, Y1, Y1
+	VADDPS       Y5, Y10, Y2
+	VSUBPS       Y5, Y10, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y2, Y4, Y8
+	VSUBPS       Y2, Y4, Y2
+	VADDPS       Y7, Y6, Y4
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y0, Y7
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y5, Y1, Y3
+	VSUBPS       Y5, Y1, Y1
+	VUNPCKLPS    Y2, Y8, Y5
+	VUNPCKHPS    Y2, Y8, Y2
+	VUNPCKLPS    Y7, Y0, Y8
+	VUNPCKHPS    Y7, Y0, Y0
+	VUNPCKLPD    Y8, Y5, Y7
+	VUNPCKHPD    Y8, Y5, Y5
+	VUNPCKLPD    Y0, Y2, Y8
+	VUNPCKHPD    Y0, Y2, Y0
+	VUNPCKLPS    Y6, Y4, Y2
+	VUNPCKHPS    Y6, Y4, Y4
+	VUNPCKLPS    Y3, Y1, Y6
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPD    Y6, Y2, Y3
+	VUNPCKHPD    Y6, Y2, Y2
+	VUNPCKLPD    Y1, Y4, Y6
+	VUNPCKHPD    Y1, Y4, Y1
+	VMOVUPS      Y7, 32(SI)
+	VMOVUPS      Y3, 96(SI)
+	VMOVUPS      Y5, 160(SI)
+	VMOVUPS      Y2, 224(SI)
+	VMOVUPS      Y8, 288(SI)
+	VMOVUPS      Y6, 352(SI)
+	VMOVUPS      Y0, 416(SI)
+	VMOVUPS      Y1, 480(SI)
+	JMP          hop95
+
+	// Deliberately a jump to here.
+hop95:
+	VMOVUPS      544(CX), Y0
+	VMOVUPS      608(CX), Y1
+	VMOVUPS      672(CX), Y2
+	VMOVUPS      736(CX), Y3
+	VMOVUPS      800(CX), Y4
+	VMOVUPS      864(CX), Y5
+	VMOVUPS      928(CX), Y6
+	VMOVUPS      992(CX), Y7
+	VBROADCASTSS 24(DX), Y8
+	VBROADCASTSS 28(DX), Y9
+	VMULPS       Y8, Y2, Y10
+	VMULPS       Y8, Y3, Y8
+	VFNMADD231PS Y9, Y3, Y10
+	VFMADD231PS  Y9, Y2, Y8
+	VBROADCASTSS 32(DX), Y2
+	VBROADCASTSS 36(DX), Y3
+	VMULPS       Y2, Y4, Y9
+	VMULPS       Y2, Y5, Y2
+	VFNMADD231PS Y3, Y5, Y9
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS 40(DX), Y3
+	VBROADCASTSS 44(DX), Y4
+	VMULPS       Y3, Y6, Y5
+	VMULPS       Y3, Y7, Y3
+	VFNMADD231PS Y4, Y7, Y5
+	VFMADD231PS  Y4, Y6, Y3
+	VADDPS       Y9, Y0, Y4
+	VSUBPS       Y9, Y0, Y0
+	VADDPS       Y2, Y1, Y6
+	VSUBPS       Y2, Y1, Y1
+	VADDPS       Y5, Y10, Y2
+	VSUBPS       Y5, Y10, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y2, Y4, Y8
+	VSUBPS       Y2, Y4, Y2
+	VADDPS       Y7, Y6, Y4
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y0, Y7
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y5, Y1, Y3
+	VSUBPS       Y5, Y1, Y1
+	VUNPCKLPS    Y2, Y8, Y5
+	VUNPCKHPS    Y2, Y8, Y2
+	VUNPCKLPS    Y7, Y0, Y8
+	VUNPCKHPS    Y7, Y0, Y0
+	VUNPCKLPD    Y8, Y5, Y7
+	VUNPCKHPD    Y8, Y5, Y5
+	VUNPCKLPD    Y0, Y2, Y8
+	VUNPCKHPD    Y0, Y2, Y0
+	VUNPCKLPS    Y6, Y4, Y2
+	VUNPCKHPS    Y6, Y4, Y4
+	VUNPCKLPS    Y3, Y1, Y6
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPD    Y6, Y2, Y3
+	VUNPCKHPD    Y6, Y2, Y2
+	VUNPCKLPD    Y1, Y4, Y6
+	VUNPCKHPD    Y1, Y4, Y1
+	VMOVUPS      Y7, 544(SI)
+	VMOVUPS      Y3, 608(SI)
+	VMOVUPS      Y5, 672(SI)
+	VMOVUPS      Y2, 736(SI)
+	VMOVUPS      Y8, 800(SI)
+	VMOVUPS      Y6, 864(SI)
+	VMOVUPS      Y0, 928(SI)
+	VMOVUPS      Y1, 992(SI)
+	JMP          hop96
+
+	// Deliberately a jump to here.
+hop96:
+	VMOVUPS      1056(CX), Y0
+	VMOVUPS      1120(CX), Y1
+	VMOVUPS      1184(CX), Y2
+	VMOVUPS      1248(CX), Y3
+	VMOVUPS      1312(CX), Y4
+	VMOVUPS      1376(CX), Y5
+	VMOVUPS      1440(CX), Y6
+	VMOVUPS      1504(CX), Y7
+	VBROADCASTSS 48(DX), Y8
+	VBROADCASTSS 52(DX), Y9
+	VMULPS       Y8, Y2, Y10
+	VMULPS       Y8, Y3, Y8
+	VFNMADD231PS Y9, Y3, Y10
+	VFMADD231PS  Y9, Y2, Y8
+	VBROADCASTSS 56(DX), Y2
+	VBROADCASTSS 60(DX), Y3
+	VMULPS       Y2, Y4, Y9
+	VMULPS       Y2, Y5, Y2
+	VFNMADD231PS Y3, Y5, Y9
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS 64(DX), Y3
+	VBROADCASTSS 68(DX), Y4
+	VMULPS       Y3, Y6, Y5
+	VMULPS       Y3, Y7, Y3
+	VFNMADD231PS Y4, Y7, Y5
+	VFMADD231PS  Y4, Y6, Y3
+	VADDPS       Y9, Y0, Y4
+	VSUBPS       Y9, Y0, Y0
+	VADDPS       Y2, Y1, Y6
+	VSUBPS       Y2, Y1, Y1
+	VADDPS       Y5, Y10, Y2
+	VSUBPS       Y5, Y10, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y2, Y4, Y8
+	VSUBPS       Y2, Y4, Y2
+	VADDPS       Y7, Y6, Y4
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y0, Y7
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y5, Y1, Y3
+	VSUBPS       Y5, Y1, Y1
+	VUNPCKLPS    Y2, Y8, Y5
+	VUNPCKHPS    Y2, Y8, Y2
+	VUNPCKLPS    Y7, Y0, Y8
+	VUNPCKHPS    Y7, Y0, Y0
+	VUNPCKLPD    Y8, Y5, Y7
+	VUNPCKHPD    Y8, Y5, Y5
+	VUNPCKLPD    Y0, Y2, Y8
+	VUNPCKHPD    Y0, Y2, Y0
+	VUNPCKLPS    Y6, Y4, Y2
+	VUNPCKHPS    Y6, Y4, Y4
+	VUNPCKLPS    Y3, Y1, Y6
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPD    Y6, Y2, Y3
+	VUNPCKHPD    Y6, Y2, Y2
+	VUNPCKLPD    Y1, Y4, Y6
+	VUNPCKHPD    Y1, Y4, Y1
+	VMOVUPS      Y7, 1056(SI)
+	VMOVUPS      Y3, 1120(SI)
+	VMOVUPS      Y5, 1184(SI)
+	VMOVUPS      Y2, 1248(SI)
+	VMOVUPS      Y8, 1312(SI)
+	VMOVUPS      Y6, 1376(SI)
+	VMOVUPS      Y0, 1440(SI)
+	VMOVUPS      Y1, 1504(SI)
+	JMP          hop97
+
+	// Deliberately a jump to here.
+hop97:
+	VMOVUPS      1568(CX), Y0
+	VMOVUPS      1632(CX), Y1
+	VMOVUPS      1696(CX), Y2
+	VMOVUPS      1760(CX), Y3
+	VMOVUPS      1824(CX), Y4
+	VMOVUPS      1888(CX), Y5
+	VMOVUPS      1952(CX), Y6
+	VMOVUPS      2016(CX), Y7
+	VBROADCASTSS 72(DX), Y8
+	VBROADCASTSS 76(DX), Y9
+	VMULPS       Y8, Y2, Y10
+	VMULPS       Y8, Y3, Y8
+	VFNMADD231PS Y9, Y3, Y10
+	VFMADD231PS  Y9, Y2, Y8
+	VBROADCASTSS 80(DX), Y2
+	VBROADCASTSS 84(DX), Y3
+	VMULPS       Y2, Y4, Y9
+	VMULPS       Y2, Y5, Y2
+	VFNMADD231PS Y3, Y5, Y9
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS 88(DX), Y3
+	VBROADCASTSS 92(DX), Y4
+	VMULPS       Y3, Y6, Y5
+	VMULPS       Y3, Y7, Y3
+	VFNMADD231PS Y4, Y7, Y5
+	VFMADD231PS  Y4, Y6, Y3
+	VADDPS       Y9, Y0, Y4
+	VSUBPS       Y9, Y0, Y0
+	VADDPS       Y2, Y1, Y6
+	VSUBPS       Y2, Y1, Y1
+	VADDPS       Y5, Y10, Y2
+	VSUBPS       Y5, Y10, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y2, Y4, Y8
+	VSUBPS       Y2, Y4, Y2
+	VADDPS       Y7, Y6, Y4
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y0, Y7
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y5, Y1, Y3
+	VSUBPS       Y5, Y1, Y1
+	VUNPCKLPS    Y2, Y8, Y5
+	VUNPCKHPS    Y2, Y8, Y2
+	VUNPCKLPS    Y7, Y0, Y8
+	VUNPCKHPS    Y7, Y0, Y0
+	VUNPCKLPD    Y8, Y5, Y7
+	VUNPCKHPD    Y8, Y5, Y5
+	VUNPCKLPD    Y0, Y2, Y8
+	VUNPCKHPD    Y0, Y2, Y0
+	VUNPCKLPS    Y6, Y4, Y2
+	VUNPCKHPS    Y6, Y4, Y4
+	VUNPCKLPS    Y3, Y1, Y6
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPD    Y6, Y2, Y3
+	VUNPCKHPD    Y6, Y2, Y2
+	VUNPCKLPD    Y1, Y4, Y6
+	VUNPCKHPD    Y1, Y4, Y1
+	VMOVUPS      Y7, 1568(SI)
+	VMOVUPS      Y3, 1632(SI)
+	VMOVUPS      Y5, 1696(SI)
+	VMOVUPS      Y2, 1760(SI)
+	VMOVUPS      Y8, 1824(SI)
+	VMOVUPS      Y6, 1888(SI)
+	VMOVUPS      Y0, 1952(SI)
+	VMOVUPS      Y1, 2016(SI)
+	JMP          hop98
+
+	// Deliberately a jump to here.
+hop98:
 	VBROADCASTF128 (SI), Y0
 	VINSERTF128    $0x01, 512(SI), Y0, Y0
 	VBROADCASTF128 64(SI), Y1
@@ -4527,6 +4919,10 @@ loop:
 	VMOVUPS        Y1, 1088(AX)
 	VMOVUPS        Y7, 1536(AX)
 	VMOVUPS        Y5, 1600(AX)
+	JMP            hop99
+
+	// Deliberately a jump to here.
+hop99:
 	VBROADCASTF128 128(SI), Y0
 	VINSERTF128    $0x01, 640(SI), Y0, Y0
 	VBROADCASTF128 192(SI), Y1
@@ -4607,6 +5003,10 @@ loop:
 	VMOVUPS        Y3, 1216(AX)
 	VMOVUPS        Y7, 1664(AX)
 	VMOVUPS        Y5, 1728(AX)
+	JMP            hop100
+
+	// Deliberately a jump to here.
+hop100:
 	VBROADCASTF128 256(SI), Y0
 	VINSERTF128    $0x01, 768(SI), Y0, Y0
 	VBROADCASTF128 320(SI), Y1
@@ -4687,6 +5087,10 @@ loop:
 	VMOVUPS        Y3, 1344(AX)
 	VMOVUPS        Y7, 1792(AX)
 	VMOVUPS        Y5, 1856(AX)
+	JMP            hop101
+
+	// Deliberately a jump to here.
+hop101:
 	VBROADCASTF128 384(SI), Y0
 	VINSERTF128    $0x01, 896(SI), Y0, Y0
 	VBROADCASTF128 448(SI), Y1
@@ -4767,6 +5171,10 @@ loop:
 	VMOVUPS        Y3, 1472(AX)
 	VMOVUPS        Y7, 1920(AX)
 	VMOVUPS        Y5, 1984(AX)
+	JMP            hop102
+
+	// Deliberately a jump to here.
+hop102:
 	VBROADCASTF128 1024(SI), Y0
 	VINSERTF128    $0x01, 1536(SI), Y0, Y0
 	VBROADCASTF128 1088(SI), Y1
@@ -4837,6 +5245,10 @@ loop:
 	VMOVUPS        Y1, 1120(AX)
 	VMOVUPS        Y7, 1568(AX)
 	VMOVUPS        Y5, 1632(AX)
+	JMP            hop103
+
+	// Deliberately a jump to here.
+hop103:
 	VBROADCASTF128 1152(SI), Y0
 	VINSERTF128    $0x01, 1664(SI), Y0, Y0
 	VBROADCASTF128 1216(SI), Y1
@@ -4917,6 +5329,10 @@ loop:
 	VMOVUPS        Y3, 1248(AX)
 	VMOVUPS        Y7, 1696(AX)
 	VMOVUPS        Y5, 1760(AX)
+	JMP            hop104
+
+	// Deliberately a jump to here.
+hop104:
 	VBROADCASTF128 1280(SI), Y0
 	VINSERTF128    $0x01, 1792(SI), Y0, Y0
 	VBROADCASTF128 1344(SI), Y1
@@ -4997,6 +5413,10 @@ loop:
 	VMOVUPS        Y3, 1376(AX)
 	VMOVUPS        Y7, 1824(AX)
 	VMOVUPS        Y5, 1888(AX)
+	JMP            hop105
+
+	// Deliberately a jump to here.
+hop105:
 	VBROADCASTF128 1408(SI), Y0
 	VINSERTF128    $0x01, 1920(SI), Y0, Y0
 	VBROADCASTF128 1472(SI), Y1
@@ -5077,376 +5497,412 @@ loop:
 	VMOVUPS        Y3, 1504(AX)
 	VMOVUPS        Y7, 1952(AX)
 	VMOVUPS        Y5, 2016(AX)
-	VMOVUPS        (AX), Y0
-	VMOVUPS        64(AX), Y1
-	VMOVUPS        128(AX), Y2
-	VMOVUPS        192(AX), Y3
-	VMOVUPS        256(AX), Y4
-	VMOVUPS        320(AX), Y5
-	VMOVUPS        384(AX), Y6
-	VMOVUPS        448(AX), Y7
-	VADDPS         Y4, Y0, Y8
-	VSUBPS         Y4, Y0, Y0
-	VADDPS         Y5, Y1, Y4
-	VSUBPS         Y5, Y1, Y1
-	VADDPS         Y6, Y2, Y5
-	VSUBPS         Y6, Y2, Y2
-	VADDPS         Y7, Y3, Y6
-	VSUBPS         Y7, Y3, Y3
-	VADDPS         Y5, Y8, Y7
-	VSUBPS         Y5, Y8, Y5
-	VADDPS         Y6, Y4, Y8
-	VSUBPS         Y6, Y4, Y4
-	VSUBPS         Y3, Y0, Y6
-	VADDPS         Y3, Y0, Y0
-	VADDPS         Y2, Y1, Y3
-	VSUBPS         Y2, Y1, Y1
-	VMOVUPS        Y7, (AX)
-	VMOVUPS        Y8, 64(AX)
-	VMOVUPS        Y5, 128(AX)
-	VMOVUPS        Y4, 192(AX)
-	VMOVUPS        Y0, 256(AX)
-	VMOVUPS        Y1, 320(AX)
-	VMOVUPS        Y6, 384(AX)
-	VMOVUPS        Y3, 448(AX)
-	VMOVUPS        512(AX), Y0
-	VMOVUPS        576(AX), Y1
-	VMOVUPS        640(AX), Y2
-	VMOVUPS        704(AX), Y3
-	VMOVUPS        768(AX), Y4
-	VMOVUPS        832(AX), Y5
-	VMOVUPS        896(AX), Y6
-	VMOVUPS        960(AX), Y7
-	VBROADCASTSS   ·firstTwiddles+24(SB), Y8
-	VBROADCASTSS   ·firstTwiddles+28(SB), Y9
-	VMULPS         Y8, Y2, Y10
-	VMULPS         Y8, Y3, Y8
-	VFNMADD231PS   Y9, Y3, Y10
-	VFMADD231PS    Y9, Y2, Y8
-	VBROADCASTSS   ·firstTwiddles+32(SB), Y2
-	VBROADCASTSS   ·firstTwiddles+36(SB), Y3
-	VMULPS         Y2, Y4, Y9
-	VMULPS         Y2, Y5, Y2
-	VFNMADD231PS   Y3, Y5, Y9
-	VFMADD231PS    Y3, Y4, Y2
-	VBROADCASTSS   ·firstTwiddles+40(SB), Y3
-	VBROADCASTSS   ·firstTwiddles+44(SB), Y4
-	VMULPS         Y3, Y6, Y5
-	VMULPS         Y3, Y7, Y3
-	VFNMADD231PS   Y4, Y7, Y5
-	VFMADD231PS    Y4, Y6, Y3
-	VADDPS         Y9, Y0, Y4
-	VSUBPS         Y9, Y0, Y0
-	VADDPS         Y2, Y1, Y6
-	VSUBPS         Y2, Y1, Y1
-	VADDPS         Y5, Y10, Y2
-	VSUBPS         Y5, Y10, Y5
-	VADDPS         Y3, Y8, Y7
-	VSUBPS         Y3, Y8, Y3
-	VADDPS         Y2, Y4, Y8
-	VSUBPS         Y2, Y4, Y2
-	VADDPS         Y7, Y6, Y4
-	VSUBPS         Y7, Y6, Y6
-	VSUBPS         Y3, Y0, Y7
-	VADDPS         Y3, Y0, Y0
-	VADDPS         Y5, Y1, Y3
-	VSUBPS         Y5, Y1, Y1
-	VMOVUPS        Y8, 512(AX)
-	VMOVUPS        Y4, 576(AX)
-	VMOVUPS        Y2, 640(AX)
-	VMOVUPS        Y6, 704(AX)
-	VMOVUPS        Y0, 768(AX)
-	VMOVUPS        Y1, 832(AX)
-	VMOVUPS        Y7, 896(AX)
-	VMOVUPS        Y3, 960(AX)
-	VMOVUPS        1024(AX), Y0
-	VMOVUPS        1088(AX), Y1
-	VMOVUPS        1152(AX), Y2
-	VMOVUPS        1216(AX), Y3
-	VMOVUPS        1280(AX), Y4
-	VMOVUPS        1344(AX), Y5
-	VMOVUPS        1408(AX), Y6
-	VMOVUPS        1472(AX), Y7
-	VBROADCASTSS   ·firstTwiddles+48(SB), Y8
-	VBROADCASTSS   ·firstTwiddles+52(SB), Y9
-	VMULPS         Y8, Y2, Y10
-	VMULPS         Y8, Y3, Y8
-	VFNMADD231PS   Y9, Y3, Y10
-	VFMADD231PS    Y9, Y2, Y8
-	VBROADCASTSS   ·firstTwiddles+56(SB), Y2
-	VBROADCASTSS   ·firstTwiddles+60(SB), Y3
-	VMULPS         Y2, Y4, Y9
-	VMULPS         Y2, Y5, Y2
-	VFNMADD231PS   Y3, Y5, Y9
-	VFMADD231PS    Y3, Y4, Y2
-	VBROADCASTSS   ·firstTwiddles+64(SB), Y3
-	VBROADCASTSS   ·firstTwiddles+68(SB), Y4
-	VMULPS         Y3, Y6, Y5
-	VMULPS         Y3, Y7, Y3
-	VFNMADD231PS   Y4, Y7, Y5
-	VFMADD231PS    Y4, Y6, Y3
-	VADDPS         Y9, Y0, Y4
-	VSUBPS         Y9, Y0, Y0
-	VADDPS         Y2, Y1, Y6
-	VSUBPS         Y2, Y1, Y1
-	VADDPS         Y5, Y10, Y2
-	VSUBPS         Y5, Y10, Y5
-	VADDPS         Y3, Y8, Y7
-	VSUBPS         Y3, Y8, Y3
-	VADDPS         Y2, Y4, Y8
-	VSUBPS         Y2, Y4, Y2
-	VADDPS         Y7, Y6, Y4
-	VSUBPS         Y7, Y6, Y6
-	VSUBPS         Y3, Y0, Y7
-	VADDPS         Y3, Y0, Y0
-	VADDPS         Y5, Y1, Y3
-	VSUBPS         Y5, Y1, Y1
-	VMOVUPS        Y8, 1024(AX)
-	VMOVUPS        Y4, 1088(AX)
-	VMOVUPS        Y2, 1152(AX)
-	VMOVUPS        Y6, 1216(AX)
-	VMOVUPS        Y0, 1280(AX)
-	VMOVUPS        Y1, 1344(AX)
-	VMOVUPS        Y7, 1408(AX)
-	VMOVUPS        Y3, 1472(AX)
-	VMOVUPS        1536(AX), Y0
-	VMOVUPS        1600(AX), Y1
-	VMOVUPS        1664(AX), Y2
-	VMOVUPS        1728(AX), Y3
-	VMOVUPS        1792(AX), Y4
-	VMOVUPS        1856(AX), Y5
-	VMOVUPS        1920(AX), Y6
-	VMOVUPS        1984(AX), Y7
-	VBROADCASTSS   ·firstTwiddles+72(SB), Y8
-	VBROADCASTSS   ·firstTwiddles+76(SB), Y9
-	VMULPS         Y8, Y2, Y10
-	VMULPS         Y8, Y3, Y8
-	VFNMADD231PS   Y9, Y3, Y10
-	VFMADD231PS    Y9, Y2, Y8
-	VBROADCASTSS   ·firstTwiddles+80(SB), Y2
-	VBROADCASTSS   ·firstTwiddles+84(SB), Y3
-	VMULPS         Y2, Y4, Y9
-	VMULPS         Y2, Y5, Y2
-	VFNMADD231PS   Y3, Y5, Y9
-	VFMADD231PS    Y3, Y4, Y2
-	VBROADCASTSS   ·firstTwiddles+88(SB), Y3
-	VBROADCASTSS   ·firstTwiddles+92(SB), Y4
-	VMULPS         Y3, Y6, Y5
-	VMULPS         Y3, Y7, Y3
-	VFNMADD231PS   Y4, Y7, Y5
-	VFMADD231PS    Y4, Y6, Y3
-	VADDPS         Y9, Y0, Y4
-	VSUBPS         Y9, Y0, Y0
-	VADDPS         Y2, Y1, Y6
-	VSUBPS         Y2, Y1, Y1
-	VADDPS         Y5, Y10, Y2
-	VSUBPS         Y5, Y10, Y5
-	VADDPS         Y3, Y8, Y7
-	VSUBPS         Y3, Y8, Y3
-	VADDPS         Y2, Y4, Y8
-	VSUBPS         Y2, Y4, Y2
-	VADDPS         Y7, Y6, Y4
-	VSUBPS         Y7, Y6, Y6
-	VSUBPS         Y3, Y0, Y7
-	VADDPS         Y3, Y0, Y0
-	VADDPS         Y5, Y1, Y3
-	VSUBPS         Y5, Y1, Y1
-	VMOVUPS        Y8, 1536(AX)
-	VMOVUPS        Y4, 1600(AX)
-	VMOVUPS        Y2, 1664(AX)
-	VMOVUPS        Y6, 1728(AX)
-	VMOVUPS        Y0, 1792(AX)
-	VMOVUPS        Y1, 1856(AX)
-	VMOVUPS        Y7, 1920(AX)
-	VMOVUPS        Y3, 1984(AX)
-	VMOVUPS        32(AX), Y0
-	VMOVUPS        96(AX), Y1
-	VMOVUPS        160(AX), Y2
-	VMOVUPS        224(AX), Y3
-	VMOVUPS        288(AX), Y4
-	VMOVUPS        352(AX), Y5
-	VMOVUPS        416(AX), Y6
-	VMOVUPS        480(AX), Y7
-	VADDPS         Y4, Y0, Y8
-	VSUBPS         Y4, Y0, Y0
-	VADDPS         Y5, Y1, Y4
-	VSUBPS         Y5, Y1, Y1
-	VADDPS         Y6, Y2, Y5
-	VSUBPS         Y6, Y2, Y2
-	VADDPS         Y7, Y3, Y6
-	VSUBPS         Y7, Y3, Y3
-	VADDPS         Y5, Y8, Y7
-	VSUBPS         Y5, Y8, Y5
-	VADDPS         Y6, Y4, Y8
-	VSUBPS         Y6, Y4, Y4
-	VSUBPS         Y3, Y0, Y6
-	VADDPS         Y3, Y0, Y0
-	VADDPS         Y2, Y1, Y3
-	VSUBPS         Y2, Y1, Y1
-	VMOVUPS        Y7, 32(AX)
-	VMOVUPS        Y8, 96(AX)
-	VMOVUPS        Y5, 160(AX)
-	VMOVUPS        Y4, 224(AX)
-	VMOVUPS        Y0, 288(AX)
-	VMOVUPS        Y1, 352(AX)
-	VMOVUPS        Y6, 416(AX)
-	VMOVUPS        Y3, 480(AX)
-	VMOVUPS        544(AX), Y0
-	VMOVUPS        608(AX), Y1
-	VMOVUPS        672(AX), Y2
-	VMOVUPS        736(AX), Y3
-	VMOVUPS        800(AX), Y4
-	VMOVUPS        864(AX), Y5
-	VMOVUPS        928(AX), Y6
-	VMOVUPS        992(AX), Y7
-	VBROADCASTSS   ·firstTwiddles+24(SB), Y8
-	VBROADCASTSS   ·firstTwiddles+28(SB), Y9
-	VMULPS         Y8, Y2, Y10
-	VMULPS         Y8, Y3, Y8
-	VFNMADD231PS   Y9, Y3, Y10
-	VFMADD231PS    Y9, Y2, Y8
-	VBROADCASTSS   ·firstTwiddles+32(SB), Y2
-	VBROADCASTSS   ·firstTwiddles+36(SB), Y3
-	VMULPS         Y2, Y4, Y9
-	VMULPS         Y2, Y5, Y2
-	VFNMADD231PS   Y3, Y5, Y9
-	VFMADD231PS    Y3, Y4, Y2
-	VBROADCASTSS   ·firstTwiddles+40(SB), Y3
-	VBROADCASTSS   ·firstTwiddles+44(SB), Y4
-	VMULPS         Y3, Y6, Y5
-	VMULPS         Y3, Y7, Y3
-	VFNMADD231PS   Y4, Y7, Y5
-	VFMADD231PS    Y4, Y6, Y3
-	VADDPS         Y9, Y0, Y4
-	VSUBPS         Y9, Y0, Y0
-	VADDPS         Y2, Y1, Y6
-	VSUBPS         Y2, Y1, Y1
-	VADDPS         Y5, Y10, Y2
-	VSUBPS         Y5, Y10, Y5
-	VADDPS         Y3, Y8, Y7
-	VSUBPS         Y3, Y8, Y3
-	VADDPS         Y2, Y4, Y8
-	VSUBPS         Y2, Y4, Y2
-	VADDPS         Y7, Y6, Y4
-	VSUBPS         Y7, Y6, Y6
-	VSUBPS         Y3, Y0, Y7
-	VADDPS         Y3, Y0, Y0
-	VADDPS         Y5, Y1, Y3
-	VSUBPS         Y5, Y1, Y1
-	VMOVUPS        Y8, 544(AX)
-	VMOVUPS        Y4, 608(AX)
-	VMOVUPS        Y2, 672(AX)
-	VMOVUPS        Y6, 736(AX)
-	VMOVUPS        Y0, 800(AX)
-	VMOVUPS        Y1, 864(AX)
-	VMOVUPS        Y7, 928(AX)
-	VMOVUPS        Y3, 992(AX)
-	VMOVUPS        1056(AX), Y0
-	VMOVUPS        1120(AX), Y1
-	VMOVUPS        1184(AX), Y2
-	VMOVUPS        1248(AX), Y3
-	VMOVUPS        1312(AX), Y4
-	VMOVUPS        1376(AX), Y5
-	VMOVUPS        1440(AX), Y6
-	VMOVUPS        1504(AX), Y7
-	VBROADCASTSS   ·firstTwiddles+48(SB), Y8
-	VBROADCASTSS   ·firstTwiddles+52(SB), Y9
-	VMULPS         Y8, Y2, Y10
-	VMULPS         Y8, Y3, Y8
-	VFNMADD231PS   Y9, Y3, Y10
-	VFMADD231PS    Y9, Y2, Y8
-	VBROADCASTSS   ·firstTwiddles+56(SB), Y2
-	VBROADCASTSS   ·firstTwiddles+60(SB), Y3
-	VMULPS         Y2, Y4, Y9
-	VMULPS         Y2, Y5, Y2
-	VFNMADD231PS   Y3, Y5, Y9
-	VFMADD231PS    Y3, Y4, Y2
-	VBROADCASTSS   ·firstTwiddles+64(SB), Y3
-	VBROADCASTSS   ·firstTwiddles+68(SB), Y4
-	VMULPS         Y3, Y6, Y5
-	VMULPS         Y3, Y7, Y3
-	VFNMADD231PS   Y4, Y7, Y5
-	VFMADD231PS    Y4, Y6, Y3
-	VADDPS         Y9, Y0, Y4
-	VSUBPS         Y9, Y0, Y0
-	VADDPS         Y2, Y1, Y6
-	VSUBPS         Y2, Y1, Y1
-	VADDPS         Y5, Y10, Y2
-	VSUBPS         Y5, Y10, Y5
-	VADDPS         Y3, Y8, Y7
-	VSUBPS         Y3, Y8, Y3
-	VADDPS         Y2, Y4, Y8
-	VSUBPS         Y2, Y4, Y2
-	VADDPS         Y7, Y6, Y4
-	VSUBPS         Y7, Y6, Y6
-	VSUBPS         Y3, Y0, Y7
-	VADDPS         Y3, Y0, Y0
-	VADDPS         Y5, Y1, Y3
-	VSUBPS         Y5, Y1, Y1
-	VMOVUPS        Y8, 1056(AX)
-	VMOVUPS        Y4, 1120(AX)
-	VMOVUPS        Y2, 1184(AX)
-	VMOVUPS        Y6, 1248(AX)
-	VMOVUPS        Y0, 1312(AX)
-	VMOVUPS        Y1, 1376(AX)
-	VMOVUPS        Y7, 1440(AX)
-	VMOVUPS        Y3, 1504(AX)
-	VMOVUPS        1568(AX), Y0
-	VMOVUPS        1632(AX), Y1
-	VMOVUPS        1696(AX), Y2
-	VMOVUPS        1760(AX), Y3
-	VMOVUPS        1824(AX), Y4
-	VMOVUPS        1888(AX), Y5
-	VMOVUPS        1952(AX), Y6
-	VMOVUPS        2016(AX), Y7
-	VBROADCASTSS   ·firstTwiddles+72(SB), Y8
-	VBROADCASTSS   ·firstTwiddles+76(SB), Y9
-	VMULPS         Y8, Y2, Y10
-	VMULPS         Y8, Y3, Y8
-	VFNMADD231PS   Y9, Y3, Y10
-	VFMADD231PS    Y9, Y2, Y8
-	VBROADCASTSS   ·firstTwiddles+80(SB), Y2
-	VBROADCASTSS   ·firstTwiddles+84(SB), Y3
-	VMULPS         Y2, Y4, Y9
-	VMULPS         Y2, Y5, Y2
-	VFNMADD231PS   Y3, Y5, Y9
-	VFMADD231PS    Y3, Y4, Y2
-	VBROADCASTSS   ·firstTwiddles+88(SB), Y3
-	VBROADCASTSS   ·firstTwiddles+92(SB), Y4
-	VMULPS         Y3, Y6, Y5
-	VMULPS         Y3, Y7, Y3
-	VFNMADD231PS   Y4, Y7, Y5
-	VFMADD231PS    Y4, Y6, Y3
-	VADDPS         Y9, Y0, Y4
-	VSUBPS         Y9, Y0, Y0
-	VADDPS         Y2, Y1, Y6
-	VSUBPS         Y2, Y1, Y1
-	VADDPS         Y5, Y10, Y2
-	VSUBPS         Y5, Y10, Y5
-	VADDPS         Y3, Y8, Y7
-	VSUBPS         Y3, Y8, Y3
-	VADDPS         Y2, Y4, Y8
-	VSUBPS         Y2, Y4, Y2
-	VADDPS         Y7, Y6, Y4
-	VSUBPS         Y7, Y6, Y6
-	VSUBPS         Y3, Y0, Y7
-	VADDPS         Y3, Y0, Y0
-	VADDPS         Y5, Y1, Y3
-	VSUBPS         Y5, Y1, Y1
-	VMOVUPS        Y8, 1568(AX)
-	VMOVUPS        Y4, 1632(AX)
-	VMOVUPS        Y2, 1696(AX)
-	VMOVUPS        Y6, 1760(AX)
-	VMOVUPS        Y0, 1824(AX)
-	VMOVUPS        Y1, 1888(AX)
-	VMOVUPS        Y7, 1952(AX)
-	VMOVUPS        Y3, 2016(AX)
-	ADDQ           $+2048, AX
-	ADDQ           $+2048, CX
-	ADDQ           $+96, DX
-	ADDQ           $+128, BX
-	SUBQ           $0x00000010, DI
-	JG             loop
+	JMP            hop106
+
+	// Deliberately a jump to here.
+hop106:
+	VMOVUPS (AX), Y0
+	VMOVUPS 64(AX), Y1
+	VMOVUPS 128(AX), Y2
+	VMOVUPS 192(AX), Y3
+	VMOVUPS 256(AX), Y4
+	VMOVUPS 320(AX), Y5
+	VMOVUPS 384(AX), Y6
+	VMOVUPS 448(AX), Y7
+	VADDPS  Y4, Y0, Y8
+	VSUBPS  Y4, Y0, Y0
+	VADDPS  Y5, Y1, Y4
+	VSUBPS  Y5, Y1, Y1
+	VADDPS  Y6, Y2, Y5
+	VSUBPS  Y6, Y2, Y2
+	VADDPS  Y7, Y3, Y6
+	VSUBPS  Y7, Y3, Y3
+	VADDPS  Y5, Y8, Y7
+	VSUBPS  Y5, Y8, Y5
+	VADDPS  Y6, Y4, Y8
+	VSUBPS  Y6, Y4, Y4
+	VSUBPS  Y3, Y0, Y6
+	VADDPS  Y3, Y0, Y0
+	VADDPS  Y2, Y1, Y3
+	VSUBPS  Y2, Y1, Y1
+	VMOVUPS Y7, (AX)
+	VMOVUPS Y8, 64(AX)
+	VMOVUPS Y5, 128(AX)
+	VMOVUPS Y4, 192(AX)
+	VMOVUPS Y0, 256(AX)
+	VMOVUPS Y1, 320(AX)
+	VMOVUPS Y6, 384(AX)
+	VMOVUPS Y3, 448(AX)
+	JMP     hop107
+
+	// Deliberately a jump to here.
+hop107:
+	VMOVUPS      512(AX), Y0
+	VMOVUPS      576(AX), Y1
+	VMOVUPS      640(AX), Y2
+	VMOVUPS      704(AX), Y3
+	VMOVUPS      768(AX), Y4
+	VMOVUPS      832(AX), Y5
+	VMOVUPS      896(AX), Y6
+	VMOVUPS      960(AX), Y7
+	VBROADCASTSS ·firstTwiddles+24(SB), Y8
+	VBROADCASTSS ·firstTwiddles+28(SB), Y9
+	VMULPS       Y8, Y2, Y10
+	VMULPS       Y8, Y3, Y8
+	VFNMADD231PS Y9, Y3, Y10
+	VFMADD231PS  Y9, Y2, Y8
+	VBROADCASTSS ·firstTwiddles+32(SB), Y2
+	VBROADCASTSS ·firstTwiddles+36(SB), Y3
+	VMULPS       Y2, Y4, Y9
+	VMULPS       Y2, Y5, Y2
+	VFNMADD231PS Y3, Y5, Y9
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS ·firstTwiddles+40(SB), Y3
+	VBROADCASTSS ·firstTwiddles+44(SB), Y4
+	VMULPS       Y3, Y6, Y5
+	VMULPS       Y3, Y7, Y3
+	VFNMADD231PS Y4, Y7, Y5
+	VFMADD231PS  Y4, Y6, Y3
+	VADDPS       Y9, Y0, Y4
+	VSUBPS       Y9, Y0, Y0
+	VADDPS       Y2, Y1, Y6
+	VSUBPS       Y2, Y1, Y1
+	VADDPS       Y5, Y10, Y2
+	VSUBPS       Y5, Y10, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y2, Y4, Y8
+	VSUBPS       Y2, Y4, Y2
+	VADDPS       Y7, Y6, Y4
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y0, Y7
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y5, Y1, Y3
+	VSUBPS       Y5, Y1, Y1
+	VMOVUPS      Y8, 512(AX)
+	VMOVUPS      Y4, 576(AX)
+	VMOVUPS      Y2, 640(AX)
+	VMOVUPS      Y6, 704(AX)
+	VMOVUPS      Y0, 768(AX)
+	VMOVUPS      Y1, 832(AX)
+	VMOVUPS      Y7, 896(AX)
+	VMOVUPS      Y3, 960(AX)
+	JMP          hop108
+
+	// Deliberately a jump to here.
+hop108:
+	VMOVUPS      1024(AX), Y0
+	VMOVUPS      1088(AX), Y1
+	VMOVUPS      1152(AX), Y2
+	VMOVUPS      1216(AX), Y3
+	VMOVUPS      1280(AX), Y4
+	VMOVUPS      1344(AX), Y5
+	VMOVUPS      1408(AX), Y6
+	VMOVUPS      1472(AX), Y7
+	VBROADCASTSS ·firstTwiddles+48(SB), Y8
+	VBROADCASTSS ·firstTwiddles+52(SB), Y9
+	VMULPS       Y8, Y2, Y10
+	VMULPS       Y8, Y3, Y8
+	VFNMADD231PS Y9, Y3, Y10
+	VFMADD231PS  Y9, Y2, Y8
+	VBROADCASTSS ·firstTwiddles+56(SB), Y2
+	VBROADCASTSS ·firstTwiddles+60(SB), Y3
+	VMULPS       Y2, Y4, Y9
+	VMULPS       Y2, Y5, Y2
+	VFNMADD231PS Y3, Y5, Y9
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS ·firstTwiddles+64(SB), Y3
+	VBROADCASTSS ·firstTwiddles+68(SB), Y4
+	VMULPS       Y3, Y6, Y5
+	VMULPS       Y3, Y7, Y3
+	VFNMADD231PS Y4, Y7, Y5
+	VFMADD231PS  Y4, Y6, Y3
+	VADDPS       Y9, Y0, Y4
+	VSUBPS       Y9, Y0, Y0
+	VADDPS       Y2, Y1, Y6
+	VSUBPS       Y2, Y1, Y1
+	VADDPS       Y5, Y10, Y2
+	VSUBPS       Y5, Y10, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y2, Y4, Y8
+	VSUBPS       Y2, Y4, Y2
+	VADDPS       Y7, Y6, Y4
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y0, Y7
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y5, Y1, Y3
+	VSUBPS       Y5, Y1, Y1
+	VMOVUPS      Y8, 1024(AX)
+	VMOVUPS      Y4, 1088(AX)
+	VMOVUPS      Y2, 1152(AX)
+	VMOVUPS      Y6, 1216(AX)
+	VMOVUPS      Y0, 1280(AX)
+	VMOVUPS      Y1, 1344(AX)
+	VMOVUPS      Y7, 1408(AX)
+	VMOVUPS      Y3, 1472(AX)
+	JMP          hop109
+
+	// Deliberately a jump to here.
+hop109:
+	VMOVUPS      1536(AX), Y0
+	VMOVUPS      1600(AX), Y1
+	VMOVUPS      1664(AX), Y2
+	VMOVUPS      1728(AX), Y3
+	VMOVUPS      1792(AX), Y4
+	VMOVUPS      1856(AX), Y5
+	VMOVUPS      1920(AX), Y6
+	VMOVUPS      1984(AX), Y7
+	VBROADCASTSS ·firstTwiddles+72(SB), Y8
+	VBROADCASTSS ·firstTwiddles+76(SB), Y9
+	VMULPS       Y8, Y2, Y10
+	VMULPS       Y8, Y3, Y8
+	VFNMADD231PS Y9, Y3, Y10
+	VFMADD231PS  Y9, Y2, Y8
+	VBROADCASTSS ·firstTwiddles+80(SB), Y2
+	VBROADCASTSS ·firstTwiddles+84(SB), Y3
+	VMULPS       Y2, Y4, Y9
+	VMULPS       Y2, Y5, Y2
+	VFNMADD231PS Y3, Y5, Y9
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS ·firstTwiddles+88(SB), Y3
+	VBROADCASTSS ·firstTwiddles+92(SB), Y4
+	VMULPS       Y3, Y6, Y5
+	VMULPS       Y3, Y7, Y3
+	VFNMADD231PS Y4, Y7, Y5
+	VFMADD231PS  Y4, Y6, Y3
+	VADDPS       Y9, Y0, Y4
+	VSUBPS       Y9, Y0, Y0
+	VADDPS       Y2, Y1, Y6
+	VSUBPS       Y2, Y1, Y1
+	VADDPS       Y5, Y10, Y2
+	VSUBPS       Y5, Y10, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y2, Y4, Y8
+	VSUBPS       Y2, Y4, Y2
+	VADDPS       Y7, Y6, Y4
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y0, Y7
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y5, Y1, Y3
+	VSUBPS       Y5, Y1, Y1
+	VMOVUPS      Y8, 1536(AX)
+	VMOVUPS      Y4, 1600(AX)
+	VMOVUPS      Y2, 1664(AX)
+	VMOVUPS      Y6, 1728(AX)
+	VMOVUPS      Y0, 1792(AX)
+	VMOVUPS      Y1, 1856(AX)
+	VMOVUPS      Y7, 1920(AX)
+	VMOVUPS      Y3, 1984(AX)
+	JMP          hop110
+
+	// Deliberately a jump to here.
+hop110:
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 96(AX), Y1
+	VMOVUPS 160(AX), Y2
+	VMOVUPS 224(AX), Y3
+	VMOVUPS 288(AX), Y4
+	VMOVUPS 352(AX), Y5
+	VMOVUPS 416(AX), Y6
+	VMOVUPS 480(AX), Y7
+	VADDPS  Y4, Y0, Y8
+	VSUBPS  Y4, Y0, Y0
+	VADDPS  Y5, Y1, Y4
+	VSUBPS  Y5, Y1, Y1
+	VADDPS  Y6, Y2, Y5
+	VSUBPS  Y6, Y2, Y2
+	VADDPS  Y7, Y3, Y6
+	VSUBPS  Y7, Y3, Y3
+	VADDPS  Y5, Y8, Y7
+	VSUBPS  Y5, Y8, Y5
+	VADDPS  Y6, Y4, Y8
+	VSUBPS  Y6, Y4, Y4
+	VSUBPS  Y3, Y0, Y6
+	VADDPS  Y3, Y0, Y0
+	VADDPS  Y2, Y1, Y3
+	VSUBPS  Y2, Y1, Y1
+	VMOVUPS Y7, 32(AX)
+	VMOVUPS Y8, 96(AX)
+	VMOVUPS Y5, 160(AX)
+	VMOVUPS Y4, 224(AX)
+	VMOVUPS Y0, 288(AX)
+	VMOVUPS Y1, 352(AX)
+	VMOVUPS Y6, 416(AX)
+	VMOVUPS Y3, 480(AX)
+	JMP     hop111
+
+	// Deliberately a jump to here.
+hop111:
+	VMOVUPS      544(AX), Y0
+	VMOVUPS      608(AX), Y1
+	VMOVUPS      672(AX), Y2
+	VMOVUPS      736(AX), Y3
+	VMOVUPS      800(AX), Y4
+	VMOVUPS      864(AX), Y5
+	VMOVUPS      928(AX), Y6
+	VMOVUPS      992(AX), Y7
+	VBROADCASTSS ·firstTwiddles+24(SB), Y8
+	VBROADCASTSS ·firstTwiddles+28(SB), Y9
+	VMULPS       Y8, Y2, Y10
+	VMULPS       Y8, Y3, Y8
+	VFNMADD231PS Y9, Y3, Y10
+	VFMADD231PS  Y9, Y2, Y8
+	VBROADCASTSS ·firstTwiddles+32(SB), Y2
+	VBROADCASTSS ·firstTwiddles+36(SB), Y3
+	VMULPS       Y2, Y4, Y9
+	VMULPS       Y2, Y5, Y2
+	VFNMADD231PS Y3, Y5, Y9
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS ·firstTwiddles+40(SB), Y3
+	VBROADCASTSS ·firstTwiddles+44(SB), Y4
+	VMULPS       Y3, Y6, Y5
+	VMULPS       Y3, Y7, Y3
+	VFNMADD231PS Y4, Y7, Y5
+	VFMADD231PS  Y4, Y6, Y3
+	VADDPS       Y9, Y0, Y4
+	VSUBPS       Y9, Y0, Y0
+	VADDPS       Y2, Y1, Y6
+	VSUBPS       Y2, Y1, Y1
+	VADDPS       Y5, Y10, Y2
+	VSUBPS       Y5, Y10, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y2, Y4, Y8
+	VSUBPS       Y2, Y4, Y2
+	VADDPS       Y7, Y6, Y4
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y0, Y7
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y5, Y1, Y3
+	VSUBPS       Y5, Y1, Y1
+	VMOVUPS      Y8, 544(AX)
+	VMOVUPS      Y4, 608(AX)
+	VMOVUPS      Y2, 672(AX)
+	VMOVUPS      Y6, 736(AX)
+	VMOVUPS      Y0, 800(AX)
+	VMOVUPS      Y1, 864(AX)
+	VMOVUPS      Y7, 928(AX)
+	VMOVUPS      Y3, 992(AX)
+	JMP          hop112
+
+	// Deliberately a jump to here.
+hop112:
+	VMOVUPS      1056(AX), Y0
+	VMOVUPS      1120(AX), Y1
+	VMOVUPS      1184(AX), Y2
+	VMOVUPS      1248(AX), Y3
+	VMOVUPS      1312(AX), Y4
+	VMOVUPS      1376(AX), Y5
+	VMOVUPS      1440(AX), Y6
+	VMOVUPS      1504(AX), Y7
+	VBROADCASTSS ·firstTwiddles+48(SB), Y8
+	VBROADCASTSS ·firstTwiddles+52(SB), Y9
+	VMULPS       Y8, Y2, Y10
+	VMULPS       Y8, Y3, Y8
+	VFNMADD231PS Y9, Y3, Y10
+	VFMADD231PS  Y9, Y2, Y8
+	VBROADCASTSS ·firstTwiddles+56(SB), Y2
+	VBROADCASTSS ·firstTwiddles+60(SB), Y3
+	VMULPS       Y2, Y4, Y9
+	VMULPS       Y2, Y5, Y2
+	VFNMADD231PS Y3, Y5, Y9
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS ·firstTwiddles+64(SB), Y3
+	VBROADCASTSS ·firstTwiddles+68(SB), Y4
+	VMULPS       Y3, Y6, Y5
+	VMULPS       Y3, Y7, Y3
+	VFNMADD231PS Y4, Y7, Y5
+	VFMADD231PS  Y4, Y6, Y3
+	VADDPS       Y9, Y0, Y4
+	VSUBPS       Y9, Y0, Y0
+	VADDPS       Y2, Y1, Y6
+	VSUBPS       Y2, Y1, Y1
+	VADDPS       Y5, Y10, Y2
+	VSUBPS       Y5, Y10, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y2, Y4, Y8
+	VSUBPS       Y2, Y4, Y2
+	VADDPS       Y7, Y6, Y4
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y0, Y7
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y5, Y1, Y3
+	VSUBPS       Y5, Y1, Y1
+	VMOVUPS      Y8, 1056(AX)
+	VMOVUPS      Y4, 1120(AX)
+	VMOVUPS      Y2, 1184(AX)
+	VMOVUPS      Y6, 1248(AX)
+	VMOVUPS      Y0, 1312(AX)
+	VMOVUPS      Y1, 1376(AX)
+	VMOVUPS      Y7, 1440(AX)
+	VMOVUPS      Y3, 1504(AX)
+	JMP          hop113
+
+	// Deliberately a jump to here.
+hop113:
+	VMOVUPS      1568(AX), Y0
+	VMOVUPS      1632(AX), Y1
+	VMOVUPS      1696(AX), Y2
+	VMOVUPS      1760(AX), Y3
+	VMOVUPS      1824(AX), Y4
+	VMOVUPS      1888(AX), Y5
+	VMOVUPS      1952(AX), Y6
+	VMOVUPS      2016(AX), Y7
+	VBROADCASTSS ·firstTwiddles+72(SB), Y8
+	VBROADCASTSS ·firstTwiddles+76(SB), Y9
+	VMULPS       Y8, Y2, Y10
+	VMULPS       Y8, Y3, Y8
+	VFNMADD231PS Y9, Y3, Y10
+	VFMADD231PS  Y9, Y2, Y8
+	VBROADCASTSS ·firstTwiddles+80(SB), Y2
+	VBROADCASTSS ·firstTwiddles+84(SB), Y3
+	VMULPS       Y2, Y4, Y9
+	VMULPS       Y2, Y5, Y2
+	VFNMADD231PS Y3, Y5, Y9
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS ·firstTwiddles+88(SB), Y3
+	VBROADCASTSS ·firstTwiddles+92(SB), Y4
+	VMULPS       Y3, Y6, Y5
+	VMULPS       Y3, Y7, Y3
+	VFNMADD231PS Y4, Y7, Y5
+	VFMADD231PS  Y4, Y6, Y3
+	VADDPS       Y9, Y0, Y4
+	VSUBPS       Y9, Y0, Y0
+	VADDPS       Y2, Y1, Y6
+	VSUBPS       Y2, Y1, Y1
+	VADDPS       Y5, Y10, Y2
+	VSUBPS       Y5, Y10, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y2, Y4, Y8
+	VSUBPS       Y2, Y4, Y2
+	VADDPS       Y7, Y6, Y4
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y0, Y7
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y5, Y1, Y3
+	VSUBPS       Y5, Y1, Y1
+	VMOVUPS      Y8, 1568(AX)
+	VMOVUPS      Y4, 1632(AX)
+	VMOVUPS      Y2, 1696(AX)
+	VMOVUPS      Y6, 1760(AX)
+	VMOVUPS      Y0, 1824(AX)
+	VMOVUPS      Y1, 1888(AX)
+	VMOVUPS      Y7, 1952(AX)
+	VMOVUPS      Y3, 2016(AX)
+	JMP          hop114
+
+	// Deliberately a jump to here.
+hop114:
+	ADDQ $+2048, AX
+	ADDQ $+2048, CX
+	ADDQ $+96, DX
+	ADDQ $+128, BX
+	SUBQ $0x00000010, DI
+	JG   loop
 	VZEROUPPER
 	RET
 
@@ -5463,1214 +5919,1278 @@ TEXT ·inverseTilesAVX2(SB), $2112-120
 	MOVQ x_len+8(FP), R8
 
 loop:
-	VMOVUPS        (CX), Y0
-	VMOVUPS        64(CX), Y1
-	VMOVUPS        (DX), Y2
-	VMOVUPS        64(DX), Y3
-	VMULPS         Y2, Y0, Y4
-	VMULPS         Y2, Y1, Y2
-	VFNMADD231PS   Y3, Y1, Y4
-	VFMADD231PS    Y3, Y0, Y2
-	VMOVUPS        Y4, (CX)
-	VMOVUPS        Y2, 64(CX)
-	VMOVUPS        128(CX), Y0
-	VMOVUPS        192(CX), Y1
-	VMOVUPS        128(DX), Y3
-	VMOVUPS        192(DX), Y5
-	VMULPS         Y3, Y0, Y6
-	VMULPS         Y3, Y1, Y3
-	VFNMADD231PS   Y5, Y1, Y6
-	VFMADD231PS    Y5, Y0, Y3
-	VMOVUPS        Y6, 128(CX)
-	VMOVUPS        Y3, 192(CX)
-	VMOVUPS        256(CX), Y0
-	VMOVUPS        320(CX), Y1
-	VMOVUPS        256(DX), Y5
-	VMOVUPS        320(DX), Y7
-	VMULPS         Y5, Y0, Y8
-	VMULPS         Y5, Y1, Y5
-	VFNMADD231PS   Y7, Y1, Y8
-	VFMADD231PS    Y7, Y0, Y5
-	VMOVUPS        Y8, 256(CX)
-	VMOVUPS        Y5, 320(CX)
-	VMOVUPS        384(CX), Y0
-	VMOVUPS        448(CX), Y1
-	VMOVUPS        384(DX), Y7
-	VMOVUPS        448(DX), Y9
-	VMULPS         Y7, Y0, Y10
-	VMULPS         Y7, Y1, Y7
-	VFNMADD231PS   Y9, Y1, Y10
-	VFMADD231PS    Y9, Y0, Y7
-	VMOVUPS        Y10, 384(CX)
-	VMOVUPS        Y7, 448(CX)
-	VADDPS         Y6, Y4, Y0
-	VSUBPS         Y6, Y4, Y1
-	VADDPS         Y3, Y2, Y4
-	VSUBPS         Y3, Y2, Y2
-	VADDPS         Y10, Y8, Y3
-	VSUBPS         Y10, Y8, Y6
-	VADDPS         Y7, Y5, Y8
-	VSUBPS         Y7, Y5, Y5
-	VADDPS         Y3, Y0, Y7
-	VSUBPS         Y3, Y0, Y0
-	VADDPS         Y8, Y4, Y3
-	VSUBPS         Y8, Y4, Y4
-	VSUBPS         Y5, Y1, Y8
-	VADDPS         Y5, Y1, Y1
-	VADDPS         Y6, Y2, Y5
-	VSUBPS         Y6, Y2, Y2
-	VMOVUPS        Y7, (DI)
-	VMOVUPS        Y3, 64(DI)
-	VMOVUPS        Y8, 128(DI)
-	VMOVUPS        Y5, 192(DI)
-	VMOVUPS        Y0, 256(DI)
-	VMOVUPS        Y4, 320(DI)
-	VMOVUPS        Y1, 384(DI)
-	VMOVUPS        Y2, 448(DI)
-	VMOVUPS        512(CX), Y0
-	VMOVUPS        576(CX), Y1
-	VMOVUPS        512(DX), Y2
-	VMOVUPS        576(DX), Y3
-	VMULPS         Y2, Y0, Y4
-	VMULPS         Y2, Y1, Y2
-	VFNMADD231PS   Y3, Y1, Y4
-	VFMADD231PS    Y3, Y0, Y2
-	VMOVUPS        Y4, 512(CX)
-	VMOVUPS        Y2, 576(CX)
-	VMOVUPS        640(CX), Y0
-	VMOVUPS        704(CX), Y1
-	VMOVUPS        640(DX), Y3
-	VMOVUPS        704(DX), Y5
-	VMULPS         Y3, Y0, Y6
-	VMULPS         Y3, Y1, Y3
-	VFNMADD231PS   Y5, Y1, Y6
-	VFMADD231PS    Y5, Y0, Y3
-	VMOVUPS        Y6, 640(CX)
-	VMOVUPS        Y3, 704(CX)
-	VMOVUPS        768(CX), Y0
-	VMOVUPS        832(CX), Y1
-	VMOVUPS        768(DX), Y5
-	VMOVUPS        832(DX), Y7
-	VMULPS         Y5, Y0, Y8
-	VMULPS         Y5, Y1, Y5
-	VFNMADD231PS   Y7, Y1, Y8
-	VFMADD231PS    Y7, Y0, Y5
-	VMOVUPS        Y8, 768(CX)
-	VMOVUPS        Y5, 832(CX)
-	VMOVUPS        896(CX), Y0
-	VMOVUPS        960(CX), Y1
-	VMOVUPS        896(DX), Y7
-	VMOVUPS        960(DX), Y9
-	VMULPS         Y7, Y0, Y10
-	VMULPS         Y7, Y1, Y7
-	VFNMADD231PS   Y9, Y1, Y10
-	VFMADD231PS    Y9, Y0, Y7
-	VMOVUPS        Y10, 896(CX)
-	VMOVUPS        Y7, 960(CX)
-	VADDPS         Y6, Y4, Y0
-	VSUBPS         Y6, Y4, Y1
-	VADDPS         Y3, Y2, Y4
-	VSUBPS         Y3, Y2, Y2
-	VADDPS         Y10, Y8, Y3
-	VSUBPS         Y10, Y8, Y6
-	VADDPS         Y7, Y5, Y8
-	VSUBPS         Y7, Y5, Y5
-	VADDPS         Y3, Y0, Y7
-	VSUBPS         Y3, Y0, Y0
-	VADDPS         Y8, Y4, Y3
-	VSUBPS         Y8, Y4, Y4
-	VSUBPS         Y5, Y1, Y8
-	VADDPS         Y5, Y1, Y1
-	VADDPS         Y6, Y2, Y5
-	VSUBPS         Y6, Y2, Y2
-	VBROADCASTSS   ·firstTwiddles+24(SB), Y6
-	VBROADCASTSS   ·firstTwiddles+28(SB), Y9
-	VMULPS         Y6, Y8, Y10
-	VMULPS         Y6, Y5, Y6
-	VFMADD231PS    Y9, Y5, Y10
-	VFNMADD231PS   Y9, Y8, Y6
-	VBROADCASTSS   ·firstTwiddles+32(SB), Y5
-	VBROADCASTSS   ·firstTwiddles+36(SB), Y8
-	VMULPS         Y5, Y0, Y9
-	VMULPS         Y5, Y4, Y5
-	VFMADD231PS    Y8, Y4, Y9
-	VFNMADD231PS   Y8, Y0, Y5
-	VBROADCASTSS   ·firstTwiddles+40(SB), Y0
-	VBROADCASTSS   ·firstTwiddles+44(SB), Y4
-	VMULPS         Y0, Y1, Y8
-	VMULPS         Y0, Y2, Y0
-	VFMADD231PS    Y4, Y2, Y8
-	VFNMADD231PS   Y4, Y1, Y0
-	VMOVUPS        Y7, 512(DI)
-	VMOVUPS        Y3, 576(DI)
-	VMOVUPS        Y10, 640(DI)
-	VMOVUPS        Y6, 704(DI)
-	VMOVUPS        Y9, 768(DI)
-	VMOVUPS        Y5, 832(DI)
-	VMOVUPS        Y8, 896(DI)
-	VMOVUPS        Y0, 960(DI)
-	VMOVUPS        1024(CX), Y0
-	VMOVUPS        1088(CX), Y1
-	VMOVUPS        1024(DX), Y2
-	VMOVUPS        1088(DX), Y3
-	VMULPS         Y2, Y0, Y4
-	VMULPS         Y2, Y1, Y2
-	VFNMADD231PS   Y3, Y1, Y4
-	VFMADD231PS    Y3, Y0, Y2
-	VMOVUPS        Y4, 1024(CX)
-	VMOVUPS        Y2, 1088(CX)
-	VMOVUPS        1152(CX), Y0
-	VMOVUPS        1216(CX), Y1
-	VMOVUPS        1152(DX), Y3
-	VMOVUPS        1216(DX), Y5
-	VMULPS         Y3, Y0, Y6
-	VMULPS         Y3, Y1, Y3
-	VFNMADD231PS   Y5, Y1, Y6
-	VFMADD231PS    Y5, Y0, Y3
-	VMOVUPS        Y6, 1152(CX)
-	VMOVUPS        Y3, 1216(CX)
-	VMOVUPS        1280(CX), Y0
-	VMOVUPS        1344(CX), Y1
-	VMOVUPS        1280(DX), Y5
-	VMOVUPS        1344(DX), Y7
-	VMULPS         Y5, Y0, Y8
-	VMULPS         Y5, Y1, Y5
-	VFNMADD231PS   Y7, Y1, Y8
-	VFMADD231PS    Y7, Y0, Y5
-	VMOVUPS        Y8, 1280(CX)
-	VMOVUPS        Y5, 1344(CX)
-	VMOVUPS        1408(CX), Y0
-	VMOVUPS        1472(CX), Y1
-	VMOVUPS        1408(DX), Y7
-	VMOVUPS        1472(DX), Y9
-	VMULPS         Y7, Y0, Y10
-	VMULPS         Y7, Y1, Y7
-	VFNMADD231PS   Y9, Y1, Y10
-	VFMADD231PS    Y9, Y0, Y7
-	VMOVUPS        Y10, 1408(CX)
-	VMOVUPS        Y7, 1472(CX)
-	VADDPS         Y6, Y4, Y0
-	VSUBPS         Y6, Y4, Y1
-	VADDPS         Y3, Y2, Y4
-	VSUBPS         Y3, Y2, Y2
-	VADDPS         Y10, Y8, Y3
-	VSUBPS         Y10, Y8, Y6
-	VADDPS         Y7, Y5, Y8
-	VSUBPS         Y7, Y5, Y5
-	VADDPS         Y3, Y0, Y7
-	VSUBPS         Y3, Y0, Y0
-	VADDPS         Y8, Y4, Y3
-	VSUBPS         Y8, Y4, Y4
-	VSUBPS         Y5, Y1, Y8
-	VADDPS         Y5, Y1, Y1
-	VADDPS         Y6, Y2, Y5
-	VSUBPS         Y6, Y2, Y2
-	VBROADCASTSS   ·firstTwiddles+48(SB), Y6
-	VBROADCASTSS   ·firstTwiddles+52(SB), Y9
-	VMULPS         Y6, Y8, Y10
-	VMULPS         Y6, Y5, Y6
-	VFMADD231PS    Y9, Y5, Y10
-	VFNMADD231PS   Y9, Y8, Y6
-	VBROADCASTSS   ·firstTwiddles+56(SB), Y5
-	VBROADCASTSS   ·firstTwiddles+60(SB), Y8
-	VMULPS         Y5, Y0, Y9
-	VMULPS         Y5, Y4, Y5
-	VFMADD231PS    Y8, Y4, Y9
-	VFNMADD231PS   Y8, Y0, Y5
-	VBROADCASTSS   ·firstTwiddles+64(SB), Y0
-	VBROADCASTSS   ·firstTwiddles+68(SB), Y4
-	VMULPS         Y0, Y1, Y8
-	VMULPS         Y0, Y2, Y0
-	VFMADD231PS    Y4, Y2, Y8
-	VFNMADD231PS   Y4, Y1, Y0
-	VMOVUPS        Y7, 1024(DI)
-	VMOVUPS        Y3, 1088(DI)
-	VMOVUPS        Y10, 1152(DI)
-	VMOVUPS        Y6, 1216(DI)
-	VMOVUPS        Y9, 1280(DI)
-	VMOVUPS        Y5, 1344(DI)
-	VMOVUPS        Y8, 1408(DI)
-	VMOVUPS        Y0, 1472(DI)
-	VMOVUPS        1536(CX), Y0
-	VMOVUPS        1600(CX), Y1
-	VMOVUPS        1536(DX), Y2
-	VMOVUPS        1600(DX), Y3
-	VMULPS         Y2, Y0, Y4
-	VMULPS         Y2, Y1, Y2
-	VFNMADD231PS   Y3, Y1, Y4
-	VFMADD231PS    Y3, Y0, Y2
-	VMOVUPS        Y4, 1536(CX)
-	VMOVUPS        Y2, 1600(CX)
-	VMOVUPS        1664(CX), Y0
-	VMOVUPS        1728(CX), Y1
-	VMOVUPS        1664(DX), Y3
-	VMOVUPS        1728(DX), Y5
-	VMULPS         Y3, Y0, Y6
-	VMULPS         Y3, Y1, Y3
-	VFNMADD231PS   Y5, Y1, Y6
-	VFMADD231PS    Y5, Y0, Y3
-	VMOVUPS        Y6, 1664(CX)
-	VMOVUPS        Y3, 1728(CX)
-	VMOVUPS        1792(CX), Y0
-	VMOVUPS        1856(CX), Y1
-	VMOVUPS        1792(DX), Y5
-	VMOVUPS        1856(DX), Y7
-	VMULPS         Y5, Y0, Y8
-	VMULPS         Y5, Y1, Y5
-	VFNMADD231PS   Y7, Y1, Y8
-	VFMADD231PS    Y7, Y0, Y5
-	VMOVUPS        Y8, 1792(CX)
-	VMOVUPS        Y5, 1856(CX)
-	VMOVUPS        1920(CX), Y0
-	VMOVUPS        1984(CX), Y1
-	VMOVUPS        1920(DX), Y7
-	VMOVUPS        1984(DX), Y9
-	VMULPS         Y7, Y0, Y10
-	VMULPS         Y7, Y1, Y7
-	VFNMADD231PS   Y9, Y1, Y10
-	VFMADD231PS    Y9, Y0, Y7
-	VMOVUPS        Y10, 1920(CX)
-	VMOVUPS        Y7, 1984(CX)
-	VADDPS         Y6, Y4, Y0
-	VSUBPS         Y6, Y4, Y1
-	VADDPS         Y3, Y2, Y4
-	VSUBPS         Y3, Y2, Y2
-	VADDPS         Y10, Y8, Y3
-	VSUBPS         Y10, Y8, Y6
-	VADDPS         Y7, Y5, Y8
-	VSUBPS         Y7, Y5, Y5
-	VADDPS         Y3, Y0, Y7
-	VSUBPS         Y3, Y0, Y0
-	VADDPS         Y8, Y4, Y3
-	VSUBPS         Y8, Y4, Y4
-	VSUBPS         Y5, Y1, Y8
-	VADDPS         Y5, Y1, Y1
-	VADDPS         Y6, Y2, Y5
-	VSUBPS         Y6, Y2, Y2
-	VBROADCASTSS   ·firstTwiddles+72(SB), Y6
-	VBROADCASTSS   ·firstTwiddles+76(SB), Y9
-	VMULPS         Y6, Y8, Y10
-	VMULPS         Y6, Y5, Y6
-	VFMADD231PS    Y9, Y5, Y10
-	VFNMADD231PS   Y9, Y8, Y6
-	VBROADCASTSS   ·firstTwiddles+80(SB), Y5
-	VBROADCASTSS   ·firstTwiddles+84(SB), Y8
-	VMULPS         Y5, Y0, Y9
-	VMULPS         Y5, Y4, Y5
-	VFMADD231PS    Y8, Y4, Y9
-	VFNMADD231PS   Y8, Y0, Y5
-	VBROADCASTSS   ·firstTwiddles+88(SB), Y0
-	VBROADCASTSS   ·firstTwiddles+92(SB), Y4
-	VMULPS         Y0, Y1, Y8
-	VMULPS         Y0, Y2, Y0
-	VFMADD231PS    Y4, Y2, Y8
-	VFNMADD231PS   Y4, Y1, Y0
-	VMOVUPS        Y7, 1536(DI)
-	VMOVUPS        Y3, 1600(DI)
-	VMOVUPS        Y10, 1664(DI)
-	VMOVUPS        Y6, 1728(DI)
-	VMOVUPS        Y9, 1792(DI)
-	VMOVUPS        Y5, 1856(DI)
-	VMOVUPS        Y8, 1920(DI)
-	VMOVUPS        Y0, 1984(DI)
-	VMOVUPS        32(CX), Y0
-	VMOVUPS        96(CX), Y1
-	VMOVUPS        32(DX), Y2
-	VMOVUPS        96(DX), Y3
-	VMULPS         Y2, Y0, Y4
-	VMULPS         Y2, Y1, Y2
-	VFNMADD231PS   Y3, Y1, Y4
-	VFMADD231PS    Y3, Y0, Y2
-	VMOVUPS        Y4, 32(CX)
-	VMOVUPS        Y2, 96(CX)
-	VMOVUPS        160(CX), Y0
-	VMOVUPS        224(CX), Y1
-	VMOVUPS        160(DX), Y3
-	VMOVUPS        224(DX), Y5
-	VMULPS         Y3, Y0, Y6
-	VMULPS         Y3, Y1, Y3
-	VFNMADD231PS   Y5, Y1, Y6
-	VFMADD231PS    Y5, Y0, Y3
-	VMOVUPS        Y6, 160(CX)
-	VMOVUPS        Y3, 224(CX)
-	VMOVUPS        288(CX), Y0
-	VMOVUPS        352(CX), Y1
-	VMOVUPS        288(DX), Y5
-	VMOVUPS        352(DX), Y7
-	VMULPS         Y5, Y0, Y8
-	VMULPS         Y5, Y1, Y5
-	VFNMADD231PS   Y7, Y1, Y8
-	VFMADD231PS    Y7, Y0, Y5
-	VMOVUPS        Y8, 288(CX)
-	VMOVUPS        Y5, 352(CX)
-	VMOVUPS        416(CX), Y0
-	VMOVUPS        480(CX), Y1
-	VMOVUPS        416(DX), Y7
-	VMOVUPS        480(DX), Y9
-	VMULPS         Y7, Y0, Y10
-	VMULPS         Y7, Y1, Y7
-	VFNMADD231PS   Y9, Y1, Y10
-	VFMADD231PS    Y9, Y0, Y7
-	VMOVUPS        Y10, 416(CX)
-	VMOVUPS        Y7, 480(CX)
-	VADDPS         Y6, Y4, Y0
-	VSUBPS         Y6, Y4, Y1
-	VADDPS         Y3, Y2, Y4
-	VSUBPS         Y3, Y2, Y2
-	VADDPS         Y10, Y8, Y3
-	VSUBPS         Y10, Y8, Y6
-	VADDPS         Y7, Y5, Y8
-	VSUBPS         Y7, Y5, Y5
-	VADDPS         Y3, Y0, Y7
-	VSUBPS         Y3, Y0, Y0
-	VADDPS         Y8, Y4, Y3
-	VSUBPS         Y8, Y4, Y4
-	VSUBPS         Y5, Y1, Y8
-	VADDPS         Y5, Y1, Y1
-	VADDPS         Y6, Y2, Y5
-	VSUBPS         Y6, Y2, Y2
-	VMOVUPS        Y7, 32(DI)
-	VMOVUPS        Y3, 96(DI)
-	VMOVUPS        Y8, 160(DI)
-	VMOVUPS        Y5, 224(DI)
-	VMOVUPS        Y0, 288(DI)
-	VMOVUPS        Y4, 352(DI)
-	VMOVUPS        Y1, 416(DI)
-	VMOVUPS        Y2, 480(DI)
-	VMOVUPS        544(CX), Y0
-	VMOVUPS        608(CX), Y1
-	VMOVUPS        544(DX), Y2
-	VMOVUPS        608(DX), Y3
-	VMULPS         Y2, Y0, Y4
-	VMULPS         Y2, Y1, Y2
-	VFNMADD231PS   Y3, Y1, Y4
-	VFMADD231PS    Y3, Y0, Y2
-	VMOVUPS        Y4, 544(CX)
-	VMOVUPS        Y2, 608(CX)
-	VMOVUPS        672(CX), Y0
-	VMOVUPS        736(CX), Y1
-	VMOVUPS        672(DX), Y3
-	VMOVUPS        736(DX), Y5
-	VMULPS         Y3, Y0, Y6
-	VMULPS         Y3, Y1, Y3
-	VFNMADD231PS   Y5, Y1, Y6
-	VFMADD231PS    Y5, Y0, Y3
-	VMOVUPS        Y6, 672(CX)
-	VMOVUPS        Y3, 736(CX)
-	VMOVUPS        800(CX), Y0
-	VMOVUPS        864(CX), Y1
-	VMOVUPS        800(DX), Y5
-	VMOVUPS        864(DX), Y7
-	VMULPS         Y5, Y0, Y8
-	VMULPS         Y5, Y1, Y5
-	VFNMADD231PS   Y7, Y1, Y8
-	VFMADD231PS    Y7, Y0, Y5
-	VMOVUPS        Y8, 800(CX)
-	VMOVUPS        Y5, 864(CX)
-	VMOVUPS        928(CX), Y0
-	VMOVUPS        992(CX), Y1
-	VMOVUPS        928(DX), Y7
-	VMOVUPS        992(DX), Y9
-	VMULPS         Y7, Y0, Y10
-	VMULPS         Y7, Y1, Y7
-	VFNMADD231PS   Y9, Y1, Y10
-	VFMADD231PS    Y9, Y0, Y7
-	VMOVUPS        Y10, 928(CX)
-	VMOVUPS        Y7, 992(CX)
-	VADDPS         Y6, Y4, Y0
-	VSUBPS         Y6, Y4, Y1
-	VADDPS         Y3, Y2, Y4
-	VSUBPS         Y3, Y2, Y2
-	VADDPS         Y10, Y8, Y3
-	VSUBPS         Y10, Y8, Y6
-	VADDPS         Y7, Y5, Y8
-	VSUBPS         Y7, Y5, Y5
-	VADDPS         Y3, Y0, Y7
-	VSUBPS         Y3, Y0, Y0
-	VADDPS         Y8, Y4, Y3
-	VSUBPS         Y8, Y4, Y4
-	VSUBPS         Y5, Y1, Y8
-	VADDPS         Y5, Y1, Y1
-	VADDPS         Y6, Y2, Y5
-	VSUBPS         Y6, Y2, Y2
-	VBROADCASTSS   ·firstTwiddles+24(SB), Y6
-	VBROADCASTSS   ·firstTwiddles+28(SB), Y9
-	VMULPS         Y6, Y8, Y10
-	VMULPS         Y6, Y5, Y6
-	VFMADD231PS    Y9, Y5, Y10
-	VFNMADD231PS   Y9, Y8, Y6
-	VBROADCASTSS   ·firstTwiddles+32(SB), Y5
-	VBROADCASTSS   ·firstTwiddles+36(SB), Y8
-	VMULPS         Y5, Y0, Y9
-	VMULPS         Y5, Y4, Y5
-	VFMADD231PS    Y8, Y4, Y9
-	VFNMADD231PS   Y8, Y0, Y5
-	VBROADCASTSS   ·firstTwiddles+40(SB), Y0
-	VBROADCASTSS   ·firstTwiddles+44(SB), Y4
-	VMULPS         Y0, Y1, Y8
-	VMULPS         Y0, Y2, Y0
-	VFMADD231PS    Y4, Y2, Y8
-	VFNMADD231PS   Y4, Y1, Y0
-	VMOVUPS        Y7, 544(DI)
-	VMOVUPS        Y3, 608(DI)
-	VMOVUPS        Y10, 672(DI)
-	VMOVUPS        Y6, 736(DI)
-	VMOVUPS        Y9, 800(DI)
-	VMOVUPS        Y5, 864(DI)
-	VMOVUPS        Y8, 928(DI)
-	VMOVUPS        Y0, 992(DI)
-	VMOVUPS        1056(CX), Y0
-	VMOVUPS        1120(CX), Y1
-	VMOVUPS        1056(DX), Y2
-	VMOVUPS        1120(DX), Y3
-	VMULPS         Y2, Y0, Y4
-	VMULPS         Y2, Y1, Y2
-	VFNMADD231PS   Y3, Y1, Y4
-	VFMADD231PS    Y3, Y0, Y2
-	VMOVUPS        Y4, 1056(CX)
-	VMOVUPS        Y2, 1120(CX)
-	VMOVUPS        1184(CX), Y0
-	VMOVUPS        1248(CX), Y1
-	VMOVUPS        1184(DX), Y3
-	VMOVUPS        1248(DX), Y5
-	VMULPS         Y3, Y0, Y6
-	VMULPS         Y3, Y1, Y3
-	VFNMADD231PS   Y5, Y1, Y6
-	VFMADD231PS    Y5, Y0, Y3
-	VMOVUPS        Y6, 1184(CX)
-	VMOVUPS        Y3, 1248(CX)
-	VMOVUPS        1312(CX), Y0
-	VMOVUPS        1376(CX), Y1
-	VMOVUPS        1312(DX), Y5
-	VMOVUPS        1376(DX), Y7
-	VMULPS         Y5, Y0, Y8
-	VMULPS         Y5, Y1, Y5
-	VFNMADD231PS   Y7, Y1, Y8
-	VFMADD231PS    Y7, Y0, Y5
-	VMOVUPS        Y8, 1312(CX)
-	VMOVUPS        Y5, 1376(CX)
-	VMOVUPS        1440(CX), Y0
-	VMOVUPS        1504(CX), Y1
-	VMOVUPS        1440(DX), Y7
-	VMOVUPS        1504(DX), Y9
-	VMULPS         Y7, Y0, Y10
-	VMULPS         Y7, Y1, Y7
-	VFNMADD231PS   Y9, Y1, Y10
-	VFMADD231PS    Y9, Y0, Y7
-	VMOVUPS        Y10, 1440(CX)
-	VMOVUPS        Y7, 1504(CX)
-	VADDPS         Y6, Y4, Y0
-	VSUBPS         Y6, Y4, Y1
-	VADDPS         Y3, Y2, Y4
-	VSUBPS         Y3, Y2, Y2
-	VADDPS         Y10, Y8, Y3
-	VSUBPS         Y10, Y8, Y6
-	VADDPS         Y7, Y5, Y8
-	VSUBPS         Y7, Y5, Y5
-	VADDPS         Y3, Y0, Y7
-	VSUBPS         Y3, Y0, Y0
-	VADDPS         Y8, Y4, Y3
-	VSUBPS         Y8, Y4, Y4
-	VSUBPS         Y5, Y1, Y8
-	VADDPS         Y5, Y1, Y1
-	VADDPS         Y6, Y2, Y5
-	VSUBPS         Y6, Y2, Y2
-	VBROADCASTSS   ·firstTwiddles+48(SB), Y6
-	VBROADCASTSS   ·firstTwiddles+52(SB), Y9
-	VMULPS         Y6, Y8, Y10
-	VMULPS         Y6, Y5, Y6
-	VFMADD231PS    Y9, Y5, Y10
-	VFNMADD231PS   Y9, Y8, Y6
-	VBROADCASTSS   ·firstTwiddles+56(SB), Y5
-	VBROADCASTSS   ·firstTwiddles+60(SB), Y8
-	VMULPS         Y5, Y0, Y9
-	VMULPS         Y5, Y4, Y5
-	VFMADD231PS    Y8, Y4, Y9
-	VFNMADD231PS   Y8, Y0, Y5
-	VBROADCASTSS   ·firstTwiddles+64(SB), Y0
-	VBROADCASTSS   ·firstTwiddles+68(SB), Y4
-	VMULPS         Y0, Y1, Y8
-	VMULPS         Y0, Y2, Y0
-	VFMADD231PS    Y4, Y2, Y8
-	VFNMADD231PS   Y4, Y1, Y0
-	VMOVUPS        Y7, 1056(DI)
-	VMOVUPS        Y3, 1120(DI)
-	VMOVUPS        Y10, 1184(DI)
-	VMOVUPS        Y6, 1248(DI)
-	VMOVUPS        Y9, 1312(DI)
-	VMOVUPS        Y5, 1376(DI)
-	VMOVUPS        Y8, 1440(DI)
-	VMOVUPS        Y0, 1504(DI)
-	VMOVUPS        1568(CX), Y0
-	VMOVUPS        1632(CX), Y1
-	VMOVUPS        1568(DX), Y2
-	VMOVUPS        1632(DX), Y3
-	VMULPS         Y2, Y0, Y4
-	VMULPS         Y2, Y1, Y2
-	VFNMADD231PS   Y3, Y1, Y4
-	VFMADD231PS    Y3, Y0, Y2
-	VMOVUPS        Y4, 1568(CX)
-	VMOVUPS        Y2, 1632(CX)
-	VMOVUPS        1696(CX), Y0
-	VMOVUPS        1760(CX), Y1
-	VMOVUPS        1696(DX), Y3
-	VMOVUPS        1760(DX), Y5
-	VMULPS         Y3, Y0, Y6
-	VMULPS         Y3, Y1, Y3
-	VFNMADD231PS   Y5, Y1, Y6
-	VFMADD231PS    Y5, Y0, Y3
-	VMOVUPS        Y6, 1696(CX)
-	VMOVUPS        Y3, 1760(CX)
-	VMOVUPS        1824(CX), Y0
-	VMOVUPS        1888(CX), Y1
-	VMOVUPS        1824(DX), Y5
-	VMOVUPS        1888(DX), Y7
-	VMULPS         Y5, Y0, Y8
-	VMULPS         Y5, Y1, Y5
-	VFNMADD231PS   Y7, Y1, Y8
-	VFMADD231PS    Y7, Y0, Y5
-	VMOVUPS        Y8, 1824(CX)
-	VMOVUPS        Y5, 1888(CX)
-	VMOVUPS        1952(CX), Y0
-	VMOVUPS        2016(CX), Y1
-	VMOVUPS        1952(DX), Y7
-	VMOVUPS        2016(DX), Y9
-	VMULPS         Y7, Y0, Y10
-	VMULPS         Y7, Y1, Y7
-	VFNMADD231PS   Y9, Y1, Y10
-	VFMADD231PS    Y9, Y0, Y7
-	VMOVUPS        Y10, 1952(CX)
-	VMOVUPS        Y7, 2016(CX)
-	VADDPS         Y6, Y4, Y0
-	VSUBPS         Y6, Y4, Y1
-	VADDPS         Y3, Y2, Y4
-	VSUBPS         Y3, Y2, Y2
-	VADDPS         Y10, Y8, Y3
-	VSUBPS         Y10, Y8, Y6
-	VADDPS         Y7, Y5, Y8
-	VSUBPS         Y7, Y5, Y5
-	VADDPS         Y3, Y0, Y7
-	VSUBPS         Y3, Y0, Y0
-	VADDPS         Y8, Y4, Y3
-	VSUBPS         Y8, Y4, Y4
-	VSUBPS         Y5, Y1, Y8
-	VADDPS         Y5, Y1, Y1
-	VADDPS         Y6, Y2, Y5
-	VSUBPS         Y6, Y2, Y2
-	VBROADCASTSS   ·firstTwiddles+72(SB), Y6
-	VBROADCASTSS   ·firstTwiddles+76(SB), Y9
-	VMULPS         Y6, Y8, Y10
-	VMULPS         Y6, Y5, Y6
-	VFMADD231PS    Y9, Y5, Y10
-	VFNMADD231PS   Y9, Y8, Y6
-	VBROADCASTSS   ·firstTwiddles+80(SB), Y5
-	VBROADCASTSS   ·firstTwiddles+84(SB), Y8
-	VMULPS         Y5, Y0, Y9
-	VMULPS         Y5, Y4, Y5
-	VFMADD231PS    Y8, Y4, Y9
-	VFNMADD231PS   Y8, Y0, Y5
-	VBROADCASTSS   ·firstTwiddles+88(SB), Y0
-	VBROADCASTSS   ·firstTwiddles+92(SB), Y4
-	VMULPS         Y0, Y1, Y8
-	VMULPS         Y0, Y2, Y0
-	VFMADD231PS    Y4, Y2, Y8
-	VFNMADD231PS   Y4, Y1, Y0
-	VMOVUPS        Y7, 1568(DI)
-	VMOVUPS        Y3, 1632(DI)
-	VMOVUPS        Y10, 1696(DI)
-	VMOVUPS        Y6, 1760(DI)
-	VMOVUPS        Y9, 1824(DI)
-	VMOVUPS        Y5, 1888(DI)
-	VMOVUPS        Y8, 1952(DI)
-	VMOVUPS        Y0, 2016(DI)
-	PREFETCHT0     2048(CX)
-	VMOVUPS        (DI), Y0
-	VMOVUPS        64(DI), Y1
-	PREFETCHT0     2560(CX)
-	VMOVUPS        512(DI), Y2
-	VMOVUPS        576(DI), Y3
-	PREFETCHT0     3072(CX)
-	VMOVUPS        1024(DI), Y4
-	VMOVUPS        1088(DI), Y5
-	PREFETCHT0     3584(CX)
-	VMOVUPS        1536(DI), Y6
-	VMOVUPS        1600(DI), Y7
-	VADDPS         Y2, Y0, Y8
-	VSUBPS         Y2, Y0, Y0
-	VADDPS         Y3, Y1, Y2
-	VSUBPS         Y3, Y1, Y1
-	VADDPS         Y6, Y4, Y3
-	VSUBPS         Y6, Y4, Y4
-	VADDPS         Y7, Y5, Y6
-	VSUBPS         Y7, Y5, Y5
-	VADDPS         Y3, Y8, Y7
-	VSUBPS         Y3, Y8, Y3
-	VADDPS         Y6, Y2, Y8
-	VSUBPS         Y6, Y2, Y2
-	VSUBPS         Y5, Y0, Y6
-	VADDPS         Y5, Y0, Y0
-	VADDPS         Y4, Y1, Y5
-	VSUBPS         Y4, Y1, Y1
-	VMOVUPS        Y7, (DI)
-	VMOVUPS        Y8, 64(DI)
-	VBROADCASTSS   32(SI), Y4
-	VBROADCASTSS   36(SI), Y7
-	VMULPS         ·laneTwists+512(SB), Y4, Y8
-	VMULPS         ·laneTwists+512(SB), Y7, Y9
-	VFNMADD231PS   ·laneTwists+576(SB), Y7, Y8
-	VFMADD231PS    ·laneTwists+576(SB), Y4, Y9
-	VMULPS         Y8, Y6, Y4
-	VMULPS         Y8, Y5, Y7
-	VFMADD231PS    Y9, Y5, Y4
-	VFNMADD231PS   Y9, Y6, Y7
-	VMOVUPS        Y4, 512(DI)
-	VMOVUPS        Y7, 576(DI)
-	VBROADCASTSS   64(SI), Y4
-	VBROADCASTSS   68(SI), Y5
-	VMULPS         ·laneTwists+1024(SB), Y4, Y6
-	VMULPS         ·laneTwists+1024(SB), Y5, Y7
-	VFNMADD231PS   ·laneTwists+1088(SB), Y5, Y6
-	VFMADD231PS    ·laneTwists+1088(SB), Y4, Y7
-	VMULPS         Y6, Y3, Y4
-	VMULPS         Y6, Y2, Y5
-	VFMADD231PS    Y7, Y2, Y4
-	VFNMADD231PS   Y7, Y3, Y5
-	VMOVUPS        Y4, 1024(DI)
-	VMOVUPS        Y5, 1088(DI)
-	VBROADCASTSS   96(SI), Y2
-	VBROADCASTSS   100(SI), Y3
-	VMULPS         ·laneTwists+1536(SB), Y2, Y4
-	VMULPS         ·laneTwists+1536(SB), Y3, Y5
-	VFNMADD231PS   ·laneTwists+1600(SB), Y3, Y4
-	VFMADD231PS    ·laneTwists+1600(SB), Y2, Y5
-	VMULPS         Y4, Y0, Y2
-	VMULPS         Y4, Y1, Y3
-	VFMADD231PS    Y5, Y1, Y2
-	VFNMADD231PS   Y5, Y0, Y3
-	VMOVUPS        Y2, 1536(DI)
-	VMOVUPS        Y3, 1600(DI)
-	PREFETCHT0     2176(CX)
-	VMOVUPS        128(DI), Y0
-	VMOVUPS        192(DI), Y1
-	PREFETCHT0     2688(CX)
-	VMOVUPS        640(DI), Y2
-	VMOVUPS        704(DI), Y3
-	PREFETCHT0     3200(CX)
-	VMOVUPS        1152(DI), Y4
-	VMOVUPS        1216(DI), Y5
-	PREFETCHT0     3712(CX)
-	VMOVUPS        1664(DI), Y6
-	VMOVUPS        1728(DI), Y7
-	VADDPS         Y2, Y0, Y8
-	VSUBPS         Y2, Y0, Y0
-	VADDPS         Y3, Y1, Y2
-	VSUBPS         Y3, Y1, Y1
-	VADDPS         Y6, Y4, Y3
-	VSUBPS         Y6, Y4, Y4
-	VADDPS         Y7, Y5, Y6
-	VSUBPS         Y7, Y5, Y5
-	VADDPS         Y3, Y8, Y7
-	VSUBPS         Y3, Y8, Y3
-	VADDPS         Y6, Y2, Y8
-	VSUBPS         Y6, Y2, Y2
-	VSUBPS         Y5, Y0, Y6
-	VADDPS         Y5, Y0, Y0
-	VADDPS         Y4, Y1, Y5
-	VSUBPS         Y4, Y1, Y1
-	VBROADCASTSS   8(SI), Y4
-	VBROADCASTSS   12(SI), Y9
-	VMULPS         ·laneTwists+128(SB), Y4, Y10
-	VMULPS         ·laneTwists+128(SB), Y9, Y11
-	VFNMADD231PS   ·laneTwists+192(SB), Y9, Y10
-	VFMADD231PS    ·laneTwists+192(SB), Y4, Y11
-	VMULPS         Y10, Y7, Y4
-	VMULPS         Y10, Y8, Y9
-	VFMADD231PS    Y11, Y8, Y4
-	VFNMADD231PS   Y11, Y7, Y9
-	VMOVUPS        Y4, 128(DI)
-	VMOVUPS        Y9, 192(DI)
-	VBROADCASTSS   40(SI), Y4
-	VBROADCASTSS   44(SI), Y7
-	VMULPS         ·laneTwists+640(SB), Y4, Y8
-	VMULPS         ·laneTwists+640(SB), Y7, Y9
-	VFNMADD231PS   ·laneTwists+704(SB), Y7, Y8
-	VFMADD231PS    ·laneTwists+704(SB), Y4, Y9
-	VMULPS         Y8, Y6, Y4
-	VMULPS         Y8, Y5, Y7
-	VFMADD231PS    Y9, Y5, Y4
-	VFNMADD231PS   Y9, Y6, Y7
-	VMOVUPS        Y4, 640(DI)
-	VMOVUPS        Y7, 704(DI)
-	VBROADCASTSS   72(SI), Y4
-	VBROADCASTSS   76(SI), Y5
-	VMULPS         ·laneTwists+1152(SB), Y4, Y6
-	VMULPS         ·laneTwists+1152(SB), Y5, Y7
-	VFNMADD231PS   ·laneTwists+1216(SB), Y5, Y6
-	VFMADD231PS    ·laneTwists+1216(SB), Y4, Y7
-	VMULPS         Y6, Y3, Y4
-	VMULPS         Y6, Y2, Y5
-	VFMADD231PS    Y7, Y2, Y4
-	VFNMADD231PS   Y7, Y3, Y5
-	VMOVUPS        Y4, 1152(DI)
-	VMOVUPS        Y5, 1216(DI)
-	VBROADCASTSS   104(SI), Y2
-	VBROADCASTSS   108(SI), Y3
-	VMULPS         ·laneTwists+1664(SB), Y2, Y4
-	VMULPS         ·laneTwists+1664(SB), Y3, Y5
-	VFNMADD231PS   ·laneTwists+1728(SB), Y3, Y4
-	VFMADD231PS    ·laneTwists+1728(SB), Y2, Y5
-	VMULPS         Y4, Y0, Y2
-	VMULPS         Y4, Y1, Y3
-	VFMADD231PS    Y5, Y1, Y2
-	VFNMADD231PS   Y5, Y0, Y3
-	VMOVUPS        Y2, 1664(DI)
-	VMOVUPS        Y3, 1728(DI)
-	PREFETCHT0     2304(CX)
-	VMOVUPS        256(DI), Y0
-	VMOVUPS        320(DI), Y1
-	PREFETCHT0     2816(CX)
-	VMOVUPS        768(DI), Y2
-	VMOVUPS        832(DI), Y3
-	PREFETCHT0     3328(CX)
-	VMOVUPS        1280(DI), Y4
-	VMOVUPS        1344(DI), Y5
-	PREFETCHT0     3840(CX)
-	VMOVUPS        1792(DI), Y6
-	VMOVUPS        1856(DI), Y7
-	VADDPS         Y2, Y0, Y8
-	VSUBPS         Y2, Y0, Y0
-	VADDPS         Y3, Y1, Y2
-	VSUBPS         Y3, Y1, Y1
-	VADDPS         Y6, Y4, Y3
-	VSUBPS         Y6, Y4, Y4
-	VADDPS         Y7, Y5, Y6
-	VSUBPS         Y7, Y5, Y5
-	VADDPS         Y3, Y8, Y7
-	VSUBPS         Y3, Y8, Y3
-	VADDPS         Y6, Y2, Y8
-	VSUBPS         Y6, Y2, Y2
-	VSUBPS         Y5, Y0, Y6
-	VADDPS         Y5, Y0, Y0
-	VADDPS         Y4, Y1, Y5
-	VSUBPS         Y4, Y1, Y1
-	VBROADCASTSS   16(SI), Y4
-	VBROADCASTSS   20(SI), Y9
-	VMULPS         ·laneTwists+256(SB), Y4, Y10
-	VMULPS         ·laneTwists+256(SB), Y9, Y11
-	VFNMADD231PS   ·laneTwists+320(SB), Y9, Y10
-	VFMADD231PS    ·laneTwists+320(SB), Y4, Y11
-	VMULPS         Y10, Y7, Y4
-	VMULPS         Y10, Y8, Y9
-	VFMADD231PS    Y11, Y8, Y4
-	VFNMADD231PS   Y11, Y7, Y9
-	VMOVUPS        Y4, 256(DI)
-	VMOVUPS        Y9, 320(DI)
-	VBROADCASTSS   48(SI), Y4
-	VBROADCASTSS   52(SI), Y7
-	VMULPS         ·laneTwists+768(SB), Y4, Y8
-	VMULPS         ·laneTwists+768(SB), Y7, Y9
-	VFNMADD231PS   ·laneTwists+832(SB), Y7, Y8
-	VFMADD231PS    ·laneTwists+832(SB), Y4, Y9
-	VMULPS         Y8, Y6, Y4
-	VMULPS         Y8, Y5, Y7
-	VFMADD231PS    Y9, Y5, Y4
-	VFNMADD231PS   Y9, Y6, Y7
-	VMOVUPS        Y4, 768(DI)
-	VMOVUPS        Y7, 832(DI)
-	VBROADCASTSS   80(SI), Y4
-	VBROADCASTSS   84(SI), Y5
-	VMULPS         ·laneTwists+1280(SB), Y4, Y6
-	VMULPS         ·laneTwists+1280(SB), Y5, Y7
-	VFNMADD231PS   ·laneTwists+1344(SB), Y5, Y6
-	VFMADD231PS    ·laneTwists+1344(SB), Y4, Y7
-	VMULPS         Y6, Y3, Y4
-	VMULPS         Y6, Y2, Y5
-	VFMADD231PS    Y7, Y2, Y4
-	VFNMADD231PS   Y7, Y3, Y5
-	VMOVUPS        Y4, 1280(DI)
-	VMOVUPS        Y5, 1344(DI)
-	VBROADCASTSS   112(SI), Y2
-	VBROADCASTSS   116(SI), Y3
-	VMULPS         ·laneTwists+1792(SB), Y2, Y4
-	VMULPS         ·laneTwists+1792(SB), Y3, Y5
-	VFNMADD231PS   ·laneTwists+1856(SB), Y3, Y4
-	VFMADD231PS    ·laneTwists+1856(SB), Y2, Y5
-	VMULPS         Y4, Y0, Y2
-	VMULPS         Y4, Y1, Y3
-	VFMADD231PS    Y5, Y1, Y2
-	VFNMADD231PS   Y5, Y0, Y3
-	VMOVUPS        Y2, 1792(DI)
-	VMOVUPS        Y3, 1856(DI)
-	PREFETCHT0     2432(CX)
-	VMOVUPS        384(DI), Y0
-	VMOVUPS        448(DI), Y1
-	PREFETCHT0     2944(CX)
-	VMOVUPS        896(DI), Y2
-	VMOVUPS        960(DI), Y3
-	PREFETCHT0     3456(CX)
-	VMOVUPS        1408(DI), Y4
-	VMOVUPS        1472(DI), Y5
-	PREFETCHT0     3968(CX)
-	VMOVUPS        1920(DI), Y6
-	VMOVUPS        1984(DI), Y7
-	VADDPS         Y2, Y0, Y8
-	VSUBPS         Y2, Y0, Y0
-	VADDPS         Y3, Y1, Y2
-	VSUBPS         Y3, Y1, Y1
-	VADDPS         Y6, Y4, Y3
-	VSUBPS         Y6, Y4, Y4
-	VADDPS         Y7, Y5, Y6
-	VSUBPS         Y7, Y5, Y5
-	VADDPS         Y3, Y8, Y7
-	VSUBPS         Y3, Y8, Y3
-	VADDPS         Y6, Y2, Y8
-	VSUBPS         Y6, Y2, Y2
-	VSUBPS         Y5, Y0, Y6
-	VADDPS         Y5, Y0, Y0
-	VADDPS         Y4, Y1, Y5
-	VSUBPS         Y4, Y1, Y1
-	VBROADCASTSS   24(SI), Y4
-	VBROADCASTSS   28(SI), Y9
-	VMULPS         ·laneTwists+384(SB), Y4, Y10
-	VMULPS         ·laneTwists+384(SB), Y9, Y11
-	VFNMADD231PS   ·laneTwists+448(SB), Y9, Y10
-	VFMADD231PS    ·laneTwists+448(SB), Y4, Y11
-	VMULPS         Y10, Y7, Y4
-	VMULPS         Y10, Y8, Y9
-	VFMADD231PS    Y11, Y8, Y4
-	VFNMADD231PS   Y11, Y7, Y9
-	VMOVUPS        Y4, 384(DI)
-	VMOVUPS        Y9, 448(DI)
-	VBROADCASTSS   56(SI), Y4
-	VBROADCASTSS   60(SI), Y7
-	VMULPS         ·laneTwists+896(SB), Y4, Y8
-	VMULPS         ·laneTwists+896(SB), Y7, Y9
-	VFNMADD231PS   ·laneTwists+960(SB), Y7, Y8
-	VFMADD231PS    ·laneTwists+960(SB), Y4, Y9
-	VMULPS         Y8, Y6, Y4
-	VMULPS         Y8, Y5, Y7
-	VFMADD231PS    Y9, Y5, Y4
-	VFNMADD231PS   Y9, Y6, Y7
-	VMOVUPS        Y4, 896(DI)
-	VMOVUPS        Y7, 960(DI)
-	VBROADCASTSS   88(SI), Y4
-	VBROADCASTSS   92(SI), Y5
-	VMULPS         ·laneTwists+1408(SB), Y4, Y6
-	VMULPS         ·laneTwists+1408(SB), Y5, Y7
-	VFNMADD231PS   ·laneTwists+1472(SB), Y5, Y6
-	VFMADD231PS    ·laneTwists+1472(SB), Y4, Y7
-	VMULPS         Y6, Y3, Y4
-	VMULPS         Y6, Y2, Y5
-	VFMADD231PS    Y7, Y2, Y4
-	VFNMADD231PS   Y7, Y3, Y5
-	VMOVUPS        Y4, 1408(DI)
-	VMOVUPS        Y5, 1472(DI)
-	VBROADCASTSS   120(SI), Y2
-	VBROADCASTSS   124(SI), Y3
-	VMULPS         ·laneTwists+1920(SB), Y2, Y4
-	VMULPS         ·laneTwists+1920(SB), Y3, Y5
-	VFNMADD231PS   ·laneTwists+1984(SB), Y3, Y4
-	VFMADD231PS    ·laneTwists+1984(SB), Y2, Y5
-	VMULPS         Y4, Y0, Y2
-	VMULPS         Y4, Y1, Y3
-	VFMADD231PS    Y5, Y1, Y2
-	VFNMADD231PS   Y5, Y0, Y3
-	VMOVUPS        Y2, 1920(DI)
-	VMOVUPS        Y3, 1984(DI)
-	PREFETCHT0     2112(CX)
-	VMOVUPS        32(DI), Y0
-	VMOVUPS        96(DI), Y1
-	PREFETCHT0     2624(CX)
-	VMOVUPS        544(DI), Y2
-	VMOVUPS        608(DI), Y3
-	PREFETCHT0     3136(CX)
-	VMOVUPS        1056(DI), Y4
-	VMOVUPS        1120(DI), Y5
-	PREFETCHT0     3648(CX)
-	VMOVUPS        1568(DI), Y6
-	VMOVUPS        1632(DI), Y7
-	VADDPS         Y2, Y0, Y8
-	VSUBPS         Y2, Y0, Y0
-	VADDPS         Y3, Y1, Y2
-	VSUBPS         Y3, Y1, Y1
-	VADDPS         Y6, Y4, Y3
-	VSUBPS         Y6, Y4, Y4
-	VADDPS         Y7, Y5, Y6
-	VSUBPS         Y7, Y5, Y5
-	VADDPS         Y3, Y8, Y7
-	VSUBPS         Y3, Y8, Y3
-	VADDPS         Y6, Y2, Y8
-	VSUBPS         Y6, Y2, Y2
-	VSUBPS         Y5, Y0, Y6
-	VADDPS         Y5, Y0, Y0
-	VADDPS         Y4, Y1, Y5
-	VSUBPS         Y4, Y1, Y1
-	VMOVUPS        Y7, 32(DI)
-	VMOVUPS        Y8, 96(DI)
-	VBROADCASTSS   32(SI), Y4
-	VBROADCASTSS   36(SI), Y7
-	VMULPS         ·laneTwists+544(SB), Y4, Y8
-	VMULPS         ·laneTwists+544(SB), Y7, Y9
-	VFNMADD231PS   ·laneTwists+608(SB), Y7, Y8
-	VFMADD231PS    ·laneTwists+608(SB), Y4, Y9
-	VMULPS         Y8, Y6, Y4
-	VMULPS         Y8, Y5, Y7
-	VFMADD231PS    Y9, Y5, Y4
-	VFNMADD231PS   Y9, Y6, Y7
-	VMOVUPS        Y4, 544(DI)
-	VMOVUPS        Y7, 608(DI)
-	VBROADCASTSS   64(SI), Y4
-	VBROADCASTSS   68(SI), Y5
-	VMULPS         ·laneTwists+1056(SB), Y4, Y6
-	VMULPS         ·laneTwists+1056(SB), Y5, Y7
-	VFNMADD231PS   ·laneTwists+1120(SB), Y5, Y6
-	VFMADD231PS    ·laneTwists+1120(SB), Y4, Y7
-	VMULPS         Y6, Y3, Y4
-	VMULPS         Y6, Y2, Y5
-	VFMADD231PS    Y7, Y2, Y4
-	VFNMADD231PS   Y7, Y3, Y5
-	VMOVUPS        Y4, 1056(DI)
-	VMOVUPS        Y5, 1120(DI)
-	VBROADCASTSS   96(SI), Y2
-	VBROADCASTSS   100(SI), Y3
-	VMULPS         ·laneTwists+1568(SB), Y2, Y4
-	VMULPS         ·laneTwists+1568(SB), Y3, Y5
-	VFNMADD231PS   ·laneTwists+1632(SB), Y3, Y4
-	VFMADD231PS    ·laneTwists+1632(SB), Y2, Y5
-	VMULPS         Y4, Y0, Y2
-	VMULPS         Y4, Y1, Y3
-	VFMADD231PS    Y5, Y1, Y2
-	VFNMADD231PS   Y5, Y0, Y3
-	VMOVUPS        Y2, 1568(DI)
-	VMOVUPS        Y3, 1632(DI)
-	PREFETCHT0     2240(CX)
-	VMOVUPS        160(DI), Y0
-	VMOVUPS        224(DI), Y1
-	PREFETCHT0     2752(CX)
-	VMOVUPS        672(DI), Y2
-	VMOVUPS        736(DI), Y3
-	PREFETCHT0     3264(CX)
-	VMOVUPS        1184(DI), Y4
-	VMOVUPS        1248(DI), Y5
-	PREFETCHT0     3776(CX)
-	VMOVUPS        1696(DI), Y6
-	VMOVUPS        1760(DI), Y7
-	VADDPS         Y2, Y0, Y8
-	VSUBPS         Y2, Y0, Y0
-	VADDPS         Y3, Y1, Y2
-	VSUBPS         Y3, Y1, Y1
-	VADDPS         Y6, Y4, Y3
-	VSUBPS         Y6, Y4, Y4
-	VADDPS         Y7, Y5, Y6
-	VSUBPS         Y7, Y5, Y5
-	VADDPS         Y3, Y8, Y7
-	VSUBPS         Y3, Y8, Y3
-	VADDPS         Y6, Y2, Y8
-	VSUBPS         Y6, Y2, Y2
-	VSUBPS         Y5, Y0, Y6
-	VADDPS         Y5, Y0, Y0
-	VADDPS         Y4, Y1, Y5
-	VSUBPS         Y4, Y1, Y1
-	VBROADCASTSS   8(SI), Y4
-	VBROADCASTSS   12(SI), Y9
-	VMULPS         ·laneTwists+160(SB), Y4, Y10
-	VMULPS         ·laneTwists+160(SB), Y9, Y11
-	VFNMADD231PS   ·laneTwists+224(SB), Y9, Y10
-	VFMADD231PS    ·laneTwists+224(SB), Y4, Y11
-	VMULPS         Y10, Y7, Y4
-	VMULPS         Y10, Y8, Y9
-	VFMADD231PS    Y11, Y8, Y4
-	VFNMADD231PS   Y11, Y7, Y9
-	VMOVUPS        Y4, 160(DI)
-	VMOVUPS        Y9, 224(DI)
-	VBROADCASTSS   40(SI), Y4
-	VBROADCASTSS   44(SI), Y7
-	VMULPS         ·laneTwists+672(SB), Y4, Y8
-	VMULPS         ·laneTwists+672(SB), Y7, Y9
-	VFNMADD231PS   ·laneTwists+736(SB), Y7, Y8
-	VFMADD231PS    ·laneTwists+736(SB), Y4, Y9
-	VMULPS         Y8, Y6, Y4
-	VMULPS         Y8, Y5, Y7
-	VFMADD231PS    Y9, Y5, Y4
-	VFNMADD231PS   Y9, Y6, Y7
-	VMOVUPS        Y4, 672(DI)
-	VMOVUPS        Y7, 736(DI)
-	VBROADCASTSS   72(SI), Y4
-	VBROADCASTSS   76(SI), Y5
-	VMULPS         ·laneTwists+1184(SB), Y4, Y6
-	VMULPS         ·laneTwists+1184(SB), Y5, Y7
-	VFNMADD231PS   ·laneTwists+1248(SB), Y5, Y6
-	VFMADD231PS    ·laneTwists+1248(SB), Y4, Y7
-	VMULPS         Y6, Y3, Y4
-	VMULPS         Y6, Y2, Y5
-	VFMADD231PS    Y7, Y2, Y4
-	VFNMADD231PS   Y7, Y3, Y5
-	VMOVUPS        Y4, 1184(DI)
-	VMOVUPS        Y5, 1248(DI)
-	VBROADCASTSS   104(SI), Y2
-	VBROADCASTSS   108(SI), Y3
-	VMULPS         ·laneTwists+1696(SB), Y2, Y4
-	VMULPS         ·laneTwists+1696(SB), Y3, Y5
-	VFNMADD231PS   ·laneTwists+1760(SB), Y3, Y4
-	VFMADD231PS    ·laneTwists+1760(SB), Y2, Y5
-	VMULPS         Y4, Y0, Y2
-	VMULPS         Y4, Y1, Y3
-	VFMADD231PS    Y5, Y1, Y2
-	VFNMADD231PS   Y5, Y0, Y3
-	VMOVUPS        Y2, 1696(DI)
-	VMOVUPS        Y3, 1760(DI)
-	PREFETCHT0     2368(CX)
-	VMOVUPS        288(DI), Y0
-	VMOVUPS        352(DI), Y1
-	PREFETCHT0     2880(CX)
-	VMOVUPS        800(DI), Y2
-	VMOVUPS        864(DI), Y3
-	PREFETCHT0     3392(CX)
-	VMOVUPS        1312(DI), Y4
-	VMOVUPS        1376(DI), Y5
-	PREFETCHT0     3904(CX)
-	VMOVUPS        1824(DI), Y6
-	VMOVUPS        1888(DI), Y7
-	VADDPS         Y2, Y0, Y8
-	VSUBPS         Y2, Y0, Y0
-	VADDPS         Y3, Y1, Y2
-	VSUBPS         Y3, Y1, Y1
-	VADDPS         Y6, Y4, Y3
-	VSUBPS         Y6, Y4, Y4
-	VADDPS         Y7, Y5, Y6
-	VSUBPS         Y7, Y5, Y5
-	VADDPS         Y3, Y8, Y7
-	VSUBPS         Y3, Y8, Y3
-	VADDPS         Y6, Y2, Y8
-	VSUBPS         Y6, Y2, Y2
-	VSUBPS         Y5, Y0, Y6
-	VADDPS         Y5, Y0, Y0
-	VADDPS         Y4, Y1, Y5
-	VSUBPS         Y4, Y1, Y1
-	VBROADCASTSS   16(SI), Y4
-	VBROADCASTSS   20(SI), Y9
-	VMULPS         ·laneTwists+288(SB), Y4, Y10
-	VMULPS         ·laneTwists+288(SB), Y9, Y11
-	VFNMADD231PS   ·laneTwists+352(SB), Y9, Y10
-	VFMADD231PS    ·laneTwists+352(SB), Y4, Y11
-	VMULPS         Y10, Y7, Y4
-	VMULPS         Y10, Y8, Y9
-	VFMADD231PS    Y11, Y8, Y4
-	VFNMADD231PS   Y11, Y7, Y9
-	VMOVUPS        Y4, 288(DI)
-	VMOVUPS        Y9, 352(DI)
-	VBROADCASTSS   48(SI), Y4
-	VBROADCASTSS   52(SI), Y7
-	VMULPS         ·laneTwists+800(SB), Y4, Y8
-	VMULPS         ·laneTwists+800(SB), Y7, Y9
-	VFNMADD231PS   ·laneTwists+864(SB), Y7, Y8
-	VFMADD231PS    ·laneTwists+864(SB), Y4, Y9
-	VMULPS         Y8, Y6, Y4
-	VMULPS         Y8, Y5, Y7
-	VFMADD231PS    Y9, Y5, Y4
-	VFNMADD231PS   Y9, Y6, Y7
-	VMOVUPS        Y4, 800(DI)
-	VMOVUPS        Y7, 864(DI)
-	VBROADCASTSS   80(SI), Y4
-	VBROADCASTSS   84(SI), Y5
-	VMULPS         ·laneTwists+1312(SB), Y4, Y6
-	VMULPS         ·laneTwists+1312(SB), Y5, Y7
-	VFNMADD231PS   ·laneTwists+1376(SB), Y5, Y6
-	VFMADD231PS    ·laneTwists+1376(SB), Y4, Y7
-	VMULPS         Y6, Y3, Y4
-	VMULPS         Y6, Y2, Y5
-	VFMADD231PS    Y7, Y2, Y4
-	VFNMADD231PS   Y7, Y3, Y5
-	VMOVUPS        Y4, 1312(DI)
-	VMOVUPS        Y5, 1376(DI)
-	VBROADCASTSS   112(SI), Y2
-	VBROADCASTSS   116(SI), Y3
-	VMULPS         ·laneTwists+1824(SB), Y2, Y4
-	VMULPS         ·laneTwists+1824(SB), Y3, Y5
-	VFNMADD231PS   ·laneTwists+1888(SB), Y3, Y4
-	VFMADD231PS    ·laneTwists+1888(SB), Y2, Y5
-	VMULPS         Y4, Y0, Y2
-	VMULPS         Y4, Y1, Y3
-	VFMADD231PS    Y5, Y1, Y2
-	VFNMADD231PS   Y5, Y0, Y3
-	VMOVUPS        Y2, 1824(DI)
-	VMOVUPS        Y3, 1888(DI)
-	PREFETCHT0     2496(CX)
-	VMOVUPS        416(DI), Y0
-	VMOVUPS        480(DI), Y1
-	PREFETCHT0     3008(CX)
-	VMOVUPS        928(DI), Y2
-	VMOVUPS        992(DI), Y3
-	PREFETCHT0     3520(CX)
-	VMOVUPS        1440(DI), Y4
-	VMOVUPS        1504(DI), Y5
-	PREFETCHT0     4032(CX)
-	VMOVUPS        1952(DI), Y6
-	VMOVUPS        2016(DI), Y7
-	VADDPS         Y2, Y0, Y8
-	VSUBPS         Y2, Y0, Y0
-	VADDPS         Y3, Y1, Y2
-	VSUBPS         Y3, Y1, Y1
-	VADDPS         Y6, Y4, Y3
-	VSUBPS         Y6, Y4, Y4
-	VADDPS         Y7, Y5, Y6
-	VSUBPS         Y7, Y5, Y5
-	VADDPS         Y3, Y8, Y7
-	VSUBPS         Y3, Y8, Y3
-	VADDPS         Y6, Y2, Y8
-	VSUBPS         Y6, Y2, Y2
-	VSUBPS         Y5, Y0, Y6
-	VADDPS         Y5, Y0, Y0
-	VADDPS         Y4, Y1, Y5
-	VSUBPS         Y4, Y1, Y1
-	VBROADCASTSS   24(SI), Y4
-	VBROADCASTSS   28(SI), Y9
-	VMULPS         ·laneTwists+416(SB), Y4, Y10
-	VMULPS         ·laneTwists+416(SB), Y9, Y11
-	VFNMADD231PS   ·laneTwists+480(SB), Y9, Y10
-	VFMADD231PS    ·laneTwists+480(SB), Y4, Y11
-	VMULPS         Y10, Y7, Y4
-	VMULPS         Y10, Y8, Y9
-	VFMADD231PS    Y11, Y8, Y4
-	VFNMADD231PS   Y11, Y7, Y9
-	VMOVUPS        Y4, 416(DI)
-	VMOVUPS        Y9, 480(DI)
-	VBROADCASTSS   56(SI), Y4
-	VBROADCASTSS   60(SI), Y7
-	VMULPS         ·laneTwists+928(SB), Y4, Y8
-	VMULPS         ·laneTwists+928(SB), Y7, Y9
-	VFNMADD231PS   ·laneTwists+992(SB), Y7, Y8
-	VFMADD231PS    ·laneTwists+992(SB), Y4, Y9
-	VMULPS         Y8, Y6, Y4
-	VMULPS         Y8, Y5, Y7
-	VFMADD231PS    Y9, Y5, Y4
-	VFNMADD231PS   Y9, Y6, Y7
-	VMOVUPS        Y4, 928(DI)
-	VMOVUPS        Y7, 992(DI)
-	VBROADCASTSS   88(SI), Y4
-	VBROADCASTSS   92(SI), Y5
-	VMULPS         ·laneTwists+1440(SB), Y4, Y6
-	VMULPS         ·laneTwists+1440(SB), Y5, Y7
-	VFNMADD231PS   ·laneTwists+1504(SB), Y5, Y6
-	VFMADD231PS    ·laneTwists+1504(SB), Y4, Y7
-	VMULPS         Y6, Y3, Y4
-	VMULPS         Y6, Y2, Y5
-	VFMADD231PS    Y7, Y2, Y4
-	VFNMADD231PS   Y7, Y3, Y5
-	VMOVUPS        Y4, 1440(DI)
-	VMOVUPS        Y5, 1504(DI)
-	VBROADCASTSS   120(SI), Y2
-	VBROADCASTSS   124(SI), Y3
-	VMULPS         ·laneTwists+1952(SB), Y2, Y4
-	VMULPS         ·laneTwists+1952(SB), Y3, Y5
-	VFNMADD231PS   ·laneTwists+2016(SB), Y3, Y4
-	VFMADD231PS    ·laneTwists+2016(SB), Y2, Y5
-	VMULPS         Y4, Y0, Y2
-	VMULPS         Y4, Y1, Y3
-	VFMADD231PS    Y5, Y1, Y2
-	VFNMADD231PS   Y5, Y0, Y3
-	VMOVUPS        Y2, 1952(DI)
-	VMOVUPS        Y3, 2016(DI)
+	VMOVUPS      (CX), Y0
+	VMOVUPS      64(CX), Y1
+	VMOVUPS      (DX), Y2
+	VMOVUPS      64(DX), Y3
+	VMULPS       Y2, Y0, Y4
+	VMULPS       Y2, Y1, Y2
+	VFNMADD231PS Y3, Y1, Y4
+	VFMADD231PS  Y3, Y0, Y2
+	VMOVUPS      Y4, (CX)
+	VMOVUPS      Y2, 64(CX)
+	VMOVUPS      128(CX), Y0
+	VMOVUPS      192(CX), Y1
+	VMOVUPS      128(DX), Y3
+	VMOVUPS      192(DX), Y5
+	VMULPS       Y3, Y0, Y6
+	VMULPS       Y3, Y1, Y3
+	VFNMADD231PS Y5, Y1, Y6
+	VFMADD231PS  Y5, Y0, Y3
+	VMOVUPS      Y6, 128(CX)
+	VMOVUPS      Y3, 192(CX)
+	VMOVUPS      256(CX), Y0
+	VMOVUPS      320(CX), Y1
+	VMOVUPS      256(DX), Y5
+	VMOVUPS      320(DX), Y7
+	VMULPS       Y5, Y0, Y8
+	VMULPS       Y5, Y1, Y5
+	VFNMADD231PS Y7, Y1, Y8
+	VFMADD231PS  Y7, Y0, Y5
+	VMOVUPS      Y8, 256(CX)
+	VMOVUPS      Y5, 320(CX)
+	VMOVUPS      384(CX), Y0
+	VMOVUPS      448(CX), Y1
+	VMOVUPS      384(DX), Y7
+	VMOVUPS      448(DX), Y9
+	VMULPS       Y7, Y0, Y10
+	VMULPS       Y7, Y1, Y7
+	VFNMADD231PS Y9, Y1, Y10
+	VFMADD231PS  Y9, Y0, Y7
+	VMOVUPS      Y10, 384(CX)
+	VMOVUPS      Y7, 448(CX)
+	VADDPS       Y6, Y4, Y0
+	VSUBPS       Y6, Y4, Y1
+	VADDPS       Y3, Y2, Y4
+	VSUBPS       Y3, Y2, Y2
+	VADDPS       Y10, Y8, Y3
+	VSUBPS       Y10, Y8, Y6
+	VADDPS       Y7, Y5, Y8
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y0, Y7
+	VSUBPS       Y3, Y0, Y0
+	VADDPS       Y8, Y4, Y3
+	VSUBPS       Y8, Y4, Y4
+	VSUBPS       Y5, Y1, Y8
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y5
+	VSUBPS       Y6, Y2, Y2
+	VMOVUPS      Y7, (DI)
+	VMOVUPS      Y3, 64(DI)
+	VMOVUPS      Y8, 128(DI)
+	VMOVUPS      Y5, 192(DI)
+	VMOVUPS      Y0, 256(DI)
+	VMOVUPS      Y4, 320(DI)
+	VMOVUPS      Y1, 384(DI)
+	VMOVUPS      Y2, 448(DI)
+	JMP          hop115
+
+	// Deliberately a jump to here.
+hop115:
+	VMOVUPS      512(CX), Y0
+	VMOVUPS      576(CX), Y1
+	VMOVUPS      512(DX), Y2
+	VMOVUPS      576(DX), Y3
+	VMULPS       Y2, Y0, Y4
+	VMULPS       Y2, Y1, Y2
+	VFNMADD231PS Y3, Y1, Y4
+	VFMADD231PS  Y3, Y0, Y2
+	VMOVUPS      Y4, 512(CX)
+	VMOVUPS      Y2, 576(CX)
+	VMOVUPS      640(CX), Y0
+	VMOVUPS      704(CX), Y1
+	VMOVUPS      640(DX), Y3
+	VMOVUPS      704(DX), Y5
+	VMULPS       Y3, Y0, Y6
+	VMULPS       Y3, Y1, Y3
+	VFNMADD231PS Y5, Y1, Y6
+	VFMADD231PS  Y5, Y0, Y3
+	VMOVUPS      Y6, 640(CX)
+	VMOVUPS      Y3, 704(CX)
+	VMOVUPS      768(CX), Y0
+	VMOVUPS      832(CX), Y1
+	VMOVUPS      768(DX), Y5
+	VMOVUPS      832(DX), Y7
+	VMULPS       Y5, Y0, Y8
+	VMULPS       Y5, Y1, Y5
+	VFNMADD231PS Y7, Y1, Y8
+	VFMADD231PS  Y7, Y0, Y5
+	VMOVUPS      Y8, 768(CX)
+	VMOVUPS      Y5, 832(CX)
+	VMOVUPS      896(CX), Y0
+	VMOVUPS      960(CX), Y1
+	VMOVUPS      896(DX), Y7
+	VMOVUPS      960(DX), Y9
+	VMULPS       Y7, Y0, Y10
+	VMULPS       Y7, Y1, Y7
+	VFNMADD231PS Y9, Y1, Y10
+	VFMADD231PS  Y9, Y0, Y7
+	VMOVUPS      Y10, 896(CX)
+	VMOVUPS      Y7, 960(CX)
+	VADDPS       Y6, Y4, Y0
+	VSUBPS       Y6, Y4, Y1
+	VADDPS       Y3, Y2, Y4
+	VSUBPS       Y3, Y2, Y2
+	VADDPS       Y10, Y8, Y3
+	VSUBPS       Y10, Y8, Y6
+	VADDPS       Y7, Y5, Y8
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y0, Y7
+	VSUBPS       Y3, Y0, Y0
+	VADDPS       Y8, Y4, Y3
+	VSUBPS       Y8, Y4, Y4
+	VSUBPS       Y5, Y1, Y8
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y5
+	VSUBPS       Y6, Y2, Y2
+	VBROADCASTSS ·firstTwiddles+24(SB), Y6
+	VBROADCASTSS ·firstTwiddles+28(SB), Y9
+	VMULPS       Y6, Y8, Y10
+	VMULPS       Y6, Y5, Y6
+	VFMADD231PS  Y9, Y5, Y10
+	VFNMADD231PS Y9, Y8, Y6
+	VBROADCASTSS ·firstTwiddles+32(SB), Y5
+	VBROADCASTSS ·firstTwiddles+36(SB), Y8
+	VMULPS       Y5, Y0, Y9
+	VMULPS       Y5, Y4, Y5
+	VFMADD231PS  Y8, Y4, Y9
+	VFNMADD231PS Y8, Y0, Y5
+	VBROADCASTSS ·firstTwiddles+40(SB), Y0
+	VBROADCASTSS ·firstTwiddles+44(SB), Y4
+	VMULPS       Y0, Y1, Y8
+	VMULPS       Y0, Y2, Y0
+	VFMADD231PS  Y4, Y2, Y8
+	VFNMADD231PS Y4, Y1, Y0
+	VMOVUPS      Y7, 512(DI)
+	VMOVUPS      Y3, 576(DI)
+	VMOVUPS      Y10, 640(DI)
+	VMOVUPS      Y6, 704(DI)
+	VMOVUPS      Y9, 768(DI)
+	VMOVUPS      Y5, 832(DI)
+	VMOVUPS      Y8, 896(DI)
+	VMOVUPS      Y0, 960(DI)
+	JMP          hop116
+
+	// Deliberately a jump to here.
+hop116:
+	VMOVUPS      1024(CX), Y0
+	VMOVUPS      1088(CX), Y1
+	VMOVUPS      1024(DX), Y2
+	VMOVUPS      1088(DX), Y3
+	VMULPS       Y2, Y0, Y4
+	VMULPS       Y2, Y1, Y2
+	VFNMADD231PS Y3, Y1, Y4
+	VFMADD231PS  Y3, Y0, Y2
+	VMOVUPS      Y4, 1024(CX)
+	VMOVUPS      Y2, 1088(CX)
+	VMOVUPS      1152(CX), Y0
+	VMOVUPS      1216(CX), Y1
+	VMOVUPS      1152(DX), Y3
+	VMOVUPS      1216(DX), Y5
+	VMULPS       Y3, Y0, Y6
+	VMULPS       Y3, Y1, Y3
+	VFNMADD231PS Y5, Y1, Y6
+	VFMADD231PS  Y5, Y0, Y3
+	VMOVUPS      Y6, 1152(CX)
+	VMOVUPS      Y3, 1216(CX)
+	VMOVUPS      1280(CX), Y0
+	VMOVUPS      1344(CX), Y1
+	VMOVUPS      1280(DX), Y5
+	VMOVUPS      1344(DX), Y7
+	VMULPS       Y5, Y0, Y8
+	VMULPS       Y5, Y1, Y5
+	VFNMADD231PS Y7, Y1, Y8
+	VFMADD231PS  Y7, Y0, Y5
+	VMOVUPS      Y8, 1280(CX)
+	VMOVUPS      Y5, 1344(CX)
+	VMOVUPS      1408(CX), Y0
+	VMOVUPS      1472(CX), Y1
+	VMOVUPS      1408(DX), Y7
+	VMOVUPS      1472(DX), Y9
+	VMULPS       Y7, Y0, Y10
+	VMULPS       Y7, Y1, Y7
+	VFNMADD231PS Y9, Y1, Y10
+	VFMADD231PS  Y9, Y0, Y7
+	VMOVUPS      Y10, 1408(CX)
+	VMOVUPS      Y7, 1472(CX)
+	VADDPS       Y6, Y4, Y0
+	VSUBPS       Y6, Y4, Y1
+	VADDPS       Y3, Y2, Y4
+	VSUBPS       Y3, Y2, Y2
+	VADDPS       Y10, Y8, Y3
+	VSUBPS       Y10, Y8, Y6
+	VADDPS       Y7, Y5, Y8
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y0, Y7
+	VSUBPS       Y3, Y0, Y0
+	VADDPS       Y8, Y4, Y3
+	VSUBPS       Y8, Y4, Y4
+	VSUBPS       Y5, Y1, Y8
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y5
+	VSUBPS       Y6, Y2, Y2
+	VBROADCASTSS ·firstTwiddles+48(SB), Y6
+	VBROADCASTSS ·firstTwiddles+52(SB), Y9
+	VMULPS       Y6, Y8, Y10
+	VMULPS       Y6, Y5, Y6
+	VFMADD231PS  Y9, Y5, Y10
+	VFNMADD231PS Y9, Y8, Y6
+	VBROADCASTSS ·firstTwiddles+56(SB), Y5
+	VBROADCASTSS ·firstTwiddles+60(SB), Y8
+	VMULPS       Y5, Y0, Y9
+	VMULPS       Y5, Y4, Y5
+	VFMADD231PS  Y8, Y4, Y9
+	VFNMADD231PS Y8, Y0, Y5
+	VBROADCASTSS ·firstTwiddles+64(SB), Y0
+	VBROADCASTSS ·firstTwiddles+68(SB), Y4
+	VMULPS       Y0, Y1, Y8
+	VMULPS       Y0, Y2, Y0
+	VFMADD231PS  Y4, Y2, Y8
+	VFNMADD231PS Y4, Y1, Y0
+	VMOVUPS      Y7, 1024(DI)
+	VMOVUPS      Y3, 1088(DI)
+	VMOVUPS      Y10, 1152(DI)
+	VMOVUPS      Y6, 1216(DI)
+	VMOVUPS      Y9, 1280(DI)
+	VMOVUPS      Y5, 1344(DI)
+	VMOVUPS      Y8, 1408(DI)
+	VMOVUPS      Y0, 1472(DI)
+	JMP          hop117
+
+	// Deliberately a jump to here.
+hop117:
+	VMOVUPS      1536(CX), Y0
+	VMOVUPS      1600(CX), Y1
+	VMOVUPS      1536(DX), Y2
+	VMOVUPS      1600(DX), Y3
+	VMULPS       Y2, Y0, Y4
+	VMULPS       Y2, Y1, Y2
+	VFNMADD231PS Y3, Y1, Y4
+	VFMADD231PS  Y3, Y0, Y2
+	VMOVUPS      Y4, 1536(CX)
+	VMOVUPS      Y2, 1600(CX)
+	VMOVUPS      1664(CX), Y0
+	VMOVUPS      1728(CX), Y1
+	VMOVUPS      1664(DX), Y3
+	VMOVUPS      1728(DX), Y5
+	VMULPS       Y3, Y0, Y6
+	VMULPS       Y3, Y1, Y3
+	VFNMADD231PS Y5, Y1, Y6
+	VFMADD231PS  Y5, Y0, Y3
+	VMOVUPS      Y6, 1664(CX)
+	VMOVUPS      Y3, 1728(CX)
+	VMOVUPS      1792(CX), Y0
+	VMOVUPS      1856(CX), Y1
+	VMOVUPS      1792(DX), Y5
+	VMOVUPS      1856(DX), Y7
+	VMULPS       Y5, Y0, Y8
+	VMULPS       Y5, Y1, Y5
+	VFNMADD231PS Y7, Y1, Y8
+	VFMADD231PS  Y7, Y0, Y5
+	VMOVUPS      Y8, 1792(CX)
+	VMOVUPS      Y5, 1856(CX)
+	VMOVUPS      1920(CX), Y0
+	VMOVUPS      1984(CX), Y1
+	VMOVUPS      1920(DX), Y7
+	VMOVUPS      1984(DX), Y9
+	VMULPS       Y7, Y0, Y10
+	VMULPS       Y7, Y1, Y7
+	VFNMADD231PS Y9, Y1, Y10
+	VFMADD231PS  Y9, Y0, Y7
+	VMOVUPS      Y10, 1920(CX)
+	VMOVUPS      Y7, 1984(CX)
+	VADDPS       Y6, Y4, Y0
+	VSUBPS       Y6, Y4, Y1
+	VADDPS       Y3, Y2, Y4
+	VSUBPS       Y3, Y2, Y2
+	VADDPS       Y10, Y8, Y3
+	VSUBPS       Y10, Y8, Y6
+	VADDPS       Y7, Y5, Y8
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y0, Y7
+	VSUBPS       Y3, Y0, Y0
+	VADDPS       Y8, Y4, Y3
+	VSUBPS       Y8, Y4, Y4
+	VSUBPS       Y5, Y1, Y8
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y5
+	VSUBPS       Y6, Y2, Y2
+	VBROADCASTSS ·firstTwiddles+72(SB), Y6
+	VBROADCASTSS ·firstTwiddles+76(SB), Y9
+	VMULPS       Y6, Y8, Y10
+	VMULPS       Y6, Y5, Y6
+	VFMADD231PS  Y9, Y5, Y10
+	VFNMADD231PS Y9, Y8, Y6
+	VBROADCASTSS ·firstTwiddles+80(SB), Y5
+	VBROADCASTSS ·firstTwiddles+84(SB), Y8
+	VMULPS       Y5, Y0, Y9
+	VMULPS       Y5, Y4, Y5
+	VFMADD231PS  Y8, Y4, Y9
+	VFNMADD231PS Y8, Y0, Y5
+	VBROADCASTSS ·firstTwiddles+88(SB), Y0
+	VBROADCASTSS ·firstTwiddles+92(SB), Y4
+	VMULPS       Y0, Y1, Y8
+	VMULPS       Y0, Y2, Y0
+	VFMADD231PS  Y4, Y2, Y8
+	VFNMADD231PS Y4, Y1, Y0
+	VMOVUPS      Y7, 1536(DI)
+	VMOVUPS      Y3, 1600(DI)
+	VMOVUPS      Y10, 1664(DI)
+	VMOVUPS      Y6, 1728(DI)
+	VMOVUPS      Y9, 1792(DI)
+	VMOVUPS      Y5, 1856(DI)
+	VMOVUPS      Y8, 1920(DI)
+	VMOVUPS      Y0, 1984(DI)
+	JMP          hop118
+
+	// Deliberately a jump to here.
+hop118:
+	VMOVUPS      32(CX), Y0
+	VMOVUPS      96(CX), Y1
+	VMOVUPS      32(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMULPS       Y2, Y0, Y4
+	VMULPS       Y2, Y1, Y2
+	VFNMADD231PS Y3, Y1, Y4
+	VFMADD231PS  Y3, Y0, Y2
+	VMOVUPS      Y4, 32(CX)
+	VMOVUPS      Y2, 96(CX)
+	VMOVUPS      160(CX), Y0
+	VMOVUPS      224(CX), Y1
+	VMOVUPS      160(DX), Y3
+	VMOVUPS      224(DX), Y5
+	VMULPS       Y3, Y0, Y6
+	VMULPS       Y3, Y1, Y3
+	VFNMADD231PS Y5, Y1, Y6
+	VFMADD231PS  Y5, Y0, Y3
+	VMOVUPS      Y6, 160(CX)
+	VMOVUPS      Y3, 224(CX)
+	VMOVUPS      288(CX), Y0
+	VMOVUPS      352(CX), Y1
+	VMOVUPS      288(DX), Y5
+	VMOVUPS      352(DX), Y7
+	VMULPS       Y5, Y0, Y8
+	VMULPS       Y5, Y1, Y5
+	VFNMADD231PS Y7, Y1, Y8
+	VFMADD231PS  Y7, Y0, Y5
+	VMOVUPS      Y8, 288(CX)
+	VMOVUPS      Y5, 352(CX)
+	VMOVUPS      416(CX), Y0
+	VMOVUPS      480(CX), Y1
+	VMOVUPS      416(DX), Y7
+	VMOVUPS      480(DX), Y9
+	VMULPS       Y7, Y0, Y10
+	VMULPS       Y7, Y1, Y7
+	VFNMADD231PS Y9, Y1, Y10
+	VFMADD231PS  Y9, Y0, Y7
+	VMOVUPS      Y10, 416(CX)
+	VMOVUPS      Y7, 480(CX)
+	VADDPS       Y6, Y4, Y0
+	VSUBPS       Y6, Y4, Y1
+	VADDPS       Y3, Y2, Y4
+	VSUBPS       Y3, Y2, Y2
+	VADDPS       Y10, Y8, Y3
+	VSUBPS       Y10, Y8, Y6
+	VADDPS       Y7, Y5, Y8
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y0, Y7
+	VSUBPS       Y3, Y0, Y0
+	VADDPS       Y8, Y4, Y3
+	VSUBPS       Y8, Y4, Y4
+	VSUBPS       Y5, Y1, Y8
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y5
+	VSUBPS       Y6, Y2, Y2
+	VMOVUPS      Y7, 32(DI)
+	VMOVUPS      Y3, 96(DI)
+	VMOVUPS      Y8, 160(DI)
+	VMOVUPS      Y5, 224(DI)
+	VMOVUPS      Y0, 288(DI)
+	VMOVUPS      Y4, 352(DI)
+	VMOVUPS      Y1, 416(DI)
+	VMOVUPS      Y2, 480(DI)
+	JMP          hop119
+
+	// Deliberately a jump to here.
+hop119:
+	VMOVUPS      544(CX), Y0
+	VMOVUPS      608(CX), Y1
+	VMOVUPS      544(DX), Y2
+	VMOVUPS      608(DX), Y3
+	VMULPS       Y2, Y0, Y4
+	VMULPS       Y2, Y1, Y2
+	VFNMADD231PS Y3, Y1, Y4
+	VFMADD231PS  Y3, Y0, Y2
+	VMOVUPS      Y4, 544(CX)
+	VMOVUPS      Y2, 608(CX)
+	VMOVUPS      672(CX), Y0
+	VMOVUPS      736(CX), Y1
+	VMOVUPS      672(DX), Y3
+	VMOVUPS      736(DX), Y5
+	VMULPS       Y3, Y0, Y6
+	VMULPS       Y3, Y1, Y3
+	VFNMADD231PS Y5, Y1, Y6
+	VFMADD231PS  Y5, Y0, Y3
+	VMOVUPS      Y6, 672(CX)
+	VMOVUPS      Y3, 736(CX)
+	VMOVUPS      800(CX), Y0
+	VMOVUPS      864(CX), Y1
+	VMOVUPS      800(DX), Y5
+	VMOVUPS      864(DX), Y7
+	VMULPS       Y5, Y0, Y8
+	VMULPS       Y5, Y1, Y5
+	VFNMADD231PS Y7, Y1, Y8
+	VFMADD231PS  Y7, Y0, Y5
+	VMOVUPS      Y8, 800(CX)
+	VMOVUPS      Y5, 864(CX)
+	VMOVUPS      928(CX), Y0
+	VMOVUPS      992(CX), Y1
+	VMOVUPS      928(DX), Y7
+	VMOVUPS      992(DX), Y9
+	VMULPS       Y7, Y0, Y10
+	VMULPS       Y7, Y1, Y7
+	VFNMADD231PS Y9, Y1, Y10
+	VFMADD231PS  Y9, Y0, Y7
+	VMOVUPS      Y10, 928(CX)
+	VMOVUPS      Y7, 992(CX)
+	VADDPS       Y6, Y4, Y0
+	VSUBPS       Y6, Y4, Y1
+	VADDPS       Y3, Y2, Y4
+	VSUBPS       Y3, Y2, Y2
+	VADDPS       Y10, Y8, Y3
+	VSUBPS       Y10, Y8, Y6
+	VADDPS       Y7, Y5, Y8
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y0, Y7
+	VSUBPS       Y3, Y0, Y0
+	VADDPS       Y8, Y4, Y3
+	VSUBPS       Y8, Y4, Y4
+	VSUBPS       Y5, Y1, Y8
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y5
+	VSUBPS       Y6, Y2, Y2
+	VBROADCASTSS ·firstTwiddles+24(SB), Y6
+	VBROADCASTSS ·firstTwiddles+28(SB), Y9
+	VMULPS       Y6, Y8, Y10
+	VMULPS       Y6, Y5, Y6
+	VFMADD231PS  Y9, Y5, Y10
+	VFNMADD231PS Y9, Y8, Y6
+	VBROADCASTSS ·firstTwiddles+32(SB), Y5
+	VBROADCASTSS ·firstTwiddles+36(SB), Y8
+	VMULPS       Y5, Y0, Y9
+	VMULPS       Y5, Y4, Y5
+	VFMADD231PS  Y8, Y4, Y9
+	VFNMADD231PS Y8, Y0, Y5
+	VBROADCASTSS ·firstTwiddles+40(SB), Y0
+	VBROADCASTSS ·firstTwiddles+44(SB), Y4
+	VMULPS       Y0, Y1, Y8
+	VMULPS       Y0, Y2, Y0
+	VFMADD231PS  Y4, Y2, Y8
+	VFNMADD231PS Y4, Y1, Y0
+	VMOVUPS      Y7, 544(DI)
+	VMOVUPS      Y3, 608(DI)
+	VMOVUPS      Y10, 672(DI)
+	VMOVUPS      Y6, 736(DI)
+	VMOVUPS      Y9, 800(DI)
+	VMOVUPS      Y5, 864(DI)
+	VMOVUPS      Y8, 928(DI)
+	VMOVUPS      Y0, 992(DI)
+	JMP          hop120
+
+	// Deliberately a jump to here.
+hop120:
+	VMOVUPS      1056(CX), Y0
+	VMOVUPS      1120(CX), Y1
+	VMOVUPS      1056(DX), Y2
+	VMOVUPS      1120(DX), Y3
+	VMULPS       Y2, Y0, Y4
+	VMULPS       Y2, Y1, Y2
+	VFNMADD231PS Y3, Y1, Y4
+	VFMADD231PS  Y3, Y0, Y2
+	VMOVUPS      Y4, 1056(CX)
+	VMOVUPS      Y2, 1120(CX)
+	VMOVUPS      1184(CX), Y0
+	VMOVUPS      1248(CX), Y1
+	VMOVUPS      1184(DX), Y3
+	VMOVUPS      1248(DX), Y5
+	VMULPS       Y3, Y0, Y6
+	VMULPS       Y3, Y1, Y3
+	VFNMADD231PS Y5, Y1, Y6
+	VFMADD231PS  Y5, Y0, Y3
+	VMOVUPS      Y6, 1184(CX)
+	VMOVUPS      Y3, 1248(CX)
+	VMOVUPS      1312(CX), Y0
+	VMOVUPS      1376(CX), Y1
+	VMOVUPS      1312(DX), Y5
+	VMOVUPS      1376(DX), Y7
+	VMULPS       Y5, Y0, Y8
+	VMULPS       Y5, Y1, Y5
+	VFNMADD231PS Y7, Y1, Y8
+	VFMADD231PS  Y7, Y0, Y5
+	VMOVUPS      Y8, 1312(CX)
+	VMOVUPS      Y5, 1376(CX)
+	VMOVUPS      1440(CX), Y0
+	VMOVUPS      1504(CX), Y1
+	VMOVUPS      1440(DX), Y7
+	VMOVUPS      1504(DX), Y9
+	VMULPS       Y7, Y0, Y10
+	VMULPS       Y7, Y1, Y7
+	VFNMADD231PS Y9, Y1, Y10
+	VFMADD231PS  Y9, Y0, Y7
+	VMOVUPS      Y10, 1440(CX)
+	VMOVUPS      Y7, 1504(CX)
+	VADDPS       Y6, Y4, Y0
+	VSUBPS       Y6, Y4, Y1
+	VADDPS       Y3, Y2, Y4
+	VSUBPS       Y3, Y2, Y2
+	VADDPS       Y10, Y8, Y3
+	VSUBPS       Y10, Y8, Y6
+	VADDPS       Y7, Y5, Y8
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y0, Y7
+	VSUBPS       Y3, Y0, Y0
+	VADDPS       Y8, Y4, Y3
+	VSUBPS       Y8, Y4, Y4
+	VSUBPS       Y5, Y1, Y8
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y5
+	VSUBPS       Y6, Y2, Y2
+	VBROADCASTSS ·firstTwiddles+48(SB), Y6
+	VBROADCASTSS ·firstTwiddles+52(SB), Y9
+	VMULPS       Y6, Y8, Y10
+	VMULPS       Y6, Y5, Y6
+	VFMADD231PS  Y9, Y5, Y10
+	VFNMADD231PS Y9, Y8, Y6
+	VBROADCASTSS ·firstTwiddles+56(SB), Y5
+	VBROADCASTSS ·firstTwiddles+60(SB), Y8
+	VMULPS       Y5, Y0, Y9
+	VMULPS       Y5, Y4, Y5
+	VFMADD231PS  Y8, Y4, Y9
+	VFNMADD231PS Y8, Y0, Y5
+	VBROADCASTSS ·firstTwiddles+64(SB), Y0
+	VBROADCASTSS ·firstTwiddles+68(SB), Y4
+	VMULPS       Y0, Y1, Y8
+	VMULPS       Y0, Y2, Y0
+	VFMADD231PS  Y4, Y2, Y8
+	VFNMADD231PS Y4, Y1, Y0
+	VMOVUPS      Y7, 1056(DI)
+	VMOVUPS      Y3, 1120(DI)
+	VMOVUPS      Y10, 1184(DI)
+	VMOVUPS      Y6, 1248(DI)
+	VMOVUPS      Y9, 1312(DI)
+	VMOVUPS      Y5, 1376(DI)
+	VMOVUPS      Y8, 1440(DI)
+	VMOVUPS      Y0, 1504(DI)
+	JMP          hop121
+
+	// Deliberately a jump to here.
+hop121:
+	VMOVUPS      1568(CX), Y0
+	VMOVUPS      1632(CX), Y1
+	VMOVUPS      1568(DX), Y2
+	VMOVUPS      1632(DX), Y3
+	VMULPS       Y2, Y0, Y4
+	VMULPS       Y2, Y1, Y2
+	VFNMADD231PS Y3, Y1, Y4
+	VFMADD231PS  Y3, Y0, Y2
+	VMOVUPS      Y4, 1568(CX)
+	VMOVUPS      Y2, 1632(CX)
+	VMOVUPS      1696(CX), Y0
+	VMOVUPS      1760(CX), Y1
+	VMOVUPS      1696(DX), Y3
+	VMOVUPS      1760(DX), Y5
+	VMULPS       Y3, Y0, Y6
+	VMULPS       Y3, Y1, Y3
+	VFNMADD231PS Y5, Y1, Y6
+	VFMADD231PS  Y5, Y0, Y3
+	VMOVUPS      Y6, 1696(CX)
+	VMOVUPS      Y3, 1760(CX)
+	VMOVUPS      1824(CX), Y0
+	VMOVUPS      1888(CX), Y1
+	VMOVUPS      1824(DX), Y5
+	VMOVUPS      1888(DX), Y7
+	VMULPS       Y5, Y0, Y8
+	VMULPS       Y5, Y1, Y5
+	VFNMADD231PS Y7, Y1, Y8
+	VFMADD231PS  Y7, Y0, Y5
+	VMOVUPS      Y8, 1824(CX)
+	VMOVUPS      Y5, 1888(CX)
+	VMOVUPS      1952(CX), Y0
+	VMOVUPS      2016(CX), Y1
+	VMOVUPS      1952(DX), Y7
+	VMOVUPS      2016(DX), Y9
+	VMULPS       Y7, Y0, Y10
+	VMULPS       Y7, Y1, Y7
+	VFNMADD231PS Y9, Y1, Y10
+	VFMADD231PS  Y9, Y0, Y7
+	VMOVUPS      Y10, 1952(CX)
+	VMOVUPS      Y7, 2016(CX)
+	VADDPS       Y6, Y4, Y0
+	VSUBPS       Y6, Y4, Y1
+	VADDPS       Y3, Y2, Y4
+	VSUBPS       Y3, Y2, Y2
+	VADDPS       Y10, Y8, Y3
+	VSUBPS       Y10, Y8, Y6
+	VADDPS       Y7, Y5, Y8
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y0, Y7
+	VSUBPS       Y3, Y0, Y0
+	VADDPS       Y8, Y4, Y3
+	VSUBPS       Y8, Y4, Y4
+	VSUBPS       Y5, Y1, Y8
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y5
+	VSUBPS       Y6, Y2, Y2
+	VBROADCASTSS ·firstTwiddles+72(SB), Y6
+	VBROADCASTSS ·firstTwiddles+76(SB), Y9
+	VMULPS       Y6, Y8, Y10
+	VMULPS       Y6, Y5, Y6
+	VFMADD231PS  Y9, Y5, Y10
+	VFNMADD231PS Y9, Y8, Y6
+	VBROADCASTSS ·firstTwiddles+80(SB), Y5
+	VBROADCASTSS ·firstTwiddles+84(SB), Y8
+	VMULPS       Y5, Y0, Y9
+	VMULPS       Y5, Y4, Y5
+	VFMADD231PS  Y8, Y4, Y9
+	VFNMADD231PS Y8, Y0, Y5
+	VBROADCASTSS ·firstTwiddles+88(SB), Y0
+	VBROADCASTSS ·firstTwiddles+92(SB), Y4
+	VMULPS       Y0, Y1, Y8
+	VMULPS       Y0, Y2, Y0
+	VFMADD231PS  Y4, Y2, Y8
+	VFNMADD231PS Y4, Y1, Y0
+	VMOVUPS      Y7, 1568(DI)
+	VMOVUPS      Y3, 1632(DI)
+	VMOVUPS      Y10, 1696(DI)
+	VMOVUPS      Y6, 1760(DI)
+	VMOVUPS      Y9, 1824(DI)
+	VMOVUPS      Y5, 1888(DI)
+	VMOVUPS      Y8, 1952(DI)
+	VMOVUPS      Y0, 2016(DI)
+	JMP          hop122
+
+	// Deliberately a jump to here.
+hop122:
+	PREFETCHT0   2048(CX)
+	VMOVUPS      (DI), Y0
+	VMOVUPS      64(DI), Y1
+	PREFETCHT0   2560(CX)
+	VMOVUPS      512(DI), Y2
+	VMOVUPS      576(DI), Y3
+	PREFETCHT0   3072(CX)
+	VMOVUPS      1024(DI), Y4
+	VMOVUPS      1088(DI), Y5
+	PREFETCHT0   3584(CX)
+	VMOVUPS      1536(DI), Y6
+	VMOVUPS      1600(DI), Y7
+	VADDPS       Y2, Y0, Y8
+	VSUBPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y2
+	VSUBPS       Y3, Y1, Y1
+	VADDPS       Y6, Y4, Y3
+	VSUBPS       Y6, Y4, Y4
+	VADDPS       Y7, Y5, Y6
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y6, Y2, Y8
+	VSUBPS       Y6, Y2, Y2
+	VSUBPS       Y5, Y0, Y6
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y4, Y1, Y5
+	VSUBPS       Y4, Y1, Y1
+	VMOVUPS      Y7, (DI)
+	VMOVUPS      Y8, 64(DI)
+	VBROADCASTSS 32(SI), Y4
+	VBROADCASTSS 36(SI), Y7
+	VMULPS       ·laneTwists+512(SB), Y4, Y8
+	VMULPS       ·laneTwists+512(SB), Y7, Y9
+	VFNMADD231PS ·laneTwists+576(SB), Y7, Y8
+	VFMADD231PS  ·laneTwists+576(SB), Y4, Y9
+	VMULPS       Y8, Y6, Y4
+	VMULPS       Y8, Y5, Y7
+	VFMADD231PS  Y9, Y5, Y4
+	VFNMADD231PS Y9, Y6, Y7
+	VMOVUPS      Y4, 512(DI)
+	VMOVUPS      Y7, 576(DI)
+	VBROADCASTSS 64(SI), Y4
+	VBROADCASTSS 68(SI), Y5
+	VMULPS       ·laneTwists+1024(SB), Y4, Y6
+	VMULPS       ·laneTwists+1024(SB), Y5, Y7
+	VFNMADD231PS ·laneTwists+1088(SB), Y5, Y6
+	VFMADD231PS  ·laneTwists+1088(SB), Y4, Y7
+	VMULPS       Y6, Y3, Y4
+	VMULPS       Y6, Y2, Y5
+	VFMADD231PS  Y7, Y2, Y4
+	VFNMADD231PS Y7, Y3, Y5
+	VMOVUPS      Y4, 1024(DI)
+	VMOVUPS      Y5, 1088(DI)
+	VBROADCASTSS 96(SI), Y2
+	VBROADCASTSS 100(SI), Y3
+	VMULPS       ·laneTwists+1536(SB), Y2, Y4
+	VMULPS       ·laneTwists+1536(SB), Y3, Y5
+	VFNMADD231PS ·laneTwists+1600(SB), Y3, Y4
+	VFMADD231PS  ·laneTwists+1600(SB), Y2, Y5
+	VMULPS       Y4, Y0, Y2
+	VMULPS       Y4, Y1, Y3
+	VFMADD231PS  Y5, Y1, Y2
+	VFNMADD231PS Y5, Y0, Y3
+	VMOVUPS      Y2, 1536(DI)
+	VMOVUPS      Y3, 1600(DI)
+	JMP          hop123
+
+	// Deliberately a jump to here.
+hop123:
+	PREFETCHT0   2176(CX)
+	VMOVUPS      128(DI), Y0
+	VMOVUPS      192(DI), Y1
+	PREFETCHT0   2688(CX)
+	VMOVUPS      640(DI), Y2
+	VMOVUPS      704(DI), Y3
+	PREFETCHT0   3200(CX)
+	VMOVUPS      1152(DI), Y4
+	VMOVUPS      1216(DI), Y5
+	PREFETCHT0   3712(CX)
+	VMOVUPS      1664(DI), Y6
+	VMOVUPS      1728(DI), Y7
+	VADDPS       Y2, Y0, Y8
+	VSUBPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y2
+	VSUBPS       Y3, Y1, Y1
+	VADDPS       Y6, Y4, Y3
+	VSUBPS       Y6, Y4, Y4
+	VADDPS       Y7, Y5, Y6
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y6, Y2, Y8
+	VSUBPS       Y6, Y2, Y2
+	VSUBPS       Y5, Y0, Y6
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y4, Y1, Y5
+	VSUBPS       Y4, Y1, Y1
+	VBROADCASTSS 8(SI), Y4
+	VBROADCASTSS 12(SI), Y9
+	VMULPS       ·laneTwists+128(SB), Y4, Y10
+	VMULPS       ·laneTwists+128(SB), Y9, Y11
+	VFNMADD231PS ·laneTwists+192(SB), Y9, Y10
+	VFMADD231PS  ·laneTwists+192(SB), Y4, Y11
+	VMULPS       Y10, Y7, Y4
+	VMULPS       Y10, Y8, Y9
+	VFMADD231PS  Y11, Y8, Y4
+	VFNMADD231PS Y11, Y7, Y9
+	VMOVUPS      Y4, 128(DI)
+	VMOVUPS      Y9, 192(DI)
+	VBROADCASTSS 40(SI), Y4
+	VBROADCASTSS 44(SI), Y7
+	VMULPS       ·laneTwists+640(SB), Y4, Y8
+	VMULPS       ·laneTwists+640(SB), Y7, Y9
+	VFNMADD231PS ·laneTwists+704(SB), Y7, Y8
+	VFMADD231PS  ·laneTwists+704(SB), Y4, Y9
+	VMULPS       Y8, Y6, Y4
+	VMULPS       Y8, Y5, Y7
+	VFMADD231PS  Y9, Y5, Y4
+	VFNMADD231PS Y9, Y6, Y7
+	VMOVUPS      Y4, 640(DI)
+	VMOVUPS      Y7, 704(DI)
+	VBROADCASTSS 72(SI), Y4
+	VBROADCASTSS 76(SI), Y5
+	VMULPS       ·laneTwists+1152(SB), Y4, Y6
+	VMULPS       ·laneTwists+1152(SB), Y5, Y7
+	VFNMADD231PS ·laneTwists+1216(SB), Y5, Y6
+	VFMADD231PS  ·laneTwists+1216(SB), Y4, Y7
+	VMULPS       Y6, Y3, Y4
+	VMULPS       Y6, Y2, Y5
+	VFMADD231PS  Y7, Y2, Y4
+	VFNMADD231PS Y7, Y3, Y5
+	VMOVUPS      Y4, 1152(DI)
+	VMOVUPS      Y5, 1216(DI)
+	VBROADCASTSS 104(SI), Y2
+	VBROADCASTSS 108(SI), Y3
+	VMULPS       ·laneTwists+1664(SB), Y2, Y4
+	VMULPS       ·laneTwists+1664(SB), Y3, Y5
+	VFNMADD231PS ·laneTwists+1728(SB), Y3, Y4
+	VFMADD231PS  ·laneTwists+1728(SB), Y2, Y5
+	VMULPS       Y4, Y0, Y2
+	VMULPS       Y4, Y1, Y3
+	VFMADD231PS  Y5, Y1, Y2
+	VFNMADD231PS Y5, Y0, Y3
+	VMOVUPS      Y2, 1664(DI)
+	VMOVUPS      Y3, 1728(DI)
+	JMP          hop124
+
+	// Deliberately a jump to here.
+hop124:
+	PREFETCHT0   2304(CX)
+	VMOVUPS      256(DI), Y0
+	VMOVUPS      320(DI), Y1
+	PREFETCHT0   2816(CX)
+	VMOVUPS      768(DI), Y2
+	VMOVUPS      832(DI), Y3
+	PREFETCHT0   3328(CX)
+	VMOVUPS      1280(DI), Y4
+	VMOVUPS      1344(DI), Y5
+	PREFETCHT0   3840(CX)
+	VMOVUPS      1792(DI), Y6
+	VMOVUPS      1856(DI), Y7
+	VADDPS       Y2, Y0, Y8
+	VSUBPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y2
+	VSUBPS       Y3, Y1, Y1
+	VADDPS       Y6, Y4, Y3
+	VSUBPS       Y6, Y4, Y4
+	VADDPS       Y7, Y5, Y6
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y6, Y2, Y8
+	VSUBPS       Y6, Y2, Y2
+	VSUBPS       Y5, Y0, Y6
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y4, Y1, Y5
+	VSUBPS       Y4, Y1, Y1
+	VBROADCASTSS 16(SI), Y4
+	VBROADCASTSS 20(SI), Y9
+	VMULPS       ·laneTwists+256(SB), Y4, Y10
+	VMULPS       ·laneTwists+256(SB), Y9, Y11
+	VFNMADD231PS ·laneTwists+320(SB), Y9, Y10
+	VFMADD231PS  ·laneTwists+320(SB), Y4, Y11
+	VMULPS       Y10, Y7, Y4
+	VMULPS       Y10, Y8, Y9
+	VFMADD231PS  Y11, Y8, Y4
+	VFNMADD231PS Y11, Y7, Y9
+	VMOVUPS      Y4, 256(DI)
+	VMOVUPS      Y9, 320(DI)
+	VBROADCASTSS 48(SI), Y4
+	VBROADCASTSS 52(SI), Y7
+	VMULPS       ·laneTwists+768(SB), Y4, Y8
+	VMULPS       ·laneTwists+768(SB), Y7, Y9
+	VFNMADD231PS ·laneTwists+832(SB), Y7, Y8
+	VFMADD231PS  ·laneTwists+832(SB), Y4, Y9
+	VMULPS       Y8, Y6, Y4
+	VMULPS       Y8, Y5, Y7
+	VFMADD231PS  Y9, Y5, Y4
+	VFNMADD231PS Y9, Y6, Y7
+	VMOVUPS      Y4, 768(DI)
+	VMOVUPS      Y7, 832(DI)
+	VBROADCASTSS 80(SI), Y4
+	VBROADCASTSS 84(SI), Y5
+	VMULPS       ·laneTwists+1280(SB), Y4, Y6
+	VMULPS       ·laneTwists+1280(SB), Y5, Y7
+	VFNMADD231PS ·laneTwists+1344(SB), Y5, Y6
+	VFMADD231PS  ·laneTwists+1344(SB), Y4, Y7
+	VMULPS       Y6, Y3, Y4
+	VMULPS       Y6, Y2, Y5
+	VFMADD231PS  Y7, Y2, Y4
+	VFNMADD231PS Y7, Y3, Y5
+	VMOVUPS      Y4, 1280(DI)
+	VMOVUPS      Y5, 1344(DI)
+	VBROADCASTSS 112(SI), Y2
+	VBROADCASTSS 116(SI), Y3
+	VMULPS       ·laneTwists+1792(SB), Y2, Y4
+	VMULPS       ·laneTwists+1792(SB), Y3, Y5
+	VFNMADD231PS ·laneTwists+1856(SB), Y3, Y4
+	VFMADD231PS  ·laneTwists+1856(SB), Y2, Y5
+	VMULPS       Y4, Y0, Y2
+	VMULPS       Y4, Y1, Y3
+	VFMADD231PS  Y5, Y1, Y2
+	VFNMADD231PS Y5, Y0, Y3
+	VMOVUPS      Y2, 1792(DI)
+	VMOVUPS      Y3, 1856(DI)
+	JMP          hop125
+
+	// Deliberately a jump to here.
+hop125:
+	PREFETCHT0   2432(CX)
+	VMOVUPS      384(DI), Y0
+	VMOVUPS      448(DI), Y1
+	PREFETCHT0   2944(CX)
+	VMOVUPS      896(DI), Y2
+	VMOVUPS      960(DI), Y3
+	PREFETCHT0   3456(CX)
+	VMOVUPS      1408(DI), Y4
+	VMOVUPS      1472(DI), Y5
+	PREFETCHT0   3968(CX)
+	VMOVUPS      1920(DI), Y6
+	VMOVUPS      1984(DI), Y7
+	VADDPS       Y2, Y0, Y8
+	VSUBPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y2
+	VSUBPS       Y3, Y1, Y1
+	VADDPS       Y6, Y4, Y3
+	VSUBPS       Y6, Y4, Y4
+	VADDPS       Y7, Y5, Y6
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y6, Y2, Y8
+	VSUBPS       Y6, Y2, Y2
+	VSUBPS       Y5, Y0, Y6
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y4, Y1, Y5
+	VSUBPS       Y4, Y1, Y1
+	VBROADCASTSS 24(SI), Y4
+	VBROADCASTSS 28(SI), Y9
+	VMULPS       ·laneTwists+384(SB), Y4, Y10
+	VMULPS       ·laneTwists+384(SB), Y9, Y11
+	VFNMADD231PS ·laneTwists+448(SB), Y9, Y10
+	VFMADD231PS  ·laneTwists+448(SB), Y4, Y11
+	VMULPS       Y10, Y7, Y4
+	VMULPS       Y10, Y8, Y9
+	VFMADD231PS  Y11, Y8, Y4
+	VFNMADD231PS Y11, Y7, Y9
+	VMOVUPS      Y4, 384(DI)
+	VMOVUPS      Y9, 448(DI)
+	VBROADCASTSS 56(SI), Y4
+	VBROADCASTSS 60(SI), Y7
+	VMULPS       ·laneTwists+896(SB), Y4, Y8
+	VMULPS       ·laneTwists+896(SB), Y7, Y9
+	VFNMADD231PS ·laneTwists+960(SB), Y7, Y8
+	VFMADD231PS  ·laneTwists+960(SB), Y4, Y9
+	VMULPS       Y8, Y6, Y4
+	VMULPS       Y8, Y5, Y7
+	VFMADD231PS  Y9, Y5, Y4
+	VFNMADD231PS Y9, Y6, Y7
+	VMOVUPS      Y4, 896(DI)
+	VMOVUPS      Y7, 960(DI)
+	VBROADCASTSS 88(SI), Y4
+	VBROADCASTSS 92(SI), Y5
+	VMULPS       ·laneTwists+1408(SB), Y4, Y6
+	VMULPS       ·laneTwists+1408(SB), Y5, Y7
+	VFNMADD231PS ·laneTwists+1472(SB), Y5, Y6
+	VFMADD231PS  ·laneTwists+1472(SB), Y4, Y7
+	VMULPS       Y6, Y3, Y4
+	VMULPS       Y6, Y2, Y5
+	VFMADD231PS  Y7, Y2, Y4
+	VFNMADD231PS Y7, Y3, Y5
+	VMOVUPS      Y4, 1408(DI)
+	VMOVUPS      Y5, 1472(DI)
+	VBROADCASTSS 120(SI), Y2
+	VBROADCASTSS 124(SI), Y3
+	VMULPS       ·laneTwists+1920(SB), Y2, Y4
+	VMULPS       ·laneTwists+1920(SB), Y3, Y5
+	VFNMADD231PS ·laneTwists+1984(SB), Y3, Y4
+	VFMADD231PS  ·laneTwists+1984(SB), Y2, Y5
+	VMULPS       Y4, Y0, Y2
+	VMULPS       Y4, Y1, Y3
+	VFMADD231PS  Y5, Y1, Y2
+	VFNMADD231PS Y5, Y0, Y3
+	VMOVUPS      Y2, 1920(DI)
+	VMOVUPS      Y3, 1984(DI)
+	JMP          hop126
+
+	// Deliberately a jump to here.
+hop126:
+	PREFETCHT0   2112(CX)
+	VMOVUPS      32(DI), Y0
+	VMOVUPS      96(DI), Y1
+	PREFETCHT0   2624(CX)
+	VMOVUPS      544(DI), Y2
+	VMOVUPS      608(DI), Y3
+	PREFETCHT0   3136(CX)
+	VMOVUPS      1056(DI), Y4
+	VMOVUPS      1120(DI), Y5
+	PREFETCHT0   3648(CX)
+	VMOVUPS      1568(DI), Y6
+	VMOVUPS      1632(DI), Y7
+	VADDPS       Y2, Y0, Y8
+	VSUBPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y2
+	VSUBPS       Y3, Y1, Y1
+	VADDPS       Y6, Y4, Y3
+	VSUBPS       Y6, Y4, Y4
+	VADDPS       Y7, Y5, Y6
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y6, Y2, Y8
+	VSUBPS       Y6, Y2, Y2
+	VSUBPS       Y5, Y0, Y6
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y4, Y1, Y5
+	VSUBPS       Y4, Y1, Y1
+	VMOVUPS      Y7, 32(DI)
+	VMOVUPS      Y8, 96(DI)
+	VBROADCASTSS 32(SI), Y4
+	VBROADCASTSS 36(SI), Y7
+	VMULPS       ·laneTwists+544(SB), Y4, Y8
+	VMULPS       ·laneTwists+544(SB), Y7, Y9
+	VFNMADD231PS ·laneTwists+608(SB), Y7, Y8
+	VFMADD231PS  ·laneTwists+608(SB), Y4, Y9
+	VMULPS       Y8, Y6, Y4
+	VMULPS       Y8, Y5, Y7
+	VFMADD231PS  Y9, Y5, Y4
+	VFNMADD231PS Y9, Y6, Y7
+	VMOVUPS      Y4, 544(DI)
+	VMOVUPS      Y7, 608(DI)
+	VBROADCASTSS 64(SI), Y4
+	VBROADCASTSS 68(SI), Y5
+	VMULPS       ·laneTwists+1056(SB), Y4, Y6
+	VMULPS       ·laneTwists+1056(SB), Y5, Y7
+	VFNMADD231PS ·laneTwists+1120(SB), Y5, Y6
+	VFMADD231PS  ·laneTwists+1120(SB), Y4, Y7
+	VMULPS       Y6, Y3, Y4
+	VMULPS       Y6, Y2, Y5
+	VFMADD231PS  Y7, Y2, Y4
+	VFNMADD231PS Y7, Y3, Y5
+	VMOVUPS      Y4, 1056(DI)
+	VMOVUPS      Y5, 1120(DI)
+	VBROADCASTSS 96(SI), Y2
+	VBROADCASTSS 100(SI), Y3
+	VMULPS       ·laneTwists+1568(SB), Y2, Y4
+	VMULPS       ·laneTwists+1568(SB), Y3, Y5
+	VFNMADD231PS ·laneTwists+1632(SB), Y3, Y4
+	VFMADD231PS  ·laneTwists+1632(SB), Y2, Y5
+	VMULPS       Y4, Y0, Y2
+	VMULPS       Y4, Y1, Y3
+	VFMADD231PS  Y5, Y1, Y2
+	VFNMADD231PS Y5, Y0, Y3
+	VMOVUPS      Y2, 1568(DI)
+	VMOVUPS      Y3, 1632(DI)
+	JMP          hop127
+
+	// Deliberately a jump to here.
+hop127:
+	PREFETCHT0   2240(CX)
+	VMOVUPS      160(DI), Y0
+	VMOVUPS      224(DI), Y1
+	PREFETCHT0   2752(CX)
+	VMOVUPS      672(DI), Y2
+	VMOVUPS      736(DI), Y3
+	PREFETCHT0   3264(CX)
+	VMOVUPS      1184(DI), Y4
+	VMOVUPS      1248(DI), Y5
+	PREFETCHT0   3776(CX)
+	VMOVUPS      1696(DI), Y6
+	VMOVUPS      1760(DI), Y7
+	VADDPS       Y2, Y0, Y8
+	VSUBPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y2
+	VSUBPS       Y3, Y1, Y1
+	VADDPS       Y6, Y4, Y3
+	VSUBPS       Y6, Y4, Y4
+	VADDPS       Y7, Y5, Y6
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y6, Y2, Y8
+	VSUBPS       Y6, Y2, Y2
+	VSUBPS       Y5, Y0, Y6
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y4, Y1, Y5
+	VSUBPS       Y4, Y1, Y1
+	VBROADCASTSS 8(SI), Y4
+	VBROADCASTSS 12(SI), Y9
+	VMULPS       ·laneTwists+160(SB), Y4, Y10
+	VMULPS       ·laneTwists+160(SB), Y9, Y11
+	VFNMADD231PS ·laneTwists+224(SB), Y9, Y10
+	VFMADD231PS  ·laneTwists+224(SB), Y4, Y11
+	VMULPS       Y10, Y7, Y4
+	VMULPS       Y10, Y8, Y9
+	VFMADD231PS  Y11, Y8, Y4
+	VFNMADD231PS Y11, Y7, Y9
+	VMOVUPS      Y4, 160(DI)
+	VMOVUPS      Y9, 224(DI)
+	VBROADCASTSS 40(SI), Y4
+	VBROADCASTSS 44(SI), Y7
+	VMULPS       ·laneTwists+672(SB), Y4, Y8
+	VMULPS       ·laneTwists+672(SB), Y7, Y9
+	VFNMADD231PS ·laneTwists+736(SB), Y7, Y8
+	VFMADD231PS  ·laneTwists+736(SB), Y4, Y9
+	VMULPS       Y8, Y6, Y4
+	VMULPS       Y8, Y5, Y7
+	VFMADD231PS  Y9, Y5, Y4
+	VFNMADD231PS Y9, Y6, Y7
+	VMOVUPS      Y4, 672(DI)
+	VMOVUPS      Y7, 736(DI)
+	VBROADCASTSS 72(SI), Y4
+	VBROADCASTSS 76(SI), Y5
+	VMULPS       ·laneTwists+1184(SB), Y4, Y6
+	VMULPS       ·laneTwists+1184(SB), Y5, Y7
+	VFNMADD231PS ·laneTwists+1248(SB), Y5, Y6
+	VFMADD231PS  ·laneTwists+1248(SB), Y4, Y7
+	VMULPS       Y6, Y3, Y4
+	VMULPS       Y6, Y2, Y5
+	VFMADD231PS  Y7, Y2, Y4
+	VFNMADD231PS Y7, Y3, Y5
+	VMOVUPS      Y4, 1184(DI)
+	VMOVUPS      Y5, 1248(DI)
+	VBROADCASTSS 104(SI), Y2
+	VBROADCASTSS 108(SI), Y3
+	VMULPS       ·laneTwists+1696(SB), Y2, Y4
+	VMULPS       ·laneTwists+1696(SB), Y3, Y5
+	VFNMADD231PS ·laneTwists+1760(SB), Y3, Y4
+	VFMADD231PS  ·laneTwists+1760(SB), Y2, Y5
+	VMULPS       Y4, Y0, Y2
+	VMULPS       Y4, Y1, Y3
+	VFMADD231PS  Y5, Y1, Y2
+	VFNMADD231PS Y5, Y0, Y3
+	VMOVUPS      Y2, 1696(DI)
+	VMOVUPS      Y3, 1760(DI)
+	JMP          hop128
+
+	// Deliberately a jump to here.
+hop128:
+	PREFETCHT0   2368(CX)
+	VMOVUPS      288(DI), Y0
+	VMOVUPS      352(DI), Y1
+	PREFETCHT0   2880(CX)
+	VMOVUPS      800(DI), Y2
+	VMOVUPS      864(DI), Y3
+	PREFETCHT0   3392(CX)
+	VMOVUPS      1312(DI), Y4
+	VMOVUPS      1376(DI), Y5
+	PREFETCHT0   3904(CX)
+	VMOVUPS      1824(DI), Y6
+	VMOVUPS      1888(DI), Y7
+	VADDPS       Y2, Y0, Y8
+	VSUBPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y2
+	VSUBPS       Y3, Y1, Y1
+	VADDPS       Y6, Y4, Y3
+	VSUBPS       Y6, Y4, Y4
+	VADDPS       Y7, Y5, Y6
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y6, Y2, Y8
+	VSUBPS       Y6, Y2, Y2
+	VSUBPS       Y5, Y0, Y6
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y4, Y1, Y5
+	VSUBPS       Y4, Y1, Y1
+	VBROADCASTSS 16(SI), Y4
+	VBROADCASTSS 20(SI), Y9
+	VMULPS       ·laneTwists+288(SB), Y4, Y10
+	VMULPS       ·laneTwists+288(SB), Y9, Y11
+	VFNMADD231PS ·laneTwists+352(SB), Y9, Y10
+	VFMADD231PS  ·laneTwists+352(SB), Y4, Y11
+	VMULPS       Y10, Y7, Y4
+	VMULPS       Y10, Y8, Y9
+	VFMADD231PS  Y11, Y8, Y4
+	VFNMADD231PS Y11, Y7, Y9
+	VMOVUPS      Y4, 288(DI)
+	VMOVUPS      Y9, 352(DI)
+	VBROADCASTSS 48(SI), Y4
+	VBROADCASTSS 52(SI), Y7
+	VMULPS       ·laneTwists+800(SB), Y4, Y8
+	VMULPS       ·laneTwists+800(SB), Y7, Y9
+	VFNMADD231PS ·laneTwists+864(SB), Y7, Y8
+	VFMADD231PS  ·laneTwists+864(SB), Y4, Y9
+	VMULPS       Y8, Y6, Y4
+	VMULPS       Y8, Y5, Y7
+	VFMADD231PS  Y9, Y5, Y4
+	VFNMADD231PS Y9, Y6, Y7
+	VMOVUPS      Y4, 800(DI)
+	VMOVUPS      Y7, 864(DI)
+	VBROADCASTSS 80(SI), Y4
+	VBROADCASTSS 84(SI), Y5
+	VMULPS       ·laneTwists+1312(SB), Y4, Y6
+	VMULPS       ·laneTwists+1312(SB), Y5, Y7
+	VFNMADD231PS ·laneTwists+1376(SB), Y5, Y6
+	VFMADD231PS  ·laneTwists+1376(SB), Y4, Y7
+	VMULPS       Y6, Y3, Y4
+	VMULPS       Y6, Y2, Y5
+	VFMADD231PS  Y7, Y2, Y4
+	VFNMADD231PS Y7, Y3, Y5
+	VMOVUPS      Y4, 1312(DI)
+	VMOVUPS      Y5, 1376(DI)
+	VBROADCASTSS 112(SI), Y2
+	VBROADCASTSS 116(SI), Y3
+	VMULPS       ·laneTwists+1824(SB), Y2, Y4
+	VMULPS       ·laneTwists+1824(SB), Y3, Y5
+	VFNMADD231PS ·laneTwists+1888(SB), Y3, Y4
+	VFMADD231PS  ·laneTwists+1888(SB), Y2, Y5
+	VMULPS       Y4, Y0, Y2
+	VMULPS       Y4, Y1, Y3
+	VFMADD231PS  Y5, Y1, Y2
+	VFNMADD231PS Y5, Y0, Y3
+	VMOVUPS      Y2, 1824(DI)
+	VMOVUPS      Y3, 1888(DI)
+	JMP          hop129
+
+	// Deliberately a jump to here.
+hop129:
+	PREFETCHT0   2496(CX)
+	VMOVUPS      416(DI), Y0
+	VMOVUPS      480(DI), Y1
+	PREFETCHT0   3008(CX)
+	VMOVUPS      928(DI), Y2
+	VMOVUPS      992(DI), Y3
+	PREFETCHT0   3520(CX)
+	VMOVUPS      1440(DI), Y4
+	VMOVUPS      1504(DI), Y5
+	PREFETCHT0   4032(CX)
+	VMOVUPS      1952(DI), Y6
+	VMOVUPS      2016(DI), Y7
+	VADDPS       Y2, Y0, Y8
+	VSUBPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y2
+	VSUBPS       Y3, Y1, Y1
+	VADDPS       Y6, Y4, Y3
+	VSUBPS       Y6, Y4, Y4
+	VADDPS       Y7, Y5, Y6
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y6, Y2, Y8
+	VSUBPS       Y6, Y2, Y2
+	VSUBPS       Y5, Y0, Y6
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y4, Y1, Y5
+	VSUBPS       Y4, Y1, Y1
+	VBROADCASTSS 24(SI), Y4
+	VBROADCASTSS 28(SI), Y9
+	VMULPS       ·laneTwists+416(SB), Y4, Y10
+	VMULPS       ·laneTwists+416(SB), Y9, Y11
+	VFNMADD231PS ·laneTwists+480(SB), Y9, Y10
+	VFMADD231PS  ·laneTwists+480(SB), Y4, Y11
+	VMULPS       Y10, Y7, Y4
+	VMULPS       Y10, Y8, Y9
+	VFMADD231PS  Y11, Y8, Y4
+	VFNMADD231PS Y11, Y7, Y9
+	VMOVUPS      Y4, 416(DI)
+	VMOVUPS      Y9, 480(DI)
+	VBROADCASTSS 56(SI), Y4
+	VBROADCASTSS 60(SI), Y7
+	VMULPS       ·laneTwists+928(SB), Y4, Y8
+	VMULPS       ·laneTwists+928(SB), Y7, Y9
+	VFNMADD231PS ·laneTwists+992(SB), Y7, Y8
+	VFMADD231PS  ·laneTwists+992(SB), Y4, Y9
+	VMULPS       Y8, Y6, Y4
+	VMULPS       Y8, Y5, Y7
+	VFMADD231PS  Y9, Y5, Y4
+	VFNMADD231PS Y9, Y6, Y7
+	VMOVUPS      Y4, 928(DI)
+	VMOVUPS      Y7, 992(DI)
+	VBROADCASTSS 88(SI), Y4
+	VBROADCASTSS 92(SI), Y5
+	VMULPS       ·laneTwists+1440(SB), Y4, Y6
+	VMULPS       ·laneTwists+1440(SB), Y5, Y7
+	VFNMADD231PS ·laneTwists+1504(SB), Y5, Y6
+	VFMADD231PS  ·laneTwists+1504(SB), Y4, Y7
+	VMULPS       Y6, Y3, Y4
+	VMULPS       Y6, Y2, Y5
+	VFMADD231PS  Y7, Y2, Y4
+	VFNMADD231PS Y7, Y3, Y5
+	VMOVUPS      Y4, 1440(DI)
+	VMOVUPS      Y5, 1504(DI)
+	VBROADCASTSS 120(SI), Y2
+	VBROADCASTSS 124(SI), Y3
+	VMULPS       ·laneTwists+1952(SB), Y2, Y4
+	VMULPS       ·laneTwists+1952(SB), Y3, Y5
+	VFNMADD231PS ·laneTwists+2016(SB), Y3, Y4
+	VFMADD231PS  ·laneTwists+2016(SB), Y2, Y5
+	VMULPS       Y4, Y0, Y2
+	VMULPS       Y4, Y1, Y3
+	VFMADD231PS  Y5, Y1, Y2
+	VFNMADD231PS Y5, Y0, Y3
+	VMOVUPS      Y2, 1952(DI)
+	VMOVUPS      Y3, 2016(DI)
+	JMP          hop130
+
+	// Deliberately a jump to here.
+hop130:
 	PREFETCHT0     2048(DX)
 	VBROADCASTF128 (DI), Y0
 	VINSERTF128    $0x01, 512(DI), Y0, Y0
@@ -6749,6 +7269,10 @@ loop:
 	VMOVUPS        Y2, 320(AX)
 	VMOVUPS        Y8, 384(AX)
 	VMOVUPS        Y5, 448(AX)
+	JMP            hop131
+
+	// Deliberately a jump to here.
+hop131:
 	PREFETCHT0     2560(DX)
 	VBROADCASTF128 16(DI), Y0
 	VINSERTF128    $0x01, 528(DI), Y0, Y0
@@ -6827,6 +7351,10 @@ loop:
 	VMOVUPS        Y2, 832(AX)
 	VMOVUPS        Y8, 896(AX)
 	VMOVUPS        Y5, 960(AX)
+	JMP            hop132
+
+	// Deliberately a jump to here.
+hop132:
 	PREFETCHT0     3072(DX)
 	VBROADCASTF128 32(DI), Y0
 	VINSERTF128    $0x01, 544(DI), Y0, Y0
@@ -6905,6 +7433,10 @@ loop:
 	VMOVUPS        Y2, 1344(AX)
 	VMOVUPS        Y8, 1408(AX)
 	VMOVUPS        Y5, 1472(AX)
+	JMP            hop133
+
+	// Deliberately a jump to here.
+hop133:
 	PREFETCHT0     3584(DX)
 	VBROADCASTF128 48(DI), Y0
 	VINSERTF128    $0x01, 560(DI), Y0, Y0
@@ -6983,6 +7515,10 @@ loop:
 	VMOVUPS        Y2, 1856(AX)
 	VMOVUPS        Y8, 1920(AX)
 	VMOVUPS        Y5, 1984(AX)
+	JMP            hop134
+
+	// Deliberately a jump to here.
+hop134:
 	PREFETCHT0     2112(DX)
 	VBROADCASTF128 1024(DI), Y0
 	VINSERTF128    $0x01, 1536(DI), Y0, Y0
@@ -7061,6 +7597,10 @@ loop:
 	VMOVUPS        Y2, 352(AX)
 	VMOVUPS        Y8, 416(AX)
 	VMOVUPS        Y5, 480(AX)
+	JMP            hop135
+
+	// Deliberately a jump to here.
+hop135:
 	PREFETCHT0     2624(DX)
 	VBROADCASTF128 1040(DI), Y0
 	VINSERTF128    $0x01, 1552(DI), Y0, Y0
@@ -7139,6 +7679,10 @@ loop:
 	VMOVUPS        Y2, 864(AX)
 	VMOVUPS        Y8, 928(AX)
 	VMOVUPS        Y5, 992(AX)
+	JMP            hop136
+
+	// Deliberately a jump to here.
+hop136:
 	PREFETCHT0     3136(DX)
 	VBROADCASTF128 1056(DI), Y0
 	VINSERTF128    $0x01, 1568(DI), Y0, Y0
@@ -7217,6 +7761,10 @@ loop:
 	VMOVUPS        Y2, 1376(AX)
 	VMOVUPS        Y8, 1440(AX)
 	VMOVUPS        Y5, 1504(AX)
+	JMP            hop137
+
+	// Deliberately a jump to here.
+hop137:
 	PREFETCHT0     3648(DX)
 	VBROADCASTF128 1072(DI), Y0
 	VINSERTF128    $0x01, 1584(DI), Y0, Y0
@@ -7295,13 +7843,17 @@ loop:
 	VMOVUPS        Y2, 1888(AX)
 	VMOVUPS        Y8, 1952(AX)
 	VMOVUPS        Y5, 2016(AX)
-	ADDQ           $+2048, AX
-	ADDQ           $+2048, CX
-	ADDQ           $+2048, DX
-	ADDQ           $+96, BX
-	ADDQ           $+128, SI
-	SUBQ           $0x00000010, R8
-	JG             loop
+	JMP            hop138
+
+	// Deliberately a jump to here.
+hop138:
+	ADDQ $+2048, AX
+	ADDQ $+2048, CX
+	ADDQ $+2048, DX
+	ADDQ $+96, BX
+	ADDQ $+128, SI
+	SUBQ $0x00000010, R8
+	JG   loop
 	VZEROUPPER
 	RET
 
@@ -7383,9 +7935,13 @@ loop:
 	VMOVUPS      Z1, 64(CX)(BX*2)
 	VMOVUPS      Z7, (CX)(SI*1)
 	VMOVUPS      Z3, 64(CX)(SI*1)
-	ADDQ         $+128, CX
-	SUBQ         $0x00000001, AX
-	JG           loop
+	JMP          hop139
+
+	// Deliberately a jump to here.
+hop139:
+	ADDQ $+128, CX
+	SUBQ $0x00000001, AX
+	JG   loop
 	VZEROUPPER
 	RET
 
@@ -7467,9 +8023,13 @@ loop:
 	VMOVUPS      Z5, 64(CX)(BX*2)
 	VMOVUPS      Z6, (CX)(SI*1)
 	VMOVUPS      Z2, 64(CX)(SI*1)
-	ADDQ         $+128, CX
-	SUBQ         $0x00000001, AX
-	JG           loop
+	JMP          hop140
+
+	// Deliberately a jump to here.
+hop140:
+	ADDQ $+128, CX
+	SUBQ $0x00000001, AX
+	JG   loop
 	VZEROUPPER
 	RET
 
@@ -7533,10 +8093,14 @@ loop:
 	VMULPS      Z0, Z0, Z0
 	VFMADD231PS Z1, Z1, Z0
 	VMOVUPS     Z0, (AX)(DX*1)
-	ADDQ        $+128, BX
-	ADDQ        $+64, AX
-	SUBQ        $0x00000001, R8
-	JG          loop
+	JMP         hop141
+
+	// Deliberately a jump to here.
+hop141:
+	ADDQ $+128, BX
+	ADDQ $+64, AX
+	SUBQ $0x00000001, R8
+	JG   loop
 	VZEROUPPER
 	RET
 
@@ -7583,6 +8147,10 @@ loop:
 	VMOVUPS      Z3, 64(R9)
 	VMOVUPS      Z0, 512(R9)
 	VMOVUPS      Z1, 576(R9)
+	JMP          hop142
+
+	// Deliberately a jump to here.
+hop142:
 	PREFETCHT0   384(BX)(SI*1)
 	PREFETCHT0   448(BX)(SI*1)
 	VMOVUPS      (BX)(SI*1), Z0
@@ -7605,6 +8173,10 @@ loop:
 	VMOVUPS      Z3, 192(R9)
 	VMOVUPS      Z0, 640(R9)
 	VMOVUPS      Z1, 704(R9)
+	JMP          hop143
+
+	// Deliberately a jump to here.
+hop143:
 	PREFETCHT0   384(BX)(SI*2)
 	PREFETCHT0   448(BX)(SI*2)
 	VMOVUPS      (BX)(SI*2), Z0
@@ -7627,6 +8199,10 @@ loop:
 	VMOVUPS      Z3, 320(R9)
 	VMOVUPS      Z0, 768(R9)
 	VMOVUPS      Z1, 832(R9)
+	JMP          hop144
+
+	// Deliberately a jump to here.
+hop144:
 	PREFETCHT0   384(BX)(DI*1)
 	PREFETCHT0   448(BX)(DI*1)
 	VMOVUPS      (BX)(DI*1), Z0
@@ -7649,6 +8225,10 @@ loop:
 	VMOVUPS      Z3, 448(R9)
 	VMOVUPS      Z0, 896(R9)
 	VMOVUPS      Z1, 960(R9)
+	JMP          hop145
+
+	// Deliberately a jump to here.
+hop145:
 	VMOVUPS      (R9), Z0
 	VMOVUPS      64(R9), Z1
 	VMOVUPS      128(R9), Z2
@@ -7699,6 +8279,10 @@ loop:
 	VMOVUPS      Z1, 64(BX)(SI*2)
 	VMOVUPS      Z7, (BX)(DI*1)
 	VMOVUPS      Z3, 64(BX)(DI*1)
+	JMP          hop146
+
+	// Deliberately a jump to here.
+hop146:
 	VMOVUPS      512(R9), Z0
 	VMOVUPS      576(R9), Z1
 	VMOVUPS      640(R9), Z2
@@ -7749,10 +8333,14 @@ loop:
 	VMOVUPS      Z1, 64(R8)(SI*2)
 	VMOVUPS      Z7, (R8)(DI*1)
 	VMOVUPS      Z3, 64(R8)(DI*1)
-	ADDQ         $+128, BX
-	ADDQ         $+128, R8
-	SUBQ         $0x00000001, AX
-	JG           loop
+	JMP          hop147
+
+	// Deliberately a jump to here.
+hop147:
+	ADDQ $+128, BX
+	ADDQ $+128, R8
+	SUBQ $0x00000001, AX
+	JG   loop
 	VZEROUPPER
 	RET
 
@@ -7835,6 +8423,10 @@ loop:
 	VMOVUPS      Z5, 320(R9)
 	VMOVUPS      Z6, 384(R9)
 	VMOVUPS      Z2, 448(R9)
+	JMP          hop148
+
+	// Deliberately a jump to here.
+hop148:
 	PREFETCHT0   384(R8)
 	PREFETCHT0   448(R8)
 	VMOVUPS      (R8), Z0
@@ -7893,6 +8485,10 @@ loop:
 	VMOVUPS      Z5, 832(R9)
 	VMOVUPS      Z6, 896(R9)
 	VMOVUPS      Z2, 960(R9)
+	JMP          hop149
+
+	// Deliberately a jump to here.
+hop149:
 	VMOVUPS      (R9), Z0
 	VMOVUPS      64(R9), Z1
 	VMOVUPS      512(R9), Z2
@@ -7911,6 +8507,10 @@ loop:
 	VMOVUPS      Z2, 64(BX)
 	VMOVUPS      Z6, (R8)
 	VMOVUPS      Z3, 64(R8)
+	JMP          hop150
+
+	// Deliberately a jump to here.
+hop150:
 	VMOVUPS      128(R9), Z0
 	VMOVUPS      192(R9), Z1
 	VMOVUPS      640(R9), Z2
@@ -7929,6 +8529,10 @@ loop:
 	VMOVUPS      Z2, 64(BX)(SI*1)
 	VMOVUPS      Z6, (R8)(SI*1)
 	VMOVUPS      Z3, 64(R8)(SI*1)
+	JMP          hop151
+
+	// Deliberately a jump to here.
+hop151:
 	VMOVUPS      256(R9), Z0
 	VMOVUPS      320(R9), Z1
 	VMOVUPS      768(R9), Z2
@@ -7947,6 +8551,10 @@ loop:
 	VMOVUPS      Z2, 64(BX)(SI*2)
 	VMOVUPS      Z6, (R8)(SI*2)
 	VMOVUPS      Z3, 64(R8)(SI*2)
+	JMP          hop152
+
+	// Deliberately a jump to here.
+hop152:
 	VMOVUPS      384(R9), Z0
 	VMOVUPS      448(R9), Z1
 	VMOVUPS      896(R9), Z2
@@ -7965,10 +8573,14 @@ loop:
 	VMOVUPS      Z2, 64(BX)(DI*1)
 	VMOVUPS      Z6, (R8)(DI*1)
 	VMOVUPS      Z3, 64(R8)(DI*1)
-	ADDQ         $+128, BX
-	ADDQ         $+128, R8
-	SUBQ         $0x00000001, AX
-	JG           loop
+	JMP          hop153
+
+	// Deliberately a jump to here.
+hop153:
+	ADDQ $+128, BX
+	ADDQ $+128, R8
+	SUBQ $0x00000001, AX
+	JG   loop
 	VZEROUPPER
 	RET
 
@@ -7990,46 +8602,50 @@ TEXT ·detect8AVX512(SB), $2112-72
 	MOVQ   rows+64(FP), R11
 
 loop:
-	PREFETCHT0   384(SI)
-	PREFETCHT0   448(SI)
-	VMOVUPS      (SI), Z0
-	VMOVUPS      64(SI), Z1
-	PREFETCHT0   384(SI)(DI*1)
-	PREFETCHT0   448(SI)(DI*1)
-	VMOVUPS      (SI)(DI*1), Z2
-	VMOVUPS      64(SI)(DI*1), Z3
-	PREFETCHT0   384(SI)(DI*2)
-	PREFETCHT0   448(SI)(DI*2)
-	VMOVUPS      (SI)(DI*2), Z4
-	VMOVUPS      64(SI)(DI*2), Z5
-	PREFETCHT0   384(SI)(R8*1)
-	PREFETCHT0   448(SI)(R8*1)
-	VMOVUPS      (SI)(R8*1), Z6
-	VMOVUPS      64(SI)(R8*1), Z7
-	VADDPS       Z2, Z0, Z8
-	VSUBPS       Z2, Z0, Z0
-	VADDPS       Z3, Z1, Z2
-	VSUBPS       Z3, Z1, Z1
-	VADDPS       Z6, Z4, Z3
-	VSUBPS       Z6, Z4, Z4
-	VADDPS       Z7, Z5, Z6
-	VSUBPS       Z7, Z5, Z5
-	VADDPS       Z3, Z8, Z7
-	VSUBPS       Z3, Z8, Z3
-	VADDPS       Z6, Z2, Z8
-	VSUBPS       Z6, Z2, Z2
-	VSUBPS       Z5, Z0, Z6
-	VADDPS       Z5, Z0, Z0
-	VADDPS       Z4, Z1, Z5
-	VSUBPS       Z4, Z1, Z1
-	VMOVUPS      Z7, (R10)
-	VMOVUPS      Z8, 64(R10)
-	VMOVUPS      Z6, 128(R10)
-	VMOVUPS      Z5, 192(R10)
-	VMOVUPS      Z3, 256(R10)
-	VMOVUPS      Z2, 320(R10)
-	VMOVUPS      Z0, 384(R10)
-	VMOVUPS      Z1, 448(R10)
+	PREFETCHT0 384(SI)
+	PREFETCHT0 448(SI)
+	VMOVUPS    (SI), Z0
+	VMOVUPS    64(SI), Z1
+	PREFETCHT0 384(SI)(DI*1)
+	PREFETCHT0 448(SI)(DI*1)
+	VMOVUPS    (SI)(DI*1), Z2
+	VMOVUPS    64(SI)(DI*1), Z3
+	PREFETCHT0 384(SI)(DI*2)
+	PREFETCHT0 448(SI)(DI*2)
+	VMOVUPS    (SI)(DI*2), Z4
+	VMOVUPS    64(SI)(DI*2), Z5
+	PREFETCHT0 384(SI)(R8*1)
+	PREFETCHT0 448(SI)(R8*1)
+	VMOVUPS    (SI)(R8*1), Z6
+	VMOVUPS    64(SI)(R8*1), Z7
+	VADDPS     Z2, Z0, Z8
+	VSUBPS     Z2, Z0, Z0
+	VADDPS     Z3, Z1, Z2
+	VSUBPS     Z3, Z1, Z1
+	VADDPS     Z6, Z4, Z3
+	VSUBPS     Z6, Z4, Z4
+	VADDPS     Z7, Z5, Z6
+	VSUBPS     Z7, Z5, Z5
+	VADDPS     Z3, Z8, Z7
+	VSUBPS     Z3, Z8, Z3
+	VADDPS     Z6, Z2, Z8
+	VSUBPS     Z6, Z2, Z2
+	VSUBPS     Z5, Z0, Z6
+	VADDPS     Z5, Z0, Z0
+	VADDPS     Z4, Z1, Z5
+	VSUBPS     Z4, Z1, Z1
+	VMOVUPS    Z7, (R10)
+	VMOVUPS    Z8, 64(R10)
+	VMOVUPS    Z6, 128(R10)
+	VMOVUPS    Z5, 192(R10)
+	VMOVUPS    Z3, 256(R10)
+	VMOVUPS    Z2, 320(R10)
+	VMOVUPS    Z0, 384(R10)
+	VMOVUPS    Z1, 448(R10)
+	JMP        hop154
+
+	// Deliberately a jump to here.
+hop154:
 	PREFETCHT0   384(R9)
 	PREFETCHT0   448(R9)
 	VMOVUPS      (R9), Z0
@@ -8088,68 +8704,88 @@ loop:
 	VMOVUPS      Z5, 832(R10)
 	VMOVUPS      Z6, 896(R10)
 	VMOVUPS      Z2, 960(R10)
-	VMOVUPS      (R10), Z0
-	VMOVUPS      64(R10), Z1
-	VMOVUPS      512(R10), Z2
-	VMOVUPS      576(R10), Z3
-	VADDPS       Z2, Z0, Z4
-	VSUBPS       Z2, Z0, Z0
-	VADDPS       Z3, Z1, Z2
-	VSUBPS       Z3, Z1, Z1
-	VMULPS       Z4, Z4, Z3
-	VFMADD231PS  Z2, Z2, Z3
-	VMOVUPS      Z3, (AX)
-	VMULPS       Z0, Z0, Z0
-	VFMADD231PS  Z1, Z1, Z0
-	VMOVUPS      Z0, (BX)
-	VMOVUPS      128(R10), Z0
-	VMOVUPS      192(R10), Z1
-	VMOVUPS      640(R10), Z2
-	VMOVUPS      704(R10), Z3
-	VADDPS       Z2, Z0, Z4
-	VSUBPS       Z2, Z0, Z0
-	VADDPS       Z3, Z1, Z2
-	VSUBPS       Z3, Z1, Z1
-	VMULPS       Z4, Z4, Z3
-	VFMADD231PS  Z2, Z2, Z3
-	VMOVUPS      Z3, (AX)(CX*1)
-	VMULPS       Z0, Z0, Z0
-	VFMADD231PS  Z1, Z1, Z0
-	VMOVUPS      Z0, (BX)(CX*1)
-	VMOVUPS      256(R10), Z0
-	VMOVUPS      320(R10), Z1
-	VMOVUPS      768(R10), Z2
-	VMOVUPS      832(R10), Z3
-	VADDPS       Z2, Z0, Z4
-	VSUBPS       Z2, Z0, Z0
-	VADDPS       Z3, Z1, Z2
-	VSUBPS       Z3, Z1, Z1
-	VMULPS       Z4, Z4, Z3
-	VFMADD231PS  Z2, Z2, Z3
-	VMOVUPS      Z3, (AX)(CX*2)
-	VMULPS       Z0, Z0, Z0
-	VFMADD231PS  Z1, Z1, Z0
-	VMOVUPS      Z0, (BX)(CX*2)
-	VMOVUPS      384(R10), Z0
-	VMOVUPS      448(R10), Z1
-	VMOVUPS      896(R10), Z2
-	VMOVUPS      960(R10), Z3
-	VADDPS       Z2, Z0, Z4
-	VSUBPS       Z2, Z0, Z0
-	VADDPS       Z3, Z1, Z2
-	VSUBPS       Z3, Z1, Z1
-	VMULPS       Z4, Z4, Z3
-	VFMADD231PS  Z2, Z2, Z3
-	VMOVUPS      Z3, (AX)(DX*1)
-	VMULPS       Z0, Z0, Z0
-	VFMADD231PS  Z1, Z1, Z0
-	VMOVUPS      Z0, (BX)(DX*1)
-	ADDQ         $+128, SI
-	ADDQ         $+128, R9
-	ADDQ         $+64, AX
-	ADDQ         $+64, BX
-	SUBQ         $0x00000001, R11
-	JG           loop
+	JMP          hop155
+
+	// Deliberately a jump to here.
+hop155:
+	VMOVUPS     (R10), Z0
+	VMOVUPS     64(R10), Z1
+	VMOVUPS     512(R10), Z2
+	VMOVUPS     576(R10), Z3
+	VADDPS      Z2, Z0, Z4
+	VSUBPS      Z2, Z0, Z0
+	VADDPS      Z3, Z1, Z2
+	VSUBPS      Z3, Z1, Z1
+	VMULPS      Z4, Z4, Z3
+	VFMADD231PS Z2, Z2, Z3
+	VMOVUPS     Z3, (AX)
+	VMULPS      Z0, Z0, Z0
+	VFMADD231PS Z1, Z1, Z0
+	VMOVUPS     Z0, (BX)
+	JMP         hop156
+
+	// Deliberately a jump to here.
+hop156:
+	VMOVUPS     128(R10), Z0
+	VMOVUPS     192(R10), Z1
+	VMOVUPS     640(R10), Z2
+	VMOVUPS     704(R10), Z3
+	VADDPS      Z2, Z0, Z4
+	VSUBPS      Z2, Z0, Z0
+	VADDPS      Z3, Z1, Z2
+	VSUBPS      Z3, Z1, Z1
+	VMULPS      Z4, Z4, Z3
+	VFMADD231PS Z2, Z2, Z3
+	VMOVUPS     Z3, (AX)(CX*1)
+	VMULPS      Z0, Z0, Z0
+	VFMADD231PS Z1, Z1, Z0
+	VMOVUPS     Z0, (BX)(CX*1)
+	JMP         hop157
+
+	// Deliberately a jump to here.
+hop157:
+	VMOVUPS     256(R10), Z0
+	VMOVUPS     320(R10), Z1
+	VMOVUPS     768(R10), Z2
+	VMOVUPS     832(R10), Z3
+	VADDPS      Z2, Z0, Z4
+	VSUBPS      Z2, Z0, Z0
+	VADDPS      Z3, Z1, Z2
+	VSUBPS      Z3, Z1, Z1
+	VMULPS      Z4, Z4, Z3
+	VFMADD231PS Z2, Z2, Z3
+	VMOVUPS     Z3, (AX)(CX*2)
+	VMULPS      Z0, Z0, Z0
+	VFMADD231PS Z1, Z1, Z0
+	VMOVUPS     Z0, (BX)(CX*2)
+	JMP         hop158
+
+	// Deliberately a jump to here.
+hop158:
+	VMOVUPS     384(R10), Z0
+	VMOVUPS     448(R10), Z1
+	VMOVUPS     896(R10), Z2
+	VMOVUPS     960(R10), Z3
+	VADDPS      Z2, Z0, Z4
+	VSUBPS      Z2, Z0, Z0
+	VADDPS      Z3, Z1, Z2
+	VSUBPS      Z3, Z1, Z1
+	VMULPS      Z4, Z4, Z3
+	VFMADD231PS Z2, Z2, Z3
+	VMOVUPS     Z3, (AX)(DX*1)
+	VMULPS      Z0, Z0, Z0
+	VFMADD231PS Z1, Z1, Z0
+	VMOVUPS     Z0, (BX)(DX*1)
+	JMP         hop159
+
+	// Deliberately a jump to here.
+hop159:
+	ADDQ $+128, SI
+	ADDQ $+128, R9
+	ADDQ $+64, AX
+	ADDQ $+64, BX
+	SUBQ $0x00000001, R11
+	JG   loop
 	VZEROUPPER
 	RET
 
@@ -8234,6 +8870,10 @@ loop:
 	VMOVUPS      Z1, 1088(R11)
 	VMOVUPS      Z7, 1536(R11)
 	VMOVUPS      Z3, 1600(R11)
+	JMP          hop160
+
+	// Deliberately a jump to here.
+hop160:
 	PREFETCHT0   384(BX)(SI*1)
 	PREFETCHT0   448(BX)(SI*1)
 	VMOVUPS      (BX)(SI*1), Z0
@@ -8292,6 +8932,10 @@ loop:
 	VMOVUPS      Z1, 1216(R11)
 	VMOVUPS      Z7, 1664(R11)
 	VMOVUPS      Z3, 1728(R11)
+	JMP          hop161
+
+	// Deliberately a jump to here.
+hop161:
 	PREFETCHT0   384(BX)(SI*2)
 	PREFETCHT0   448(BX)(SI*2)
 	VMOVUPS      (BX)(SI*2), Z0
@@ -8350,6 +8994,10 @@ loop:
 	VMOVUPS      Z1, 1344(R11)
 	VMOVUPS      Z7, 1792(R11)
 	VMOVUPS      Z3, 1856(R11)
+	JMP          hop162
+
+	// Deliberately a jump to here.
+hop162:
 	PREFETCHT0   384(BX)(DI*1)
 	PREFETCHT0   448(BX)(DI*1)
 	VMOVUPS      (BX)(DI*1), Z0
@@ -8408,6 +9056,10 @@ loop:
 	VMOVUPS      Z1, 1472(R11)
 	VMOVUPS      Z7, 1920(R11)
 	VMOVUPS      Z3, 1984(R11)
+	JMP          hop163
+
+	// Deliberately a jump to here.
+hop163:
 	VMOVUPS      (R11), Z0
 	VMOVUPS      64(R11), Z1
 	VMOVUPS      128(R11), Z2
@@ -8458,6 +9110,10 @@ loop:
 	VMOVUPS      Z1, 64(BX)(SI*2)
 	VMOVUPS      Z7, (BX)(DI*1)
 	VMOVUPS      Z3, 64(BX)(DI*1)
+	JMP          hop164
+
+	// Deliberately a jump to here.
+hop164:
 	VMOVUPS      512(R11), Z0
 	VMOVUPS      576(R11), Z1
 	VMOVUPS      640(R11), Z2
@@ -8508,6 +9164,10 @@ loop:
 	VMOVUPS      Z1, 64(R8)(SI*2)
 	VMOVUPS      Z7, (R8)(DI*1)
 	VMOVUPS      Z3, 64(R8)(DI*1)
+	JMP          hop165
+
+	// Deliberately a jump to here.
+hop165:
 	VMOVUPS      1024(R11), Z0
 	VMOVUPS      1088(R11), Z1
 	VMOVUPS      1152(R11), Z2
@@ -8558,6 +9218,10 @@ loop:
 	VMOVUPS      Z1, 64(R9)(SI*2)
 	VMOVUPS      Z7, (R9)(DI*1)
 	VMOVUPS      Z3, 64(R9)(DI*1)
+	JMP          hop166
+
+	// Deliberately a jump to here.
+hop166:
 	VMOVUPS      1536(R11), Z0
 	VMOVUPS      1600(R11), Z1
 	VMOVUPS      1664(R11), Z2
@@ -8608,12 +9272,16 @@ loop:
 	VMOVUPS      Z1, 64(R10)(SI*2)
 	VMOVUPS      Z7, (R10)(DI*1)
 	VMOVUPS      Z3, 64(R10)(DI*1)
-	ADDQ         $+128, BX
-	ADDQ         $+128, R8
-	ADDQ         $+128, R9
-	ADDQ         $+128, R10
-	SUBQ         $0x00000001, AX
-	JG           loop
+	JMP          hop167
+
+	// Deliberately a jump to here.
+hop167:
+	ADDQ $+128, BX
+	ADDQ $+128, R8
+	ADDQ $+128, R9
+	ADDQ $+128, R10
+	SUBQ $0x00000001, AX
+	JG   loop
 	VZEROUPPER
 	RET
 
@@ -8698,6 +9366,10 @@ loop:
 	VMOVUPS      Z5, 320(R11)
 	VMOVUPS      Z6, 384(R11)
 	VMOVUPS      Z2, 448(R11)
+	JMP          hop168
+
+	// Deliberately a jump to here.
+hop168:
 	PREFETCHT0   384(R8)
 	PREFETCHT0   448(R8)
 	VMOVUPS      (R8), Z0
@@ -8756,6 +9428,10 @@ loop:
 	VMOVUPS      Z5, 832(R11)
 	VMOVUPS      Z6, 896(R11)
 	VMOVUPS      Z2, 960(R11)
+	JMP          hop169
+
+	// Deliberately a jump to here.
+hop169:
 	PREFETCHT0   384(R9)
 	PREFETCHT0   448(R9)
 	VMOVUPS      (R9), Z0
@@ -8814,6 +9490,10 @@ loop:
 	VMOVUPS      Z5, 1344(R11)
 	VMOVUPS      Z6, 1408(R11)
 	VMOVUPS      Z2, 1472(R11)
+	JMP          hop170
+
+	// Deliberately a jump to here.
+hop170:
 	PREFETCHT0   384(R10)
 	PREFETCHT0   448(R10)
 	VMOVUPS      (R10), Z0
@@ -8872,6 +9552,10 @@ loop:
 	VMOVUPS      Z5, 1856(R11)
 	VMOVUPS      Z6, 1920(R11)
 	VMOVUPS      Z2, 1984(R11)
+	JMP          hop171
+
+	// Deliberately a jump to here.
+hop171:
 	VMOVUPS      (R11), Z0
 	VMOVUPS      64(R11), Z1
 	VMOVUPS      512(R11), Z2
@@ -8922,6 +9606,10 @@ loop:
 	VMOVUPS      Z5, 64(R9)
 	VMOVUPS      Z6, (R10)
 	VMOVUPS      Z2, 64(R10)
+	JMP          hop172
+
+	// Deliberately a jump to here.
+hop172:
 	VMOVUPS      128(R11), Z0
 	VMOVUPS      192(R11), Z1
 	VMOVUPS      640(R11), Z2
@@ -8972,6 +9660,10 @@ loop:
 	VMOVUPS      Z5, 64(R9)(SI*1)
 	VMOVUPS      Z6, (R10)(SI*1)
 	VMOVUPS      Z2, 64(R10)(SI*1)
+	JMP          hop173
+
+	// Deliberately a jump to here.
+hop173:
 	VMOVUPS      256(R11), Z0
 	VMOVUPS      320(R11), Z1
 	VMOVUPS      768(R11), Z2
@@ -9022,6 +9714,10 @@ loop:
 	VMOVUPS      Z5, 64(R9)(SI*2)
 	VMOVUPS      Z6, (R10)(SI*2)
 	VMOVUPS      Z2, 64(R10)(SI*2)
+	JMP          hop174
+
+	// Deliberately a jump to here.
+hop174:
 	VMOVUPS      384(R11), Z0
 	VMOVUPS      448(R11), Z1
 	VMOVUPS      896(R11), Z2
@@ -9072,12 +9768,16 @@ loop:
 	VMOVUPS      Z5, 64(R9)(DI*1)
 	VMOVUPS      Z6, (R10)(DI*1)
 	VMOVUPS      Z2, 64(R10)(DI*1)
-	ADDQ         $+128, BX
-	ADDQ         $+128, R8
-	ADDQ         $+128, R9
-	ADDQ         $+128, R10
-	SUBQ         $0x00000001, AX
-	JG           loop
+	JMP          hop175
+
+	// Deliberately a jump to here.
+hop175:
+	ADDQ $+128, BX
+	ADDQ $+128, R8
+	ADDQ $+128, R9
+	ADDQ $+128, R10
+	SUBQ $0x00000001, AX
+	JG   loop
 	VZEROUPPER
 	RET
 
@@ -9103,46 +9803,50 @@ TEXT ·detect16AVX512(SB), $2112-72
 	MOVQ   rows+64(FP), R15
 
 loop:
-	PREFETCHT0   384(R8)
-	PREFETCHT0   448(R8)
-	VMOVUPS      (R8), Z0
-	VMOVUPS      64(R8), Z1
-	PREFETCHT0   384(R8)(R9*1)
-	PREFETCHT0   448(R8)(R9*1)
-	VMOVUPS      (R8)(R9*1), Z2
-	VMOVUPS      64(R8)(R9*1), Z3
-	PREFETCHT0   384(R8)(R9*2)
-	PREFETCHT0   448(R8)(R9*2)
-	VMOVUPS      (R8)(R9*2), Z4
-	VMOVUPS      64(R8)(R9*2), Z5
-	PREFETCHT0   384(R8)(R10*1)
-	PREFETCHT0   448(R8)(R10*1)
-	VMOVUPS      (R8)(R10*1), Z6
-	VMOVUPS      64(R8)(R10*1), Z7
-	VADDPS       Z2, Z0, Z8
-	VSUBPS       Z2, Z0, Z0
-	VADDPS       Z3, Z1, Z2
-	VSUBPS       Z3, Z1, Z1
-	VADDPS       Z6, Z4, Z3
-	VSUBPS       Z6, Z4, Z4
-	VADDPS       Z7, Z5, Z6
-	VSUBPS       Z7, Z5, Z5
-	VADDPS       Z3, Z8, Z7
-	VSUBPS       Z3, Z8, Z3
-	VADDPS       Z6, Z2, Z8
-	VSUBPS       Z6, Z2, Z2
-	VSUBPS       Z5, Z0, Z6
-	VADDPS       Z5, Z0, Z0
-	VADDPS       Z4, Z1, Z5
-	VSUBPS       Z4, Z1, Z1
-	VMOVUPS      Z7, (R14)
-	VMOVUPS      Z8, 64(R14)
-	VMOVUPS      Z6, 128(R14)
-	VMOVUPS      Z5, 192(R14)
-	VMOVUPS      Z3, 256(R14)
-	VMOVUPS      Z2, 320(R14)
-	VMOVUPS      Z0, 384(R14)
-	VMOVUPS      Z1, 448(R14)
+	PREFETCHT0 384(R8)
+	PREFETCHT0 448(R8)
+	VMOVUPS    (R8), Z0
+	VMOVUPS    64(R8), Z1
+	PREFETCHT0 384(R8)(R9*1)
+	PREFETCHT0 448(R8)(R9*1)
+	VMOVUPS    (R8)(R9*1), Z2
+	VMOVUPS    64(R8)(R9*1), Z3
+	PREFETCHT0 384(R8)(R9*2)
+	PREFETCHT0 448(R8)(R9*2)
+	VMOVUPS    (R8)(R9*2), Z4
+	VMOVUPS    64(R8)(R9*2), Z5
+	PREFETCHT0 384(R8)(R10*1)
+	PREFETCHT0 448(R8)(R10*1)
+	VMOVUPS    (R8)(R10*1), Z6
+	VMOVUPS    64(R8)(R10*1), Z7
+	VADDPS     Z2, Z0, Z8
+	VSUBPS     Z2, Z0, Z0
+	VADDPS     Z3, Z1, Z2
+	VSUBPS     Z3, Z1, Z1
+	VADDPS     Z6, Z4, Z3
+	VSUBPS     Z6, Z4, Z4
+	VADDPS     Z7, Z5, Z6
+	VSUBPS     Z7, Z5, Z5
+	VADDPS     Z3, Z8, Z7
+	VSUBPS     Z3, Z8, Z3
+	VADDPS     Z6, Z2, Z8
+	VSUBPS     Z6, Z2, Z2
+	VSUBPS     Z5, Z0, Z6
+	VADDPS     Z5, Z0, Z0
+	VADDPS     Z4, Z1, Z5
+	VSUBPS     Z4, Z1, Z1
+	VMOVUPS    Z7, (R14)
+	VMOVUPS    Z8, 64(R14)
+	VMOVUPS    Z6, 128(R14)
+	VMOVUPS    Z5, 192(R14)
+	VMOVUPS    Z3, 256(R14)
+	VMOVUPS    Z2, 320(R14)
+	VMOVUPS    Z0, 384(R14)
+	VMOVUPS    Z1, 448(R14)
+	JMP        hop176
+
+	// Deliberately a jump to here.
+hop176:
 	PREFETCHT0   384(R11)
 	PREFETCHT0   448(R11)
 	VMOVUPS      (R11), Z0
@@ -9201,6 +9905,10 @@ loop:
 	VMOVUPS      Z5, 832(R14)
 	VMOVUPS      Z6, 896(R14)
 	VMOVUPS      Z2, 960(R14)
+	JMP          hop177
+
+	// Deliberately a jump to here.
+hop177:
 	PREFETCHT0   384(R12)
 	PREFETCHT0   448(R12)
 	VMOVUPS      (R12), Z0
@@ -9259,6 +9967,10 @@ loop:
 	VMOVUPS      Z5, 1344(R14)
 	VMOVUPS      Z6, 1408(R14)
 	VMOVUPS      Z2, 1472(R14)
+	JMP          hop178
+
+	// Deliberately a jump to here.
+hop178:
 	PREFETCHT0   384(R13)
 	PREFETCHT0   448(R13)
 	VMOVUPS      (R13), Z0
@@ -9317,160 +10029,180 @@ loop:
 	VMOVUPS      Z5, 1856(R14)
 	VMOVUPS      Z6, 1920(R14)
 	VMOVUPS      Z2, 1984(R14)
-	VMOVUPS      (R14), Z0
-	VMOVUPS      64(R14), Z1
-	VMOVUPS      512(R14), Z2
-	VMOVUPS      576(R14), Z3
-	VMOVUPS      1024(R14), Z4
-	VMOVUPS      1088(R14), Z5
-	VMOVUPS      1536(R14), Z6
-	VMOVUPS      1600(R14), Z7
-	VADDPS       Z2, Z0, Z8
-	VSUBPS       Z2, Z0, Z0
-	VADDPS       Z3, Z1, Z2
-	VSUBPS       Z3, Z1, Z1
-	VADDPS       Z6, Z4, Z3
-	VSUBPS       Z6, Z4, Z4
-	VADDPS       Z7, Z5, Z6
-	VSUBPS       Z7, Z5, Z5
-	VADDPS       Z3, Z8, Z7
-	VSUBPS       Z3, Z8, Z3
-	VADDPS       Z6, Z2, Z8
-	VSUBPS       Z6, Z2, Z2
-	VSUBPS       Z5, Z0, Z6
-	VADDPS       Z5, Z0, Z0
-	VADDPS       Z4, Z1, Z5
-	VSUBPS       Z4, Z1, Z1
-	VMULPS       Z7, Z7, Z4
-	VFMADD231PS  Z8, Z8, Z4
-	VMOVUPS      Z4, (AX)
-	VMULPS       Z6, Z6, Z4
-	VFMADD231PS  Z5, Z5, Z4
-	VMOVUPS      Z4, (BX)
-	VMULPS       Z3, Z3, Z3
-	VFMADD231PS  Z2, Z2, Z3
-	VMOVUPS      Z3, (SI)
-	VMULPS       Z0, Z0, Z0
-	VFMADD231PS  Z1, Z1, Z0
-	VMOVUPS      Z0, (DI)
-	VMOVUPS      128(R14), Z0
-	VMOVUPS      192(R14), Z1
-	VMOVUPS      640(R14), Z2
-	VMOVUPS      704(R14), Z3
-	VMOVUPS      1152(R14), Z4
-	VMOVUPS      1216(R14), Z5
-	VMOVUPS      1664(R14), Z6
-	VMOVUPS      1728(R14), Z7
-	VADDPS       Z2, Z0, Z8
-	VSUBPS       Z2, Z0, Z0
-	VADDPS       Z3, Z1, Z2
-	VSUBPS       Z3, Z1, Z1
-	VADDPS       Z6, Z4, Z3
-	VSUBPS       Z6, Z4, Z4
-	VADDPS       Z7, Z5, Z6
-	VSUBPS       Z7, Z5, Z5
-	VADDPS       Z3, Z8, Z7
-	VSUBPS       Z3, Z8, Z3
-	VADDPS       Z6, Z2, Z8
-	VSUBPS       Z6, Z2, Z2
-	VSUBPS       Z5, Z0, Z6
-	VADDPS       Z5, Z0, Z0
-	VADDPS       Z4, Z1, Z5
-	VSUBPS       Z4, Z1, Z1
-	VMULPS       Z7, Z7, Z4
-	VFMADD231PS  Z8, Z8, Z4
-	VMOVUPS      Z4, (AX)(CX*1)
-	VMULPS       Z6, Z6, Z4
-	VFMADD231PS  Z5, Z5, Z4
-	VMOVUPS      Z4, (BX)(CX*1)
-	VMULPS       Z3, Z3, Z3
-	VFMADD231PS  Z2, Z2, Z3
-	VMOVUPS      Z3, (SI)(CX*1)
-	VMULPS       Z0, Z0, Z0
-	VFMADD231PS  Z1, Z1, Z0
-	VMOVUPS      Z0, (DI)(CX*1)
-	VMOVUPS      256(R14), Z0
-	VMOVUPS      320(R14), Z1
-	VMOVUPS      768(R14), Z2
-	VMOVUPS      832(R14), Z3
-	VMOVUPS      1280(R14), Z4
-	VMOVUPS      1344(R14), Z5
-	VMOVUPS      1792(R14), Z6
-	VMOVUPS      1856(R14), Z7
-	VADDPS       Z2, Z0, Z8
-	VSUBPS       Z2, Z0, Z0
-	VADDPS       Z3, Z1, Z2
-	VSUBPS       Z3, Z1, Z1
-	VADDPS       Z6, Z4, Z3
-	VSUBPS       Z6, Z4, Z4
-	VADDPS       Z7, Z5, Z6
-	VSUBPS       Z7, Z5, Z5
-	VADDPS       Z3, Z8, Z7
-	VSUBPS       Z3, Z8, Z3
-	VADDPS       Z6, Z2, Z8
-	VSUBPS       Z6, Z2, Z2
-	VSUBPS       Z5, Z0, Z6
-	VADDPS       Z5, Z0, Z0
-	VADDPS       Z4, Z1, Z5
-	VSUBPS       Z4, Z1, Z1
-	VMULPS       Z7, Z7, Z4
-	VFMADD231PS  Z8, Z8, Z4
-	VMOVUPS      Z4, (AX)(CX*2)
-	VMULPS       Z6, Z6, Z4
-	VFMADD231PS  Z5, Z5, Z4
-	VMOVUPS      Z4, (BX)(CX*2)
-	VMULPS       Z3, Z3, Z3
-	VFMADD231PS  Z2, Z2, Z3
-	VMOVUPS      Z3, (SI)(CX*2)
-	VMULPS       Z0, Z0, Z0
-	VFMADD231PS  Z1, Z1, Z0
-	VMOVUPS      Z0, (DI)(CX*2)
-	VMOVUPS      384(R14), Z0
-	VMOVUPS      448(R14), Z1
-	VMOVUPS      896(R14), Z2
-	VMOVUPS      960(R14), Z3
-	VMOVUPS      1408(R14), Z4
-	VMOVUPS      1472(R14), Z5
-	VMOVUPS      1920(R14), Z6
-	VMOVUPS      1984(R14), Z7
-	VADDPS       Z2, Z0, Z8
-	VSUBPS       Z2, Z0, Z0
-	VADDPS       Z3, Z1, Z2
-	VSUBPS       Z3, Z1, Z1
-	VADDPS       Z6, Z4, Z3
-	VSUBPS       Z6, Z4, Z4
-	VADDPS       Z7, Z5, Z6
-	VSUBPS       Z7, Z5, Z5
-	VADDPS       Z3, Z8, Z7
-	VSUBPS       Z3, Z8, Z3
-	VADDPS       Z6, Z2, Z8
-	VSUBPS       Z6, Z2, Z2
-	VSUBPS       Z5, Z0, Z6
-	VADDPS       Z5, Z0, Z0
-	VADDPS       Z4, Z1, Z5
-	VSUBPS       Z4, Z1, Z1
-	VMULPS       Z7, Z7, Z4
-	VFMADD231PS  Z8, Z8, Z4
-	VMOVUPS      Z4, (AX)(DX*1)
-	VMULPS       Z6, Z6, Z4
-	VFMADD231PS  Z5, Z5, Z4
-	VMOVUPS      Z4, (BX)(DX*1)
-	VMULPS       Z3, Z3, Z3
-	VFMADD231PS  Z2, Z2, Z3
-	VMOVUPS      Z3, (SI)(DX*1)
-	VMULPS       Z0, Z0, Z0
-	VFMADD231PS  Z1, Z1, Z0
-	VMOVUPS      Z0, (DI)(DX*1)
-	ADDQ         $+128, R8
-	ADDQ         $+128, R11
-	ADDQ         $+128, R12
-	ADDQ         $+128, R13
-	ADDQ         $+64, AX
-	ADDQ         $+64, BX
-	ADDQ         $+64, SI
-	ADDQ         $+64, DI
-	SUBQ         $0x00000001, R15
-	JG           loop
+	JMP          hop179
+
+	// Deliberately a jump to here.
+hop179:
+	VMOVUPS     (R14), Z0
+	VMOVUPS     64(R14), Z1
+	VMOVUPS     512(R14), Z2
+	VMOVUPS     576(R14), Z3
+	VMOVUPS     1024(R14), Z4
+	VMOVUPS     1088(R14), Z5
+	VMOVUPS     1536(R14), Z6
+	VMOVUPS     1600(R14), Z7
+	VADDPS      Z2, Z0, Z8
+	VSUBPS      Z2, Z0, Z0
+	VADDPS      Z3, Z1, Z2
+	VSUBPS      Z3, Z1, Z1
+	VADDPS      Z6, Z4, Z3
+	VSUBPS      Z6, Z4, Z4
+	VADDPS      Z7, Z5, Z6
+	VSUBPS      Z7, Z5, Z5
+	VADDPS      Z3, Z8, Z7
+	VSUBPS      Z3, Z8, Z3
+	VADDPS      Z6, Z2, Z8
+	VSUBPS      Z6, Z2, Z2
+	VSUBPS      Z5, Z0, Z6
+	VADDPS      Z5, Z0, Z0
+	VADDPS      Z4, Z1, Z5
+	VSUBPS      Z4, Z1, Z1
+	VMULPS      Z7, Z7, Z4
+	VFMADD231PS Z8, Z8, Z4
+	VMOVUPS     Z4, (AX)
+	VMULPS      Z6, Z6, Z4
+	VFMADD231PS Z5, Z5, Z4
+	VMOVUPS     Z4, (BX)
+	VMULPS      Z3, Z3, Z3
+	VFMADD231PS Z2, Z2, Z3
+	VMOVUPS     Z3, (SI)
+	VMULPS      Z0, Z0, Z0
+	VFMADD231PS Z1, Z1, Z0
+	VMOVUPS     Z0, (DI)
+	JMP         hop180
+
+	// Deliberately a jump to here.
+hop180:
+	VMOVUPS     128(R14), Z0
+	VMOVUPS     192(R14), Z1
+	VMOVUPS     640(R14), Z2
+	VMOVUPS     704(R14), Z3
+	VMOVUPS     1152(R14), Z4
+	VMOVUPS     1216(R14), Z5
+	VMOVUPS     1664(R14), Z6
+	VMOVUPS     1728(R14), Z7
+	VADDPS      Z2, Z0, Z8
+	VSUBPS      Z2, Z0, Z0
+	VADDPS      Z3, Z1, Z2
+	VSUBPS      Z3, Z1, Z1
+	VADDPS      Z6, Z4, Z3
+	VSUBPS      Z6, Z4, Z4
+	VADDPS      Z7, Z5, Z6
+	VSUBPS      Z7, Z5, Z5
+	VADDPS      Z3, Z8, Z7
+	VSUBPS      Z3, Z8, Z3
+	VADDPS      Z6, Z2, Z8
+	VSUBPS      Z6, Z2, Z2
+	VSUBPS      Z5, Z0, Z6
+	VADDPS      Z5, Z0, Z0
+	VADDPS      Z4, Z1, Z5
+	VSUBPS      Z4, Z1, Z1
+	VMULPS      Z7, Z7, Z4
+	VFMADD231PS Z8, Z8, Z4
+	VMOVUPS     Z4, (AX)(CX*1)
+	VMULPS      Z6, Z6, Z4
+	VFMADD231PS Z5, Z5, Z4
+	VMOVUPS     Z4, (BX)(CX*1)
+	VMULPS      Z3, Z3, Z3
+	VFMADD231PS Z2, Z2, Z3
+	VMOVUPS     Z3, (SI)(CX*1)
+	VMULPS      Z0, Z0, Z0
+	VFMADD231PS Z1, Z1, Z0
+	VMOVUPS     Z0, (DI)(CX*1)
+	JMP         hop181
+
+	// Deliberately a jump to here.
+hop181:
+	VMOVUPS     256(R14), Z0
+	VMOVUPS     320(R14), Z1
+	VMOVUPS     768(R14), Z2
+	VMOVUPS     832(R14), Z3
+	VMOVUPS     1280(R14), Z4
+	VMOVUPS     1344(R14), Z5
+	VMOVUPS     1792(R14), Z6
+	VMOVUPS     1856(R14), Z7
+	VADDPS      Z2, Z0, Z8
+	VSUBPS      Z2, Z0, Z0
+	VADDPS      Z3, Z1, Z2
+	VSUBPS      Z3, Z1, Z1
+	VADDPS      Z6, Z4, Z3
+	VSUBPS      Z6, Z4, Z4
+	VADDPS      Z7, Z5, Z6
+	VSUBPS      Z7, Z5, Z5
+	VADDPS      Z3, Z8, Z7
+	VSUBPS      Z3, Z8, Z3
+	VADDPS      Z6, Z2, Z8
+	VSUBPS      Z6, Z2, Z2
+	VSUBPS      Z5, Z0, Z6
+	VADDPS      Z5, Z0, Z0
+	VADDPS      Z4, Z1, Z5
+	VSUBPS      Z4, Z1, Z1
+	VMULPS      Z7, Z7, Z4
+	VFMADD231PS Z8, Z8, Z4
+	VMOVUPS     Z4, (AX)(CX*2)
+	VMULPS      Z6, Z6, Z4
+	VFMADD231PS Z5, Z5, Z4
+	VMOVUPS     Z4, (BX)(CX*2)
+	VMULPS      Z3, Z3, Z3
+	VFMADD231PS Z2, Z2, Z3
+	VMOVUPS     Z3, (SI)(CX*2)
+	VMULPS      Z0, Z0, Z0
+	VFMADD231PS Z1, Z1, Z0
+	VMOVUPS     Z0, (DI)(CX*2)
+	JMP         hop182
+
+	// Deliberately a jump to here.
+hop182:
+	VMOVUPS     384(R14), Z0
+	VMOVUPS     448(R14), Z1
+	VMOVUPS     896(R14), Z2
+	VMOVUPS     960(R14), Z3
+	VMOVUPS     1408(R14), Z4
+	VMOVUPS     1472(R14), Z5
+	VMOVUPS     1920(R14), Z6
+	VMOVUPS     1984(R14), Z7
+	VADDPS      Z2, Z0, Z8
+	VSUBPS      Z2, Z0, Z0
+	VADDPS      Z3, Z1, Z2
+	VSUBPS      Z3, Z1, Z1
+	VADDPS      Z6, Z4, Z3
+	VSUBPS      Z6, Z4, Z4
+	VADDPS      Z7, Z5, Z6
+	VSUBPS      Z7, Z5, Z5
+	VADDPS      Z3, Z8, Z7
+	VSUBPS      Z3, Z8, Z3
+	VADDPS      Z6, Z2, Z8
+	VSUBPS      Z6, Z2, Z2
+	VSUBPS      Z5, Z0, Z6
+	VADDPS      Z5, Z0, Z0
+	VADDPS      Z4, Z1, Z5
+	VSUBPS      Z4, Z1, Z1
+	VMULPS      Z7, Z7, Z4
+	VFMADD231PS Z8, Z8, Z4
+	VMOVUPS     Z4, (AX)(DX*1)
+	VMULPS      Z6, Z6, Z4
+	VFMADD231PS Z5, Z5, Z4
+	VMOVUPS     Z4, (BX)(DX*1)
+	VMULPS      Z3, Z3, Z3
+	VFMADD231PS Z2, Z2, Z3
+	VMOVUPS     Z3, (SI)(DX*1)
+	VMULPS      Z0, Z0, Z0
+	VFMADD231PS Z1, Z1, Z0
+	VMOVUPS     Z0, (DI)(DX*1)
+	JMP         hop183
+
+	// Deliberately a jump to here.
+hop183:
+	ADDQ $+128, R8
+	ADDQ $+128, R11
+	ADDQ $+128, R12
+	ADDQ $+128, R13
+	ADDQ $+64, AX
+	ADDQ $+64, BX
+	ADDQ $+64, SI
+	ADDQ $+64, DI
+	SUBQ $0x00000001, R15
+	JG   loop
 	VZEROUPPER
 	RET
 
@@ -9486,270 +10218,286 @@ TEXT ·forwardTilesAVX512(SB), $2112-96
 	MOVQ x_len+32(FP), DI
 
 loop:
-	VMOVUPS         (CX), Z0
-	VMOVUPS         64(CX), Z1
-	VMOVUPS         128(CX), Z2
-	VMOVUPS         192(CX), Z3
-	VMOVUPS         256(CX), Z4
-	VMOVUPS         320(CX), Z5
-	VMOVUPS         384(CX), Z6
-	VMOVUPS         448(CX), Z7
-	VBROADCASTSS    (DX), Z8
-	VBROADCASTSS    4(DX), Z9
-	VMULPS          Z8, Z2, Z10
-	VMULPS          Z8, Z3, Z8
-	VFNMADD231PS    Z9, Z3, Z10
-	VFMADD231PS     Z9, Z2, Z8
-	VBROADCASTSS    8(DX), Z2
-	VBROADCASTSS    12(DX), Z3
-	VMULPS          Z2, Z4, Z9
-	VMULPS          Z2, Z5, Z2
-	VFNMADD231PS    Z3, Z5, Z9
-	VFMADD231PS     Z3, Z4, Z2
-	VBROADCASTSS    16(DX), Z3
-	VBROADCASTSS    20(DX), Z4
-	VMULPS          Z3, Z6, Z5
-	VMULPS          Z3, Z7, Z3
-	VFNMADD231PS    Z4, Z7, Z5
-	VFMADD231PS     Z4, Z6, Z3
-	VADDPS          Z9, Z0, Z4
-	VSUBPS          Z9, Z0, Z0
-	VADDPS          Z2, Z1, Z6
-	VSUBPS          Z2, Z1, Z1
-	VADDPS          Z5, Z10, Z2
-	VSUBPS          Z5, Z10, Z5
-	VADDPS          Z3, Z8, Z7
-	VSUBPS          Z3, Z8, Z3
-	VADDPS          Z2, Z4, Z8
-	VSUBPS          Z2, Z4, Z2
-	VADDPS          Z7, Z6, Z4
-	VSUBPS          Z7, Z6, Z6
-	VSUBPS          Z3, Z0, Z7
-	VADDPS          Z3, Z0, Z0
-	VADDPS          Z5, Z1, Z3
-	VSUBPS          Z5, Z1, Z1
-	VUNPCKLPS       Z2, Z8, Z5
-	VUNPCKHPS       Z2, Z8, Z2
-	VUNPCKLPS       Z7, Z0, Z8
-	VUNPCKHPS       Z7, Z0, Z0
-	VUNPCKLPD       Z8, Z5, Z7
-	VUNPCKHPD       Z8, Z5, Z5
-	VUNPCKLPD       Z0, Z2, Z8
-	VUNPCKHPD       Z0, Z2, Z0
-	VUNPCKLPS       Z6, Z4, Z2
-	VUNPCKHPS       Z6, Z4, Z4
-	VUNPCKLPS       Z3, Z1, Z6
-	VUNPCKHPS       Z3, Z1, Z1
-	VUNPCKLPD       Z6, Z2, Z3
-	VUNPCKHPD       Z6, Z2, Z2
-	VUNPCKLPD       Z1, Z4, Z6
-	VUNPCKHPD       Z1, Z4, Z1
-	VMOVUPS         Z7, (SI)
-	VMOVUPS         Z3, 64(SI)
-	VMOVUPS         Z5, 128(SI)
-	VMOVUPS         Z2, 192(SI)
-	VMOVUPS         Z8, 256(SI)
-	VMOVUPS         Z6, 320(SI)
-	VMOVUPS         Z0, 384(SI)
-	VMOVUPS         Z1, 448(SI)
-	VMOVUPS         512(CX), Z0
-	VMOVUPS         576(CX), Z1
-	VMOVUPS         640(CX), Z2
-	VMOVUPS         704(CX), Z3
-	VMOVUPS         768(CX), Z4
-	VMOVUPS         832(CX), Z5
-	VMOVUPS         896(CX), Z6
-	VMOVUPS         960(CX), Z7
-	VBROADCASTSS    24(DX), Z8
-	VBROADCASTSS    28(DX), Z9
-	VMULPS          Z8, Z2, Z10
-	VMULPS          Z8, Z3, Z8
-	VFNMADD231PS    Z9, Z3, Z10
-	VFMADD231PS     Z9, Z2, Z8
-	VBROADCASTSS    32(DX), Z2
-	VBROADCASTSS    36(DX), Z3
-	VMULPS          Z2, Z4, Z9
-	VMULPS          Z2, Z5, Z2
-	VFNMADD231PS    Z3, Z5, Z9
-	VFMADD231PS     Z3, Z4, Z2
-	VBROADCASTSS    40(DX), Z3
-	VBROADCASTSS    44(DX), Z4
-	VMULPS          Z3, Z6, Z5
-	VMULPS          Z3, Z7, Z3
-	VFNMADD231PS    Z4, Z7, Z5
-	VFMADD231PS     Z4, Z6, Z3
-	VADDPS          Z9, Z0, Z4
-	VSUBPS          Z9, Z0, Z0
-	VADDPS          Z2, Z1, Z6
-	VSUBPS          Z2, Z1, Z1
-	VADDPS          Z5, Z10, Z2
-	VSUBPS          Z5, Z10, Z5
-	VADDPS          Z3, Z8, Z7
-	VSUBPS          Z3, Z8, Z3
-	VADDPS          Z2, Z4, Z8
-	VSUBPS          Z2, Z4, Z2
-	VADDPS          Z7, Z6, Z4
-	VSUBPS          Z7, Z6, Z6
-	VSUBPS          Z3, Z0, Z7
-	VADDPS          Z3, Z0, Z0
-	VADDPS          Z5, Z1, Z3
-	VSUBPS          Z5, Z1, Z1
-	VUNPCKLPS       Z2, Z8, Z5
-	VUNPCKHPS       Z2, Z8, Z2
-	VUNPCKLPS       Z7, Z0, Z8
-	VUNPCKHPS       Z7, Z0, Z0
-	VUNPCKLPD       Z8, Z5, Z7
-	VUNPCKHPD       Z8, Z5, Z5
-	VUNPCKLPD       Z0, Z2, Z8
-	VUNPCKHPD       Z0, Z2, Z0
-	VUNPCKLPS       Z6, Z4, Z2
-	VUNPCKHPS       Z6, Z4, Z4
-	VUNPCKLPS       Z3, Z1, Z6
-	VUNPCKHPS       Z3, Z1, Z1
-	VUNPCKLPD       Z6, Z2, Z3
-	VUNPCKHPD       Z6, Z2, Z2
-	VUNPCKLPD       Z1, Z4, Z6
-	VUNPCKHPD       Z1, Z4, Z1
-	VMOVUPS         Z7, 512(SI)
-	VMOVUPS         Z3, 576(SI)
-	VMOVUPS         Z5, 640(SI)
-	VMOVUPS         Z2, 704(SI)
-	VMOVUPS         Z8, 768(SI)
-	VMOVUPS         Z6, 832(SI)
-	VMOVUPS         Z0, 896(SI)
-	VMOVUPS         Z1, 960(SI)
-	VMOVUPS         1024(CX), Z0
-	VMOVUPS         1088(CX), Z1
-	VMOVUPS         1152(CX), Z2
-	VMOVUPS         1216(CX), Z3
-	VMOVUPS         1280(CX), Z4
-	VMOVUPS         1344(CX), Z5
-	VMOVUPS         1408(CX), Z6
-	VMOVUPS         1472(CX), Z7
-	VBROADCASTSS    48(DX), Z8
-	VBROADCASTSS    52(DX), Z9
-	VMULPS          Z8, Z2, Z10
-	VMULPS          Z8, Z3, Z8
-	VFNMADD231PS    Z9, Z3, Z10
-	VFMADD231PS     Z9, Z2, Z8
-	VBROADCASTSS    56(DX), Z2
-	VBROADCASTSS    60(DX), Z3
-	VMULPS          Z2, Z4, Z9
-	VMULPS          Z2, Z5, Z2
-	VFNMADD231PS    Z3, Z5, Z9
-	VFMADD231PS     Z3, Z4, Z2
-	VBROADCASTSS    64(DX), Z3
-	VBROADCASTSS    68(DX), Z4
-	VMULPS          Z3, Z6, Z5
-	VMULPS          Z3, Z7, Z3
-	VFNMADD231PS    Z4, Z7, Z5
-	VFMADD231PS     Z4, Z6, Z3
-	VADDPS          Z9, Z0, Z4
-	VSUBPS          Z9, Z0, Z0
-	VADDPS          Z2, Z1, Z6
-	VSUBPS          Z2, Z1, Z1
-	VADDPS          Z5, Z10, Z2
-	VSUBPS          Z5, Z10, Z5
-	VADDPS          Z3, Z8, Z7
-	VSUBPS          Z3, Z8, Z3
-	VADDPS          Z2, Z4, Z8
-	VSUBPS          Z2, Z4, Z2
-	VADDPS          Z7, Z6, Z4
-	VSUBPS          Z7, Z6, Z6
-	VSUBPS          Z3, Z0, Z7
-	VADDPS          Z3, Z0, Z0
-	VADDPS          Z5, Z1, Z3
-	VSUBPS          Z5, Z1, Z1
-	VUNPCKLPS       Z2, Z8, Z5
-	VUNPCKHPS       Z2, Z8, Z2
-	VUNPCKLPS       Z7, Z0, Z8
-	VUNPCKHPS       Z7, Z0, Z0
-	VUNPCKLPD       Z8, Z5, Z7
-	VUNPCKHPD       Z8, Z5, Z5
-	VUNPCKLPD       Z0, Z2, Z8
-	VUNPCKHPD       Z0, Z2, Z0
-	VUNPCKLPS       Z6, Z4, Z2
-	VUNPCKHPS       Z6, Z4, Z4
-	VUNPCKLPS       Z3, Z1, Z6
-	VUNPCKHPS       Z3, Z1, Z1
-	VUNPCKLPD       Z6, Z2, Z3
-	VUNPCKHPD       Z6, Z2, Z2
-	VUNPCKLPD       Z1, Z4, Z6
-	VUNPCKHPD       Z1, Z4, Z1
-	VMOVUPS         Z7, 1024(SI)
-	VMOVUPS         Z3, 1088(SI)
-	VMOVUPS         Z5, 1152(SI)
-	VMOVUPS         Z2, 1216(SI)
-	VMOVUPS         Z8, 1280(SI)
-	VMOVUPS         Z6, 1344(SI)
-	VMOVUPS         Z0, 1408(SI)
-	VMOVUPS         Z1, 1472(SI)
-	VMOVUPS         1536(CX), Z0
-	VMOVUPS         1600(CX), Z1
-	VMOVUPS         1664(CX), Z2
-	VMOVUPS         1728(CX), Z3
-	VMOVUPS         1792(CX), Z4
-	VMOVUPS         1856(CX), Z5
-	VMOVUPS         1920(CX), Z6
-	VMOVUPS         1984(CX), Z7
-	VBROADCASTSS    72(DX), Z8
-	VBROADCASTSS    76(DX), Z9
-	VMULPS          Z8, Z2, Z10
-	VMULPS          Z8, Z3, Z8
-	VFNMADD231PS    Z9, Z3, Z10
-	VFMADD231PS     Z9, Z2, Z8
-	VBROADCASTSS    80(DX), Z2
-	VBROADCASTSS    84(DX), Z3
-	VMULPS          Z2, Z4, Z9
-	VMULPS          Z2, Z5, Z2
-	VFNMADD231PS    Z3, Z5, Z9
-	VFMADD231PS     Z3, Z4, Z2
-	VBROADCASTSS    88(DX), Z3
-	VBROADCASTSS    92(DX), Z4
-	VMULPS          Z3, Z6, Z5
-	VMULPS          Z3, Z7, Z3
-	VFNMADD231PS    Z4, Z7, Z5
-	VFMADD231PS     Z4, Z6, Z3
-	VADDPS          Z9, Z0, Z4
-	VSUBPS          Z9, Z0, Z0
-	VADDPS          Z2, Z1, Z6
-	VSUBPS          Z2, Z1, Z1
-	VADDPS          Z5, Z10, Z2
-	VSUBPS          Z5, Z10, Z5
-	VADDPS          Z3, Z8, Z7
-	VSUBPS          Z3, Z8, Z3
-	VADDPS          Z2, Z4, Z8
-	VSUBPS          Z2, Z4, Z2
-	VADDPS          Z7, Z6, Z4
-	VSUBPS          Z7, Z6, Z6
-	VSUBPS          Z3, Z0, Z7
-	VADDPS          Z3, Z0, Z0
-	VADDPS          Z5, Z1, Z3
-	VSUBPS          Z5, Z1, Z1
-	VUNPCKLPS       Z2, Z8, Z5
-	VUNPCKHPS       Z2, Z8, Z2
-	VUNPCKLPS       Z7, Z0, Z8
-	VUNPCKHPS       Z7, Z0, Z0
-	VUNPCKLPD       Z8, Z5, Z7
-	VUNPCKHPD       Z8, Z5, Z5
-	VUNPCKLPD       Z0, Z2, Z8
-	VUNPCKHPD       Z0, Z2, Z0
-	VUNPCKLPS       Z6, Z4, Z2
-	VUNPCKHPS       Z6, Z4, Z4
-	VUNPCKLPS       Z3, Z1, Z6
-	VUNPCKHPS       Z3, Z1, Z1
-	VUNPCKLPD       Z6, Z2, Z3
-	VUNPCKHPD       Z6, Z2, Z2
-	VUNPCKLPD       Z1, Z4, Z6
-	VUNPCKHPD       Z1, Z4, Z1
-	VMOVUPS         Z7, 1536(SI)
-	VMOVUPS         Z3, 1600(SI)
-	VMOVUPS         Z5, 1664(SI)
-	VMOVUPS         Z2, 1728(SI)
-	VMOVUPS         Z8, 1792(SI)
-	VMOVUPS         Z6, 1856(SI)
-	VMOVUPS         Z0, 1920(SI)
-	VMOVUPS         Z1, 1984(SI)
+	VMOVUPS      (CX), Z0
+	VMOVUPS      64(CX), Z1
+	VMOVUPS      128(CX), Z2
+	VMOVUPS      192(CX), Z3
+	VMOVUPS      256(CX), Z4
+	VMOVUPS      320(CX), Z5
+	VMOVUPS      384(CX), Z6
+	VMOVUPS      448(CX), Z7
+	VBROADCASTSS (DX), Z8
+	VBROADCASTSS 4(DX), Z9
+	VMULPS       Z8, Z2, Z10
+	VMULPS       Z8, Z3, Z8
+	VFNMADD231PS Z9, Z3, Z10
+	VFMADD231PS  Z9, Z2, Z8
+	VBROADCASTSS 8(DX), Z2
+	VBROADCASTSS 12(DX), Z3
+	VMULPS       Z2, Z4, Z9
+	VMULPS       Z2, Z5, Z2
+	VFNMADD231PS Z3, Z5, Z9
+	VFMADD231PS  Z3, Z4, Z2
+	VBROADCASTSS 16(DX), Z3
+	VBROADCASTSS 20(DX), Z4
+	VMULPS       Z3, Z6, Z5
+	VMULPS       Z3, Z7, Z3
+	VFNMADD231PS Z4, Z7, Z5
+	VFMADD231PS  Z4, Z6, Z3
+	VADDPS       Z9, Z0, Z4
+	VSUBPS       Z9, Z0, Z0
+	VADDPS       Z2, Z1, Z6
+	VSUBPS       Z2, Z1, Z1
+	VADDPS       Z5, Z10, Z2
+	VSUBPS       Z5, Z10, Z5
+	VADDPS       Z3, Z8, Z7
+	VSUBPS       Z3, Z8, Z3
+	VADDPS       Z2, Z4, Z8
+	VSUBPS       Z2, Z4, Z2
+	VADDPS       Z7, Z6, Z4
+	VSUBPS       Z7, Z6, Z6
+	VSUBPS       Z3, Z0, Z7
+	VADDPS       Z3, Z0, Z0
+	VADDPS       Z5, Z1, Z3
+	VSUBPS       Z5, Z1, Z1
+	VUNPCKLPS    Z2, Z8, Z5
+	VUNPCKHPS    Z2, Z8, Z2
+	VUNPCKLPS    Z7, Z0, Z8
+	VUNPCKHPS    Z7, Z0, Z0
+	VUNPCKLPD    Z8, Z5, Z7
+	VUNPCKHPD    Z8, Z5, Z5
+	VUNPCKLPD    Z0, Z2, Z8
+	VUNPCKHPD    Z0, Z2, Z0
+	VUNPCKLPS    Z6, Z4, Z2
+	VUNPCKHPS    Z6, Z4, Z4
+	VUNPCKLPS    Z3, Z1, Z6
+	VUNPCKHPS    Z3, Z1, Z1
+	VUNPCKLPD    Z6, Z2, Z3
+	VUNPCKHPD    Z6, Z2, Z2
+	VUNPCKLPD    Z1, Z4, Z6
+	VUNPCKHPD    Z1, Z4, Z1
+	VMOVUPS      Z7, (SI)
+	VMOVUPS      Z3, 64(SI)
+	VMOVUPS      Z5, 128(SI)
+	VMOVUPS      Z2, 192(SI)
+	VMOVUPS      Z8, 256(SI)
+	VMOVUPS      Z6, 320(SI)
+	VMOVUPS      Z0, 384(SI)
+	VMOVUPS      Z1, 448(SI)
+	JMP          hop184
+
+	// Deliberately a jump to here.
+hop184:
+	VMOVUPS      512(CX), Z0
+	VMOVUPS      576(CX), Z1
+	VMOVUPS      640(CX), Z2
+	VMOVUPS      704(CX), Z3
+	VMOVUPS      768(CX), Z4
+	VMOVUPS      832(CX), Z5
+	VMOVUPS      896(CX), Z6
+	VMOVUPS      960(CX), Z7
+	VBROADCASTSS 24(DX), Z8
+	VBROADCASTSS 28(DX), Z9
+	VMULPS       Z8, Z2, Z10
+	VMULPS       Z8, Z3, Z8
+	VFNMADD231PS Z9, Z3, Z10
+	VFMADD231PS  Z9, Z2, Z8
+	VBROADCASTSS 32(DX), Z2
+	VBROADCASTSS 36(DX), Z3
+	VMULPS       Z2, Z4, Z9
+	VMULPS       Z2, Z5, Z2
+	VFNMADD231PS Z3, Z5, Z9
+	VFMADD231PS  Z3, Z4, Z2
+	VBROADCASTSS 40(DX), Z3
+	VBROADCASTSS 44(DX), Z4
+	VMULPS       Z3, Z6, Z5
+	VMULPS       Z3, Z7, Z3
+	VFNMADD231PS Z4, Z7, Z5
+	VFMADD231PS  Z4, Z6, Z3
+	VADDPS       Z9, Z0, Z4
+	VSUBPS       Z9, Z0, Z0
+	VADDPS       Z2, Z1, Z6
+	VSUBPS       Z2, Z1, Z1
+	VADDPS       Z5, Z10, Z2
+	VSUBPS       Z5, Z10, Z5
+	VADDPS       Z3, Z8, Z7
+	VSUBPS       Z3, Z8, Z3
+	VADDPS       Z2, Z4, Z8
+	VSUBPS       Z2, Z4, Z2
+	VADDPS       Z7, Z6, Z4
+	VSUBPS       Z7, Z6, Z6
+	VSUBPS       Z3, Z0, Z7
+	VADDPS       Z3, Z0, Z0
+	VADDPS       Z5, Z1, Z3
+	VSUBPS       Z5, Z1, Z1
+	VUNPCKLPS    Z2, Z8, Z5
+	VUNPCKHPS    Z2, Z8, Z2
+	VUNPCKLPS    Z7, Z0, Z8
+	VUNPCKHPS    Z7, Z0, Z0
+	VUNPCKLPD    Z8, Z5, Z7
+	VUNPCKHPD    Z8, Z5, Z5
+	VUNPCKLPD    Z0, Z2, Z8
+	VUNPCKHPD    Z0, Z2, Z0
+	VUNPCKLPS    Z6, Z4, Z2
+	VUNPCKHPS    Z6, Z4, Z4
+	VUNPCKLPS    Z3, Z1, Z6
+	VUNPCKHPS    Z3, Z1, Z1
+	VUNPCKLPD    Z6, Z2, Z3
+	VUNPCKHPD    Z6, Z2, Z2
+	VUNPCKLPD    Z1, Z4, Z6
+	VUNPCKHPD    Z1, Z4, Z1
+	VMOVUPS      Z7, 512(SI)
+	VMOVUPS      Z3, 576(SI)
+	VMOVUPS      Z5, 640(SI)
+	VMOVUPS      Z2, 704(SI)
+	VMOVUPS      Z8, 768(SI)
+	VMOVUPS      Z6, 832(SI)
+	VMOVUPS      Z0, 896(SI)
+	VMOVUPS      Z1, 960(SI)
+	JMP          hop185
+
+	// Deliberately a jump to here.
+hop185:
+	VMOVUPS      1024(CX), Z0
+	VMOVUPS      1088(CX), Z1
+	VMOVUPS      1152(CX), Z2
+	VMOVUPS      1216(CX), Z3
+	VMOVUPS      1280(CX), Z4
+	VMOVUPS      1344(CX), Z5
+	VMOVUPS      1408(CX), Z6
+	VMOVUPS      1472(CX), Z7
+	VBROADCASTSS 48(DX), Z8
+	VBROADCASTSS 52(DX), Z9
+	VMULPS       Z8, Z2, Z10
+	VMULPS       Z8, Z3, Z8
+	VFNMADD231PS Z9, Z3, Z10
+	VFMADD231PS  Z9, Z2, Z8
+	VBROADCASTSS 56(DX), Z2
+	VBROADCASTSS 60(DX), Z3
+	VMULPS       Z2, Z4, Z9
+	VMULPS       Z2, Z5, Z2
+	VFNMADD231PS Z3, Z5, Z9
+	VFMADD231PS  Z3, Z4, Z2
+	VBROADCASTSS 64(DX), Z3
+	VBROADCASTSS 68(DX), Z4
+	VMULPS       Z3, Z6, Z5
+	VMULPS       Z3, Z7, Z3
+	VFNMADD231PS Z4, Z7, Z5
+	VFMADD231PS  Z4, Z6, Z3
+	VADDPS       Z9, Z0, Z4
+	VSUBPS       Z9, Z0, Z0
+	VADDPS       Z2, Z1, Z6
+	VSUBPS       Z2, Z1, Z1
+	VADDPS       Z5, Z10, Z2
+	VSUBPS       Z5, Z10, Z5
+	VADDPS       Z3, Z8, Z7
+	VSUBPS       Z3, Z8, Z3
+	VADDPS       Z2, Z4, Z8
+	VSUBPS       Z2, Z4, Z2
+	VADDPS       Z7, Z6, Z4
+	VSUBPS       Z7, Z6, Z6
+	VSUBPS       Z3, Z0, Z7
+	VADDPS       Z3, Z0, Z0
+	VADDPS       Z5, Z1, Z3
+	VSUBPS       Z5, Z1, Z1
+	VUNPCKLPS    Z2, Z8, Z5
+	VUNPCKHPS    Z2, Z8, Z2
+	VUNPCKLPS    Z7, Z0, Z8
+	VUNPCKHPS    Z7, Z0, Z0
+	VUNPCKLPD    Z8, Z5, Z7
+	VUNPCKHPD    Z8, Z5, Z5
+	VUNPCKLPD    Z0, Z2, Z8
+	VUNPCKHPD    Z0, Z2, Z0
+	VUNPCKLPS    Z6, Z4, Z2
+	VUNPCKHPS    Z6, Z4, Z4
+	VUNPCKLPS    Z3, Z1, Z6
+	VUNPCKHPS    Z3, Z1, Z1
+	VUNPCKLPD    Z6, Z2, Z3
+	VUNPCKHPD    Z6, Z2, Z2
+	VUNPCKLPD    Z1, Z4, Z6
+	VUNPCKHPD    Z1, Z4, Z1
+	VMOVUPS      Z7, 1024(SI)
+	VMOVUPS      Z3, 1088(SI)
+	VMOVUPS      Z5, 1152(SI)
+	VMOVUPS      Z2, 1216(SI)
+	VMOVUPS      Z8, 1280(SI)
+	VMOVUPS      Z6, 1344(SI)
+	VMOVUPS      Z0, 1408(SI)
+	VMOVUPS      Z1, 1472(SI)
+	JMP          hop186
+
+	// Deliberately a jump to here.
+hop186:
+	VMOVUPS      1536(CX), Z0
+	VMOVUPS      1600(CX), Z1
+	VMOVUPS      1664(CX), Z2
+	VMOVUPS      1728(CX), Z3
+	VMOVUPS      1792(CX), Z4
+	VMOVUPS      1856(CX), Z5
+	VMOVUPS      1920(CX), Z6
+	VMOVUPS      1984(CX), Z7
+	VBROADCASTSS 72(DX), Z8
+	VBROADCASTSS 76(DX), Z9
+	VMULPS       Z8, Z2, Z10
+	VMULPS       Z8, Z3, Z8
+	VFNMADD231PS Z9, Z3, Z10
+	VFMADD231PS  Z9, Z2, Z8
+	VBROADCASTSS 80(DX), Z2
+	VBROADCASTSS 84(DX), Z3
+	VMULPS       Z2, Z4, Z9
+	VMULPS       Z2, Z5, Z2
+	VFNMADD231PS Z3, Z5, Z9
+	VFMADD231PS  Z3, Z4, Z2
+	VBROADCASTSS 88(DX), Z3
+	VBROADCASTSS 92(DX), Z4
+	VMULPS       Z3, Z6, Z5
+	VMULPS       Z3, Z7, Z3
+	VFNMADD231PS Z4, Z7, Z5
+	VFMADD231PS  Z4, Z6, Z3
+	VADDPS       Z9, Z0, Z4
+	VSUBPS       Z9, Z0, Z0
+	VADDPS       Z2, Z1, Z6
+	VSUBPS       Z2, Z1, Z1
+	VADDPS       Z5, Z10, Z2
+	VSUBPS       Z5, Z10, Z5
+	VADDPS       Z3, Z8, Z7
+	VSUBPS       Z3, Z8, Z3
+	VADDPS       Z2, Z4, Z8
+	VSUBPS       Z2, Z4, Z2
+	VADDPS       Z7, Z6, Z4
+	VSUBPS       Z7, Z6, Z6
+	VSUBPS       Z3, Z0, Z7
+	VADDPS       Z3, Z0, Z0
+	VADDPS       Z5, Z1, Z3
+	VSUBPS       Z5, Z1, Z1
+	VUNPCKLPS    Z2, Z8, Z5
+	VUNPCKHPS    Z2, Z8, Z2
+	VUNPCKLPS    Z7, Z0, Z8
+	VUNPCKHPS    Z7, Z0, Z0
+	VUNPCKLPD    Z8, Z5, Z7
+	VUNPCKHPD    Z8, Z5, Z5
+	VUNPCKLPD    Z0, Z2, Z8
+	VUNPCKHPD    Z0, Z2, Z0
+	VUNPCKLPS    Z6, Z4, Z2
+	VUNPCKHPS    Z6, Z4, Z4
+	VUNPCKLPS    Z3, Z1, Z6
+	VUNPCKHPS    Z3, Z1, Z1
+	VUNPCKLPD    Z6, Z2, Z3
+	VUNPCKHPD    Z6, Z2, Z2
+	VUNPCKLPD    Z1, Z4, Z6
+	VUNPCKHPD    Z1, Z4, Z1
+	VMOVUPS      Z7, 1536(SI)
+	VMOVUPS      Z3, 1600(SI)
+	VMOVUPS      Z5, 1664(SI)
+	VMOVUPS      Z2, 1728(SI)
+	VMOVUPS      Z8, 1792(SI)
+	VMOVUPS      Z6, 1856(SI)
+	VMOVUPS      Z0, 1920(SI)
+	VMOVUPS      Z1, 1984(SI)
+	JMP          hop187
+
+	// Deliberately a jump to here.
+hop187:
 	VBROADCASTF32X4 (SI), Z0
 	VINSERTF32X4    $0x01, 512(SI), Z0, Z0
 	VINSERTF32X4    $0x02, 1024(SI), Z0, Z0
@@ -9836,6 +10584,10 @@ loop:
 	VMOVUPS         Z1, 1088(AX)
 	VMOVUPS         Z7, 1536(AX)
 	VMOVUPS         Z5, 1600(AX)
+	JMP             hop188
+
+	// Deliberately a jump to here.
+hop188:
 	VBROADCASTF32X4 128(SI), Z0
 	VINSERTF32X4    $0x01, 640(SI), Z0, Z0
 	VINSERTF32X4    $0x02, 1152(SI), Z0, Z0
@@ -9932,6 +10684,10 @@ loop:
 	VMOVUPS         Z3, 1216(AX)
 	VMOVUPS         Z7, 1664(AX)
 	VMOVUPS         Z5, 1728(AX)
+	JMP             hop189
+
+	// Deliberately a jump to here.
+hop189:
 	VBROADCASTF32X4 256(SI), Z0
 	VINSERTF32X4    $0x01, 768(SI), Z0, Z0
 	VINSERTF32X4    $0x02, 1280(SI), Z0, Z0
@@ -10028,6 +10784,10 @@ loop:
 	VMOVUPS         Z3, 1344(AX)
 	VMOVUPS         Z7, 1792(AX)
 	VMOVUPS         Z5, 1856(AX)
+	JMP             hop190
+
+	// Deliberately a jump to here.
+hop190:
 	VBROADCASTF32X4 384(SI), Z0
 	VINSERTF32X4    $0x01, 896(SI), Z0, Z0
 	VINSERTF32X4    $0x02, 1408(SI), Z0, Z0
@@ -10124,194 +10884,214 @@ loop:
 	VMOVUPS         Z3, 1472(AX)
 	VMOVUPS         Z7, 1920(AX)
 	VMOVUPS         Z5, 1984(AX)
-	VMOVUPS         (AX), Z0
-	VMOVUPS         64(AX), Z1
-	VMOVUPS         128(AX), Z2
-	VMOVUPS         192(AX), Z3
-	VMOVUPS         256(AX), Z4
-	VMOVUPS         320(AX), Z5
-	VMOVUPS         384(AX), Z6
-	VMOVUPS         448(AX), Z7
-	VADDPS          Z4, Z0, Z8
-	VSUBPS          Z4, Z0, Z0
-	VADDPS          Z5, Z1, Z4
-	VSUBPS          Z5, Z1, Z1
-	VADDPS          Z6, Z2, Z5
-	VSUBPS          Z6, Z2, Z2
-	VADDPS          Z7, Z3, Z6
-	VSUBPS          Z7, Z3, Z3
-	VADDPS          Z5, Z8, Z7
-	VSUBPS          Z5, Z8, Z5
-	VADDPS          Z6, Z4, Z8
-	VSUBPS          Z6, Z4, Z4
-	VSUBPS          Z3, Z0, Z6
-	VADDPS          Z3, Z0, Z0
-	VADDPS          Z2, Z1, Z3
-	VSUBPS          Z2, Z1, Z1
-	VMOVUPS         Z7, (AX)
-	VMOVUPS         Z8, 64(AX)
-	VMOVUPS         Z5, 128(AX)
-	VMOVUPS         Z4, 192(AX)
-	VMOVUPS         Z0, 256(AX)
-	VMOVUPS         Z1, 320(AX)
-	VMOVUPS         Z6, 384(AX)
-	VMOVUPS         Z3, 448(AX)
-	VMOVUPS         512(AX), Z0
-	VMOVUPS         576(AX), Z1
-	VMOVUPS         640(AX), Z2
-	VMOVUPS         704(AX), Z3
-	VMOVUPS         768(AX), Z4
-	VMOVUPS         832(AX), Z5
-	VMOVUPS         896(AX), Z6
-	VMOVUPS         960(AX), Z7
-	VBROADCASTSS    ·firstTwiddles+24(SB), Z8
-	VBROADCASTSS    ·firstTwiddles+28(SB), Z9
-	VMULPS          Z8, Z2, Z10
-	VMULPS          Z8, Z3, Z8
-	VFNMADD231PS    Z9, Z3, Z10
-	VFMADD231PS     Z9, Z2, Z8
-	VBROADCASTSS    ·firstTwiddles+32(SB), Z2
-	VBROADCASTSS    ·firstTwiddles+36(SB), Z3
-	VMULPS          Z2, Z4, Z9
-	VMULPS          Z2, Z5, Z2
-	VFNMADD231PS    Z3, Z5, Z9
-	VFMADD231PS     Z3, Z4, Z2
-	VBROADCASTSS    ·firstTwiddles+40(SB), Z3
-	VBROADCASTSS    ·firstTwiddles+44(SB), Z4
-	VMULPS          Z3, Z6, Z5
-	VMULPS          Z3, Z7, Z3
-	VFNMADD231PS    Z4, Z7, Z5
-	VFMADD231PS     Z4, Z6, Z3
-	VADDPS          Z9, Z0, Z4
-	VSUBPS          Z9, Z0, Z0
-	VADDPS          Z2, Z1, Z6
-	VSUBPS          Z2, Z1, Z1
-	VADDPS          Z5, Z10, Z2
-	VSUBPS          Z5, Z10, Z5
-	VADDPS          Z3, Z8, Z7
-	VSUBPS          Z3, Z8, Z3
-	VADDPS          Z2, Z4, Z8
-	VSUBPS          Z2, Z4, Z2
-	VADDPS          Z7, Z6, Z4
-	VSUBPS          Z7, Z6, Z6
-	VSUBPS          Z3, Z0, Z7
-	VADDPS          Z3, Z0, Z0
-	VADDPS          Z5, Z1, Z3
-	VSUBPS          Z5, Z1, Z1
-	VMOVUPS         Z8, 512(AX)
-	VMOVUPS         Z4, 576(AX)
-	VMOVUPS         Z2, 640(AX)
-	VMOVUPS         Z6, 704(AX)
-	VMOVUPS         Z0, 768(AX)
-	VMOVUPS         Z1, 832(AX)
-	VMOVUPS         Z7, 896(AX)
-	VMOVUPS         Z3, 960(AX)
-	VMOVUPS         1024(AX), Z0
-	VMOVUPS         1088(AX), Z1
-	VMOVUPS         1152(AX), Z2
-	VMOVUPS         1216(AX), Z3
-	VMOVUPS         1280(AX), Z4
-	VMOVUPS         1344(AX), Z5
-	VMOVUPS         1408(AX), Z6
-	VMOVUPS         1472(AX), Z7
-	VBROADCASTSS    ·firstTwiddles+48(SB), Z8
-	VBROADCASTSS    ·firstTwiddles+52(SB), Z9
-	VMULPS          Z8, Z2, Z10
-	VMULPS          Z8, Z3, Z8
-	VFNMADD231PS    Z9, Z3, Z10
-	VFMADD231PS     Z9, Z2, Z8
-	VBROADCASTSS    ·firstTwiddles+56(SB), Z2
-	VBROADCASTSS    ·firstTwiddles+60(SB), Z3
-	VMULPS          Z2, Z4, Z9
-	VMULPS          Z2, Z5, Z2
-	VFNMADD231PS    Z3, Z5, Z9
-	VFMADD231PS     Z3, Z4, Z2
-	VBROADCASTSS    ·firstTwiddles+64(SB), Z3
-	VBROADCASTSS    ·firstTwiddles+68(SB), Z4
-	VMULPS          Z3, Z6, Z5
-	VMULPS          Z3, Z7, Z3
-	VFNMADD231PS    Z4, Z7, Z5
-	VFMADD231PS     Z4, Z6, Z3
-	VADDPS          Z9, Z0, Z4
-	VSUBPS          Z9, Z0, Z0
-	VADDPS          Z2, Z1, Z6
-	VSUBPS          Z2, Z1, Z1
-	VADDPS          Z5, Z10, Z2
-	VSUBPS          Z5, Z10, Z5
-	VADDPS          Z3, Z8, Z7
-	VSUBPS          Z3, Z8, Z3
-	VADDPS          Z2, Z4, Z8
-	VSUBPS          Z2, Z4, Z2
-	VADDPS          Z7, Z6, Z4
-	VSUBPS          Z7, Z6, Z6
-	VSUBPS          Z3, Z0, Z7
-	VADDPS          Z3, Z0, Z0
-	VADDPS          Z5, Z1, Z3
-	VSUBPS          Z5, Z1, Z1
-	VMOVUPS         Z8, 1024(AX)
-	VMOVUPS         Z4, 1088(AX)
-	VMOVUPS         Z2, 1152(AX)
-	VMOVUPS         Z6, 1216(AX)
-	VMOVUPS         Z0, 1280(AX)
-	VMOVUPS         Z1, 1344(AX)
-	VMOVUPS         Z7, 1408(AX)
-	VMOVUPS         Z3, 1472(AX)
-	VMOVUPS         1536(AX), Z0
-	VMOVUPS         1600(AX), Z1
-	VMOVUPS         1664(AX), Z2
-	VMOVUPS         1728(AX), Z3
-	VMOVUPS         1792(AX), Z4
-	VMOVUPS         1856(AX), Z5
-	VMOVUPS         1920(AX), Z6
-	VMOVUPS         1984(AX), Z7
-	VBROADCASTSS    ·firstTwiddles+72(SB), Z8
-	VBROADCASTSS    ·firstTwiddles+76(SB), Z9
-	VMULPS          Z8, Z2, Z10
-	VMULPS          Z8, Z3, Z8
-	VFNMADD231PS    Z9, Z3, Z10
-	VFMADD231PS     Z9, Z2, Z8
-	VBROADCASTSS    ·firstTwiddles+80(SB), Z2
-	VBROADCASTSS    ·firstTwiddles+84(SB), Z3
-	VMULPS          Z2, Z4, Z9
-	VMULPS          Z2, Z5, Z2
-	VFNMADD231PS    Z3, Z5, Z9
-	VFMADD231PS     Z3, Z4, Z2
-	VBROADCASTSS    ·firstTwiddles+88(SB), Z3
-	VBROADCASTSS    ·firstTwiddles+92(SB), Z4
-	VMULPS          Z3, Z6, Z5
-	VMULPS          Z3, Z7, Z3
-	VFNMADD231PS    Z4, Z7, Z5
-	VFMADD231PS     Z4, Z6, Z3
-	VADDPS          Z9, Z0, Z4
-	VSUBPS          Z9, Z0, Z0
-	VADDPS          Z2, Z1, Z6
-	VSUBPS          Z2, Z1, Z1
-	VADDPS          Z5, Z10, Z2
-	VSUBPS          Z5, Z10, Z5
-	VADDPS          Z3, Z8, Z7
-	VSUBPS          Z3, Z8, Z3
-	VADDPS          Z2, Z4, Z8
-	VSUBPS          Z2, Z4, Z2
-	VADDPS          Z7, Z6, Z4
-	VSUBPS          Z7, Z6, Z6
-	VSUBPS          Z3, Z0, Z7
-	VADDPS          Z3, Z0, Z0
-	VADDPS          Z5, Z1, Z3
-	VSUBPS          Z5, Z1, Z1
-	VMOVUPS         Z8, 1536(AX)
-	VMOVUPS         Z4, 1600(AX)
-	VMOVUPS         Z2, 1664(AX)
-	VMOVUPS         Z6, 1728(AX)
-	VMOVUPS         Z0, 1792(AX)
-	VMOVUPS         Z1, 1856(AX)
-	VMOVUPS         Z7, 1920(AX)
-	VMOVUPS         Z3, 1984(AX)
-	ADDQ            $+2048, AX
-	ADDQ            $+2048, CX
-	ADDQ            $+96, DX
-	ADDQ            $+128, BX
-	SUBQ            $0x00000010, DI
-	JG              loop
+	JMP             hop191
+
+	// Deliberately a jump to here.
+hop191:
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+	VMOVUPS 256(AX), Z4
+	VMOVUPS 320(AX), Z5
+	VMOVUPS 384(AX), Z6
+	VMOVUPS 448(AX), Z7
+	VADDPS  Z4, Z0, Z8
+	VSUBPS  Z4, Z0, Z0
+	VADDPS  Z5, Z1, Z4
+	VSUBPS  Z5, Z1, Z1
+	VADDPS  Z6, Z2, Z5
+	VSUBPS  Z6, Z2, Z2
+	VADDPS  Z7, Z3, Z6
+	VSUBPS  Z7, Z3, Z3
+	VADDPS  Z5, Z8, Z7
+	VSUBPS  Z5, Z8, Z5
+	VADDPS  Z6, Z4, Z8
+	VSUBPS  Z6, Z4, Z4
+	VSUBPS  Z3, Z0, Z6
+	VADDPS  Z3, Z0, Z0
+	VADDPS  Z2, Z1, Z3
+	VSUBPS  Z2, Z1, Z1
+	VMOVUPS Z7, (AX)
+	VMOVUPS Z8, 64(AX)
+	VMOVUPS Z5, 128(AX)
+	VMOVUPS Z4, 192(AX)
+	VMOVUPS Z0, 256(AX)
+	VMOVUPS Z1, 320(AX)
+	VMOVUPS Z6, 384(AX)
+	VMOVUPS Z3, 448(AX)
+	JMP     hop192
+
+	// Deliberately a jump to here.
+hop192:
+	VMOVUPS      512(AX), Z0
+	VMOVUPS      576(AX), Z1
+	VMOVUPS      640(AX), Z2
+	VMOVUPS      704(AX), Z3
+	VMOVUPS      768(AX), Z4
+	VMOVUPS      832(AX), Z5
+	VMOVUPS      896(AX), Z6
+	VMOVUPS      960(AX), Z7
+	VBROADCASTSS ·firstTwiddles+24(SB), Z8
+	VBROADCASTSS ·firstTwiddles+28(SB), Z9
+	VMULPS       Z8, Z2, Z10
+	VMULPS       Z8, Z3, Z8
+	VFNMADD231PS Z9, Z3, Z10
+	VFMADD231PS  Z9, Z2, Z8
+	VBROADCASTSS ·firstTwiddles+32(SB), Z2
+	VBROADCASTSS ·firstTwiddles+36(SB), Z3
+	VMULPS       Z2, Z4, Z9
+	VMULPS       Z2, Z5, Z2
+	VFNMADD231PS Z3, Z5, Z9
+	VFMADD231PS  Z3, Z4, Z2
+	VBROADCASTSS ·firstTwiddles+40(SB), Z3
+	VBROADCASTSS ·firstTwiddles+44(SB), Z4
+	VMULPS       Z3, Z6, Z5
+	VMULPS       Z3, Z7, Z3
+	VFNMADD231PS Z4, Z7, Z5
+	VFMADD231PS  Z4, Z6, Z3
+	VADDPS       Z9, Z0, Z4
+	VSUBPS       Z9, Z0, Z0
+	VADDPS       Z2, Z1, Z6
+	VSUBPS       Z2, Z1, Z1
+	VADDPS       Z5, Z10, Z2
+	VSUBPS       Z5, Z10, Z5
+	VADDPS       Z3, Z8, Z7
+	VSUBPS       Z3, Z8, Z3
+	VADDPS       Z2, Z4, Z8
+	VSUBPS       Z2, Z4, Z2
+	VADDPS       Z7, Z6, Z4
+	VSUBPS       Z7, Z6, Z6
+	VSUBPS       Z3, Z0, Z7
+	VADDPS       Z3, Z0, Z0
+	VADDPS       Z5, Z1, Z3
+	VSUBPS       Z5, Z1, Z1
+	VMOVUPS      Z8, 512(AX)
+	VMOVUPS      Z4, 576(AX)
+	VMOVUPS      Z2, 640(AX)
+	VMOVUPS      Z6, 704(AX)
+	VMOVUPS      Z0, 768(AX)
+	VMOVUPS      Z1, 832(AX)
+	VMOVUPS      Z7, 896(AX)
+	VMOVUPS      Z3, 960(AX)
+	JMP          hop193
+
+	// Deliberately a jump to here.
+hop193:
+	VMOVUPS      1024(AX), Z0
+	VMOVUPS      1088(AX), Z1
+	VMOVUPS      1152(AX), Z2
+	VMOVUPS      1216(AX), Z3
+	VMOVUPS      1280(AX), Z4
+	VMOVUPS      1344(AX), Z5
+	VMOVUPS      1408(AX), Z6
+	VMOVUPS      1472(AX), Z7
+	VBROADCASTSS ·firstTwiddles+48(SB), Z8
+	VBROADCASTSS ·firstTwiddles+52(SB), Z9
+	VMULPS       Z8, Z2, Z10
+	VMULPS       Z8, Z3, Z8
+	VFNMADD231PS Z9, Z3, Z10
+	VFMADD231PS  Z9, Z2, Z8
+	VBROADCASTSS ·firstTwiddles+56(SB), Z2
+	VBROADCASTSS ·firstTwiddles+60(SB), Z3
+	VMULPS       Z2, Z4, Z9
+	VMULPS       Z2, Z5, Z2
+	VFNMADD231PS Z3, Z5, Z9
+	VFMADD231PS  Z3, Z4, Z2
+	VBROADCASTSS ·firstTwiddles+64(SB), Z3
+	VBROADCASTSS ·firstTwiddles+68(SB), Z4
+	VMULPS       Z3, Z6, Z5
+	VMULPS       Z3, Z7, Z3
+	VFNMADD231PS Z4, Z7, Z5
+	VFMADD231PS  Z4, Z6, Z3
+	VADDPS       Z9, Z0, Z4
+	VSUBPS       Z9, Z0, Z0
+	VADDPS       Z2, Z1, Z6
+	VSUBPS       Z2, Z1, Z1
+	VADDPS       Z5, Z10, Z2
+	VSUBPS       Z5, Z10, Z5
+	VADDPS       Z3, Z8, Z7
+	VSUBPS       Z3, Z8, Z3
+	VADDPS       Z2, Z4, Z8
+	VSUBPS       Z2, Z4, Z2
+	VADDPS       Z7, Z6, Z4
+	VSUBPS       Z7, Z6, Z6
+	VSUBPS       Z3, Z0, Z7
+	VADDPS       Z3, Z0, Z0
+	VADDPS       Z5, Z1, Z3
+	VSUBPS       Z5, Z1, Z1
+	VMOVUPS      Z8, 1024(AX)
+	VMOVUPS      Z4, 1088(AX)
+	VMOVUPS      Z2, 1152(AX)
+	VMOVUPS      Z6, 1216(AX)
+	VMOVUPS      Z0, 1280(AX)
+	VMOVUPS      Z1, 1344(AX)
+	VMOVUPS      Z7, 1408(AX)
+	VMOVUPS      Z3, 1472(AX)
+	JMP          hop194
+
+	// Deliberately a jump to here.
+hop194:
+	VMOVUPS      1536(AX), Z0
+	VMOVUPS      1600(AX), Z1
+	VMOVUPS      1664(AX), Z2
+	VMOVUPS      1728(AX), Z3
+	VMOVUPS      1792(AX), Z4
+	VMOVUPS      1856(AX), Z5
+	VMOVUPS      1920(AX), Z6
+	VMOVUPS      1984(AX), Z7
+	VBROADCASTSS ·firstTwiddles+72(SB), Z8
+	VBROADCASTSS ·firstTwiddles+76(SB), Z9
+	VMULPS       Z8, Z2, Z10
+	VMULPS       Z8, Z3, Z8
+	VFNMADD231PS Z9, Z3, Z10
+	VFMADD231PS  Z9, Z2, Z8
+	VBROADCASTSS ·firstTwiddles+80(SB), Z2
+	VBROADCASTSS ·firstTwiddles+84(SB), Z3
+	VMULPS       Z2, Z4, Z9
+	VMULPS       Z2, Z5, Z2
+	VFNMADD231PS Z3, Z5, Z9
+	VFMADD231PS  Z3, Z4, Z2
+	VBROADCASTSS ·firstTwiddles+88(SB), Z3
+	VBROADCASTSS ·firstTwiddles+92(SB), Z4
+	VMULPS       Z3, Z6, Z5
+	VMULPS       Z3, Z7, Z3
+	VFNMADD231PS Z4, Z7, Z5
+	VFMADD231PS  Z4, Z6, Z3
+	VADDPS       Z9, Z0, Z4
+	VSUBPS       Z9, Z0, Z0
+	VADDPS       Z2, Z1, Z6
+	VSUBPS       Z2, Z1, Z1
+	VADDPS       Z5, Z10, Z2
+	VSUBPS       Z5, Z10, Z5
+	VADDPS       Z3, Z8, Z7
+	VSUBPS       Z3, Z8, Z3
+	VADDPS       Z2, Z4, Z8
+	VSUBPS       Z2, Z4, Z2
+	VADDPS       Z7, Z6, Z4
+	VSUBPS       Z7, Z6, Z6
+	VSUBPS       Z3, Z0, Z7
+	VADDPS       Z3, Z0, Z0
+	VADDPS       Z5, Z1, Z3
+	VSUBPS       Z5, Z1, Z1
+	VMOVUPS      Z8, 1536(AX)
+	VMOVUPS      Z4, 1600(AX)
+	VMOVUPS      Z2, 1664(AX)
+	VMOVUPS      Z6, 1728(AX)
+	VMOVUPS      Z0, 1792(AX)
+	VMOVUPS      Z1, 1856(AX)
+	VMOVUPS      Z7, 1920(AX)
+	VMOVUPS      Z3, 1984(AX)
+	JMP          hop195
+
+	// Deliberately a jump to here.
+hop195:
+	ADDQ $+2048, AX
+	ADDQ $+2048, CX
+	ADDQ $+96, DX
+	ADDQ $+128, BX
+	SUBQ $0x00000010, DI
+	JG   loop
 	VZEROUPPER
 	RET
 
@@ -10328,626 +11108,658 @@ TEXT ·inverseTilesAVX512(SB), $2112-120
 	MOVQ x_len+8(FP), R8
 
 loop:
-	VMOVUPS         (CX), Z0
-	VMOVUPS         64(CX), Z1
-	VMOVUPS         (DX), Z2
-	VMOVUPS         64(DX), Z3
-	VMULPS          Z2, Z0, Z4
-	VMULPS          Z2, Z1, Z2
-	VFNMADD231PS    Z3, Z1, Z4
-	VFMADD231PS     Z3, Z0, Z2
-	VMOVUPS         Z4, (CX)
-	VMOVUPS         Z2, 64(CX)
-	VMOVUPS         128(CX), Z0
-	VMOVUPS         192(CX), Z1
-	VMOVUPS         128(DX), Z3
-	VMOVUPS         192(DX), Z5
-	VMULPS          Z3, Z0, Z6
-	VMULPS          Z3, Z1, Z3
-	VFNMADD231PS    Z5, Z1, Z6
-	VFMADD231PS     Z5, Z0, Z3
-	VMOVUPS         Z6, 128(CX)
-	VMOVUPS         Z3, 192(CX)
-	VMOVUPS         256(CX), Z0
-	VMOVUPS         320(CX), Z1
-	VMOVUPS         256(DX), Z5
-	VMOVUPS         320(DX), Z7
-	VMULPS          Z5, Z0, Z8
-	VMULPS          Z5, Z1, Z5
-	VFNMADD231PS    Z7, Z1, Z8
-	VFMADD231PS     Z7, Z0, Z5
-	VMOVUPS         Z8, 256(CX)
-	VMOVUPS         Z5, 320(CX)
-	VMOVUPS         384(CX), Z0
-	VMOVUPS         448(CX), Z1
-	VMOVUPS         384(DX), Z7
-	VMOVUPS         448(DX), Z9
-	VMULPS          Z7, Z0, Z10
-	VMULPS          Z7, Z1, Z7
-	VFNMADD231PS    Z9, Z1, Z10
-	VFMADD231PS     Z9, Z0, Z7
-	VMOVUPS         Z10, 384(CX)
-	VMOVUPS         Z7, 448(CX)
-	VADDPS          Z6, Z4, Z0
-	VSUBPS          Z6, Z4, Z1
-	VADDPS          Z3, Z2, Z4
-	VSUBPS          Z3, Z2, Z2
-	VADDPS          Z10, Z8, Z3
-	VSUBPS          Z10, Z8, Z6
-	VADDPS          Z7, Z5, Z8
-	VSUBPS          Z7, Z5, Z5
-	VADDPS          Z3, Z0, Z7
-	VSUBPS          Z3, Z0, Z0
-	VADDPS          Z8, Z4, Z3
-	VSUBPS          Z8, Z4, Z4
-	VSUBPS          Z5, Z1, Z8
-	VADDPS          Z5, Z1, Z1
-	VADDPS          Z6, Z2, Z5
-	VSUBPS          Z6, Z2, Z2
-	VMOVUPS         Z7, (DI)
-	VMOVUPS         Z3, 64(DI)
-	VMOVUPS         Z8, 128(DI)
-	VMOVUPS         Z5, 192(DI)
-	VMOVUPS         Z0, 256(DI)
-	VMOVUPS         Z4, 320(DI)
-	VMOVUPS         Z1, 384(DI)
-	VMOVUPS         Z2, 448(DI)
-	VMOVUPS         512(CX), Z0
-	VMOVUPS         576(CX), Z1
-	VMOVUPS         512(DX), Z2
-	VMOVUPS         576(DX), Z3
-	VMULPS          Z2, Z0, Z4
-	VMULPS          Z2, Z1, Z2
-	VFNMADD231PS    Z3, Z1, Z4
-	VFMADD231PS     Z3, Z0, Z2
-	VMOVUPS         Z4, 512(CX)
-	VMOVUPS         Z2, 576(CX)
-	VMOVUPS         640(CX), Z0
-	VMOVUPS         704(CX), Z1
-	VMOVUPS         640(DX), Z3
-	VMOVUPS         704(DX), Z5
-	VMULPS          Z3, Z0, Z6
-	VMULPS          Z3, Z1, Z3
-	VFNMADD231PS    Z5, Z1, Z6
-	VFMADD231PS     Z5, Z0, Z3
-	VMOVUPS         Z6, 640(CX)
-	VMOVUPS         Z3, 704(CX)
-	VMOVUPS         768(CX), Z0
-	VMOVUPS         832(CX), Z1
-	VMOVUPS         768(DX), Z5
-	VMOVUPS         832(DX), Z7
-	VMULPS          Z5, Z0, Z8
-	VMULPS          Z5, Z1, Z5
-	VFNMADD231PS    Z7, Z1, Z8
-	VFMADD231PS     Z7, Z0, Z5
-	VMOVUPS         Z8, 768(CX)
-	VMOVUPS         Z5, 832(CX)
-	VMOVUPS         896(CX), Z0
-	VMOVUPS         960(CX), Z1
-	VMOVUPS         896(DX), Z7
-	VMOVUPS         960(DX), Z9
-	VMULPS          Z7, Z0, Z10
-	VMULPS          Z7, Z1, Z7
-	VFNMADD231PS    Z9, Z1, Z10
-	VFMADD231PS     Z9, Z0, Z7
-	VMOVUPS         Z10, 896(CX)
-	VMOVUPS         Z7, 960(CX)
-	VADDPS          Z6, Z4, Z0
-	VSUBPS          Z6, Z4, Z1
-	VADDPS          Z3, Z2, Z4
-	VSUBPS          Z3, Z2, Z2
-	VADDPS          Z10, Z8, Z3
-	VSUBPS          Z10, Z8, Z6
-	VADDPS          Z7, Z5, Z8
-	VSUBPS          Z7, Z5, Z5
-	VADDPS          Z3, Z0, Z7
-	VSUBPS          Z3, Z0, Z0
-	VADDPS          Z8, Z4, Z3
-	VSUBPS          Z8, Z4, Z4
-	VSUBPS          Z5, Z1, Z8
-	VADDPS          Z5, Z1, Z1
-	VADDPS          Z6, Z2, Z5
-	VSUBPS          Z6, Z2, Z2
-	VBROADCASTSS    ·firstTwiddles+24(SB), Z6
-	VBROADCASTSS    ·firstTwiddles+28(SB), Z9
-	VMULPS          Z6, Z8, Z10
-	VMULPS          Z6, Z5, Z6
-	VFMADD231PS     Z9, Z5, Z10
-	VFNMADD231PS    Z9, Z8, Z6
-	VBROADCASTSS    ·firstTwiddles+32(SB), Z5
-	VBROADCASTSS    ·firstTwiddles+36(SB), Z8
-	VMULPS          Z5, Z0, Z9
-	VMULPS          Z5, Z4, Z5
-	VFMADD231PS     Z8, Z4, Z9
-	VFNMADD231PS    Z8, Z0, Z5
-	VBROADCASTSS    ·firstTwiddles+40(SB), Z0
-	VBROADCASTSS    ·firstTwiddles+44(SB), Z4
-	VMULPS          Z0, Z1, Z8
-	VMULPS          Z0, Z2, Z0
-	VFMADD231PS     Z4, Z2, Z8
-	VFNMADD231PS    Z4, Z1, Z0
-	VMOVUPS         Z7, 512(DI)
-	VMOVUPS         Z3, 576(DI)
-	VMOVUPS         Z10, 640(DI)
-	VMOVUPS         Z6, 704(DI)
-	VMOVUPS         Z9, 768(DI)
-	VMOVUPS         Z5, 832(DI)
-	VMOVUPS         Z8, 896(DI)
-	VMOVUPS         Z0, 960(DI)
-	VMOVUPS         1024(CX), Z0
-	VMOVUPS         1088(CX), Z1
-	VMOVUPS         1024(DX), Z2
-	VMOVUPS         1088(DX), Z3
-	VMULPS          Z2, Z0, Z4
-	VMULPS          Z2, Z1, Z2
-	VFNMADD231PS    Z3, Z1, Z4
-	VFMADD231PS     Z3, Z0, Z2
-	VMOVUPS         Z4, 1024(CX)
-	VMOVUPS         Z2, 1088(CX)
-	VMOVUPS         1152(CX), Z0
-	VMOVUPS         1216(CX), Z1
-	VMOVUPS         1152(DX), Z3
-	VMOVUPS         1216(DX), Z5
-	VMULPS          Z3, Z0, Z6
-	VMULPS          Z3, Z1, Z3
-	VFNMADD231PS    Z5, Z1, Z6
-	VFMADD231PS     Z5, Z0, Z3
-	VMOVUPS         Z6, 1152(CX)
-	VMOVUPS         Z3, 1216(CX)
-	VMOVUPS         1280(CX), Z0
-	VMOVUPS         1344(CX), Z1
-	VMOVUPS         1280(DX), Z5
-	VMOVUPS         1344(DX), Z7
-	VMULPS          Z5, Z0, Z8
-	VMULPS          Z5, Z1, Z5
-	VFNMADD231PS    Z7, Z1, Z8
-	VFMADD231PS     Z7, Z0, Z5
-	VMOVUPS         Z8, 1280(CX)
-	VMOVUPS         Z5, 1344(CX)
-	VMOVUPS         1408(CX), Z0
-	VMOVUPS         1472(CX), Z1
-	VMOVUPS         1408(DX), Z7
-	VMOVUPS         1472(DX), Z9
-	VMULPS          Z7, Z0, Z10
-	VMULPS          Z7, Z1, Z7
-	VFNMADD231PS    Z9, Z1, Z10
-	VFMADD231PS     Z9, Z0, Z7
-	VMOVUPS         Z10, 1408(CX)
-	VMOVUPS         Z7, 1472(CX)
-	VADDPS          Z6, Z4, Z0
-	VSUBPS          Z6, Z4, Z1
-	VADDPS          Z3, Z2, Z4
-	VSUBPS          Z3, Z2, Z2
-	VADDPS          Z10, Z8, Z3
-	VSUBPS          Z10, Z8, Z6
-	VADDPS          Z7, Z5, Z8
-	VSUBPS          Z7, Z5, Z5
-	VADDPS          Z3, Z0, Z7
-	VSUBPS          Z3, Z0, Z0
-	VADDPS          Z8, Z4, Z3
-	VSUBPS          Z8, Z4, Z4
-	VSUBPS          Z5, Z1, Z8
-	VADDPS          Z5, Z1, Z1
-	VADDPS          Z6, Z2, Z5
-	VSUBPS          Z6, Z2, Z2
-	VBROADCASTSS    ·firstTwiddles+48(SB), Z6
-	VBROADCASTSS    ·firstTwiddles+52(SB), Z9
-	VMULPS          Z6, Z8, Z10
-	VMULPS          Z6, Z5, Z6
-	VFMADD231PS     Z9, Z5, Z10
-	VFNMADD231PS    Z9, Z8, Z6
-	VBROADCASTSS    ·firstTwiddles+56(SB), Z5
-	VBROADCASTSS    ·firstTwiddles+60(SB), Z8
-	VMULPS          Z5, Z0, Z9
-	VMULPS          Z5, Z4, Z5
-	VFMADD231PS     Z8, Z4, Z9
-	VFNMADD231PS    Z8, Z0, Z5
-	VBROADCASTSS    ·firstTwiddles+64(SB), Z0
-	VBROADCASTSS    ·firstTwiddles+68(SB), Z4
-	VMULPS          Z0, Z1, Z8
-	VMULPS          Z0, Z2, Z0
-	VFMADD231PS     Z4, Z2, Z8
-	VFNMADD231PS    Z4, Z1, Z0
-	VMOVUPS         Z7, 1024(DI)
-	VMOVUPS         Z3, 1088(DI)
-	VMOVUPS         Z10, 1152(DI)
-	VMOVUPS         Z6, 1216(DI)
-	VMOVUPS         Z9, 1280(DI)
-	VMOVUPS         Z5, 1344(DI)
-	VMOVUPS         Z8, 1408(DI)
-	VMOVUPS         Z0, 1472(DI)
-	VMOVUPS         1536(CX), Z0
-	VMOVUPS         1600(CX), Z1
-	VMOVUPS         1536(DX), Z2
-	VMOVUPS         1600(DX), Z3
-	VMULPS          Z2, Z0, Z4
-	VMULPS          Z2, Z1, Z2
-	VFNMADD231PS    Z3, Z1, Z4
-	VFMADD231PS     Z3, Z0, Z2
-	VMOVUPS         Z4, 1536(CX)
-	VMOVUPS         Z2, 1600(CX)
-	VMOVUPS         1664(CX), Z0
-	VMOVUPS         1728(CX), Z1
-	VMOVUPS         1664(DX), Z3
-	VMOVUPS         1728(DX), Z5
-	VMULPS          Z3, Z0, Z6
-	VMULPS          Z3, Z1, Z3
-	VFNMADD231PS    Z5, Z1, Z6
-	VFMADD231PS     Z5, Z0, Z3
-	VMOVUPS         Z6, 1664(CX)
-	VMOVUPS         Z3, 1728(CX)
-	VMOVUPS         1792(CX), Z0
-	VMOVUPS         1856(CX), Z1
-	VMOVUPS         1792(DX), Z5
-	VMOVUPS         1856(DX), Z7
-	VMULPS          Z5, Z0, Z8
-	VMULPS          Z5, Z1, Z5
-	VFNMADD231PS    Z7, Z1, Z8
-	VFMADD231PS     Z7, Z0, Z5
-	VMOVUPS         Z8, 1792(CX)
-	VMOVUPS         Z5, 1856(CX)
-	VMOVUPS         1920(CX), Z0
-	VMOVUPS         1984(CX), Z1
-	VMOVUPS         1920(DX), Z7
-	VMOVUPS         1984(DX), Z9
-	VMULPS          Z7, Z0, Z10
-	VMULPS          Z7, Z1, Z7
-	VFNMADD231PS    Z9, Z1, Z10
-	VFMADD231PS     Z9, Z0, Z7
-	VMOVUPS         Z10, 1920(CX)
-	VMOVUPS         Z7, 1984(CX)
-	VADDPS          Z6, Z4, Z0
-	VSUBPS          Z6, Z4, Z1
-	VADDPS          Z3, Z2, Z4
-	VSUBPS          Z3, Z2, Z2
-	VADDPS          Z10, Z8, Z3
-	VSUBPS          Z10, Z8, Z6
-	VADDPS          Z7, Z5, Z8
-	VSUBPS          Z7, Z5, Z5
-	VADDPS          Z3, Z0, Z7
-	VSUBPS          Z3, Z0, Z0
-	VADDPS          Z8, Z4, Z3
-	VSUBPS          Z8, Z4, Z4
-	VSUBPS          Z5, Z1, Z8
-	VADDPS          Z5, Z1, Z1
-	VADDPS          Z6, Z2, Z5
-	VSUBPS          Z6, Z2, Z2
-	VBROADCASTSS    ·firstTwiddles+72(SB), Z6
-	VBROADCASTSS    ·firstTwiddles+76(SB), Z9
-	VMULPS          Z6, Z8, Z10
-	VMULPS          Z6, Z5, Z6
-	VFMADD231PS     Z9, Z5, Z10
-	VFNMADD231PS    Z9, Z8, Z6
-	VBROADCASTSS    ·firstTwiddles+80(SB), Z5
-	VBROADCASTSS    ·firstTwiddles+84(SB), Z8
-	VMULPS          Z5, Z0, Z9
-	VMULPS          Z5, Z4, Z5
-	VFMADD231PS     Z8, Z4, Z9
-	VFNMADD231PS    Z8, Z0, Z5
-	VBROADCASTSS    ·firstTwiddles+88(SB), Z0
-	VBROADCASTSS    ·firstTwiddles+92(SB), Z4
-	VMULPS          Z0, Z1, Z8
-	VMULPS          Z0, Z2, Z0
-	VFMADD231PS     Z4, Z2, Z8
-	VFNMADD231PS    Z4, Z1, Z0
-	VMOVUPS         Z7, 1536(DI)
-	VMOVUPS         Z3, 1600(DI)
-	VMOVUPS         Z10, 1664(DI)
-	VMOVUPS         Z6, 1728(DI)
-	VMOVUPS         Z9, 1792(DI)
-	VMOVUPS         Z5, 1856(DI)
-	VMOVUPS         Z8, 1920(DI)
-	VMOVUPS         Z0, 1984(DI)
-	PREFETCHT0      2048(CX)
-	PREFETCHT0      2112(CX)
-	VMOVUPS         (DI), Z0
-	VMOVUPS         64(DI), Z1
-	PREFETCHT0      2560(CX)
-	PREFETCHT0      2624(CX)
-	VMOVUPS         512(DI), Z2
-	VMOVUPS         576(DI), Z3
-	PREFETCHT0      3072(CX)
-	PREFETCHT0      3136(CX)
-	VMOVUPS         1024(DI), Z4
-	VMOVUPS         1088(DI), Z5
-	PREFETCHT0      3584(CX)
-	PREFETCHT0      3648(CX)
-	VMOVUPS         1536(DI), Z6
-	VMOVUPS         1600(DI), Z7
-	VADDPS          Z2, Z0, Z8
-	VSUBPS          Z2, Z0, Z0
-	VADDPS          Z3, Z1, Z2
-	VSUBPS          Z3, Z1, Z1
-	VADDPS          Z6, Z4, Z3
-	VSUBPS          Z6, Z4, Z4
-	VADDPS          Z7, Z5, Z6
-	VSUBPS          Z7, Z5, Z5
-	VADDPS          Z3, Z8, Z7
-	VSUBPS          Z3, Z8, Z3
-	VADDPS          Z6, Z2, Z8
-	VSUBPS          Z6, Z2, Z2
-	VSUBPS          Z5, Z0, Z6
-	VADDPS          Z5, Z0, Z0
-	VADDPS          Z4, Z1, Z5
-	VSUBPS          Z4, Z1, Z1
-	VMOVUPS         Z7, (DI)
-	VMOVUPS         Z8, 64(DI)
-	VBROADCASTSS    32(SI), Z4
-	VBROADCASTSS    36(SI), Z7
-	VMULPS          ·laneTwists+512(SB), Z4, Z8
-	VMULPS          ·laneTwists+512(SB), Z7, Z9
-	VFNMADD231PS    ·laneTwists+576(SB), Z7, Z8
-	VFMADD231PS     ·laneTwists+576(SB), Z4, Z9
-	VMULPS          Z8, Z6, Z4
-	VMULPS          Z8, Z5, Z7
-	VFMADD231PS     Z9, Z5, Z4
-	VFNMADD231PS    Z9, Z6, Z7
-	VMOVUPS         Z4, 512(DI)
-	VMOVUPS         Z7, 576(DI)
-	VBROADCASTSS    64(SI), Z4
-	VBROADCASTSS    68(SI), Z5
-	VMULPS          ·laneTwists+1024(SB), Z4, Z6
-	VMULPS          ·laneTwists+1024(SB), Z5, Z7
-	VFNMADD231PS    ·laneTwists+1088(SB), Z5, Z6
-	VFMADD231PS     ·laneTwists+1088(SB), Z4, Z7
-	VMULPS          Z6, Z3, Z4
-	VMULPS          Z6, Z2, Z5
-	VFMADD231PS     Z7, Z2, Z4
-	VFNMADD231PS    Z7, Z3, Z5
-	VMOVUPS         Z4, 1024(DI)
-	VMOVUPS         Z5, 1088(DI)
-	VBROADCASTSS    96(SI), Z2
-	VBROADCASTSS    100(SI), Z3
-	VMULPS          ·laneTwists+1536(SB), Z2, Z4
-	VMULPS          ·laneTwists+1536(SB), Z3, Z5
-	VFNMADD231PS    ·laneTwists+1600(SB), Z3, Z4
-	VFMADD231PS     ·laneTwists+1600(SB), Z2, Z5
-	VMULPS          Z4, Z0, Z2
-	VMULPS          Z4, Z1, Z3
-	VFMADD231PS     Z5, Z1, Z2
-	VFNMADD231PS    Z5, Z0, Z3
-	VMOVUPS         Z2, 1536(DI)
-	VMOVUPS         Z3, 1600(DI)
-	PREFETCHT0      2176(CX)
-	PREFETCHT0      2240(CX)
-	VMOVUPS         128(DI), Z0
-	VMOVUPS         192(DI), Z1
-	PREFETCHT0      2688(CX)
-	PREFETCHT0      2752(CX)
-	VMOVUPS         640(DI), Z2
-	VMOVUPS         704(DI), Z3
-	PREFETCHT0      3200(CX)
-	PREFETCHT0      3264(CX)
-	VMOVUPS         1152(DI), Z4
-	VMOVUPS         1216(DI), Z5
-	PREFETCHT0      3712(CX)
-	PREFETCHT0      3776(CX)
-	VMOVUPS         1664(DI), Z6
-	VMOVUPS         1728(DI), Z7
-	VADDPS          Z2, Z0, Z8
-	VSUBPS          Z2, Z0, Z0
-	VADDPS          Z3, Z1, Z2
-	VSUBPS          Z3, Z1, Z1
-	VADDPS          Z6, Z4, Z3
-	VSUBPS          Z6, Z4, Z4
-	VADDPS          Z7, Z5, Z6
-	VSUBPS          Z7, Z5, Z5
-	VADDPS          Z3, Z8, Z7
-	VSUBPS          Z3, Z8, Z3
-	VADDPS          Z6, Z2, Z8
-	VSUBPS          Z6, Z2, Z2
-	VSUBPS          Z5, Z0, Z6
-	VADDPS          Z5, Z0, Z0
-	VADDPS          Z4, Z1, Z5
-	VSUBPS          Z4, Z1, Z1
-	VBROADCASTSS    8(SI), Z4
-	VBROADCASTSS    12(SI), Z9
-	VMULPS          ·laneTwists+128(SB), Z4, Z10
-	VMULPS          ·laneTwists+128(SB), Z9, Z11
-	VFNMADD231PS    ·laneTwists+192(SB), Z9, Z10
-	VFMADD231PS     ·laneTwists+192(SB), Z4, Z11
-	VMULPS          Z10, Z7, Z4
-	VMULPS          Z10, Z8, Z9
-	VFMADD231PS     Z11, Z8, Z4
-	VFNMADD231PS    Z11, Z7, Z9
-	VMOVUPS         Z4, 128(DI)
-	VMOVUPS         Z9, 192(DI)
-	VBROADCASTSS    40(SI), Z4
-	VBROADCASTSS    44(SI), Z7
-	VMULPS          ·laneTwists+640(SB), Z4, Z8
-	VMULPS          ·laneTwists+640(SB), Z7, Z9
-	VFNMADD231PS    ·laneTwists+704(SB), Z7, Z8
-	VFMADD231PS     ·laneTwists+704(SB), Z4, Z9
-	VMULPS          Z8, Z6, Z4
-	VMULPS          Z8, Z5, Z7
-	VFMADD231PS     Z9, Z5, Z4
-	VFNMADD231PS    Z9, Z6, Z7
-	VMOVUPS         Z4, 640(DI)
-	VMOVUPS         Z7, 704(DI)
-	VBROADCASTSS    72(SI), Z4
-	VBROADCASTSS    76(SI), Z5
-	VMULPS          ·laneTwists+1152(SB), Z4, Z6
-	VMULPS          ·laneTwists+1152(SB), Z5, Z7
-	VFNMADD231PS    ·laneTwists+1216(SB), Z5, Z6
-	VFMADD231PS     ·laneTwists+1216(SB), Z4, Z7
-	VMULPS          Z6, Z3, Z4
-	VMULPS          Z6, Z2, Z5
-	VFMADD231PS     Z7, Z2, Z4
-	VFNMADD231PS    Z7, Z3, Z5
-	VMOVUPS         Z4, 1152(DI)
-	VMOVUPS         Z5, 1216(DI)
-	VBROADCASTSS    104(SI), Z2
-	VBROADCASTSS    108(SI), Z3
-	VMULPS          ·laneTwists+1664(SB), Z2, Z4
-	VMULPS          ·laneTwists+1664(SB), Z3, Z5
-	VFNMADD231PS    ·laneTwists+1728(SB), Z3, Z4
-	VFMADD231PS     ·laneTwists+1728(SB), Z2, Z5
-	VMULPS          Z4, Z0, Z2
-	VMULPS          Z4, Z1, Z3
-	VFMADD231PS     Z5, Z1, Z2
-	VFNMADD231PS    Z5, Z0, Z3
-	VMOVUPS         Z2, 1664(DI)
-	VMOVUPS         Z3, 1728(DI)
-	PREFETCHT0      2304(CX)
-	PREFETCHT0      2368(CX)
-	VMOVUPS         256(DI), Z0
-	VMOVUPS         320(DI), Z1
-	PREFETCHT0      2816(CX)
-	PREFETCHT0      2880(CX)
-	VMOVUPS         768(DI), Z2
-	VMOVUPS         832(DI), Z3
-	PREFETCHT0      3328(CX)
-	PREFETCHT0      3392(CX)
-	VMOVUPS         1280(DI), Z4
-	VMOVUPS         1344(DI), Z5
-	PREFETCHT0      3840(CX)
-	PREFETCHT0      3904(CX)
-	VMOVUPS         1792(DI), Z6
-	VMOVUPS         1856(DI), Z7
-	VADDPS          Z2, Z0, Z8
-	VSUBPS          Z2, Z0, Z0
-	VADDPS          Z3, Z1, Z2
-	VSUBPS          Z3, Z1, Z1
-	VADDPS          Z6, Z4, Z3
-	VSUBPS          Z6, Z4, Z4
-	VADDPS          Z7, Z5, Z6
-	VSUBPS          Z7, Z5, Z5
-	VADDPS          Z3, Z8, Z7
-	VSUBPS          Z3, Z8, Z3
-	VADDPS          Z6, Z2, Z8
-	VSUBPS          Z6, Z2, Z2
-	VSUBPS          Z5, Z0, Z6
-	VADDPS          Z5, Z0, Z0
-	VADDPS          Z4, Z1, Z5
-	VSUBPS          Z4, Z1, Z1
-	VBROADCASTSS    16(SI), Z4
-	VBROADCASTSS    20(SI), Z9
-	VMULPS          ·laneTwists+256(SB), Z4, Z10
-	VMULPS          ·laneTwists+256(SB), Z9, Z11
-	VFNMADD231PS    ·laneTwists+320(SB), Z9, Z10
-	VFMADD231PS     ·laneTwists+320(SB), Z4, Z11
-	VMULPS          Z10, Z7, Z4
-	VMULPS          Z10, Z8, Z9
-	VFMADD231PS     Z11, Z8, Z4
-	VFNMADD231PS    Z11, Z7, Z9
-	VMOVUPS         Z4, 256(DI)
-	VMOVUPS         Z9, 320(DI)
-	VBROADCASTSS    48(SI), Z4
-	VBROADCASTSS    52(SI), Z7
-	VMULPS          ·laneTwists+768(SB), Z4, Z8
-	VMULPS          ·laneTwists+768(SB), Z7, Z9
-	VFNMADD231PS    ·laneTwists+832(SB), Z7, Z8
-	VFMADD231PS     ·laneTwists+832(SB), Z4, Z9
-	VMULPS          Z8, Z6, Z4
-	VMULPS          Z8, Z5, Z7
-	VFMADD231PS     Z9, Z5, Z4
-	VFNMADD231PS    Z9, Z6, Z7
-	VMOVUPS         Z4, 768(DI)
-	VMOVUPS         Z7, 832(DI)
-	VBROADCASTSS    80(SI), Z4
-	VBROADCASTSS    84(SI), Z5
-	VMULPS          ·laneTwists+1280(SB), Z4, Z6
-	VMULPS          ·laneTwists+1280(SB), Z5, Z7
-	VFNMADD231PS    ·laneTwists+1344(SB), Z5, Z6
-	VFMADD231PS     ·laneTwists+1344(SB), Z4, Z7
-	VMULPS          Z6, Z3, Z4
-	VMULPS          Z6, Z2, Z5
-	VFMADD231PS     Z7, Z2, Z4
-	VFNMADD231PS    Z7, Z3, Z5
-	VMOVUPS         Z4, 1280(DI)
-	VMOVUPS         Z5, 1344(DI)
-	VBROADCASTSS    112(SI), Z2
-	VBROADCASTSS    116(SI), Z3
-	VMULPS          ·laneTwists+1792(SB), Z2, Z4
-	VMULPS          ·laneTwists+1792(SB), Z3, Z5
-	VFNMADD231PS    ·laneTwists+1856(SB), Z3, Z4
-	VFMADD231PS     ·laneTwists+1856(SB), Z2, Z5
-	VMULPS          Z4, Z0, Z2
-	VMULPS          Z4, Z1, Z3
-	VFMADD231PS     Z5, Z1, Z2
-	VFNMADD231PS    Z5, Z0, Z3
-	VMOVUPS         Z2, 1792(DI)
-	VMOVUPS         Z3, 1856(DI)
-	PREFETCHT0      2432(CX)
-	PREFETCHT0      2496(CX)
-	VMOVUPS         384(DI), Z0
-	VMOVUPS         448(DI), Z1
-	PREFETCHT0      2944(CX)
-	PREFETCHT0      3008(CX)
-	VMOVUPS         896(DI), Z2
-	VMOVUPS         960(DI), Z3
-	PREFETCHT0      3456(CX)
-	PREFETCHT0      3520(CX)
-	VMOVUPS         1408(DI), Z4
-	VMOVUPS         1472(DI), Z5
-	PREFETCHT0      3968(CX)
-	PREFETCHT0      4032(CX)
-	VMOVUPS         1920(DI), Z6
-	VMOVUPS         1984(DI), Z7
-	VADDPS          Z2, Z0, Z8
-	VSUBPS          Z2, Z0, Z0
-	VADDPS          Z3, Z1, Z2
-	VSUBPS          Z3, Z1, Z1
-	VADDPS          Z6, Z4, Z3
-	VSUBPS          Z6, Z4, Z4
-	VADDPS          Z7, Z5, Z6
-	VSUBPS          Z7, Z5, Z5
-	VADDPS          Z3, Z8, Z7
-	VSUBPS          Z3, Z8, Z3
-	VADDPS          Z6, Z2, Z8
-	VSUBPS          Z6, Z2, Z2
-	VSUBPS          Z5, Z0, Z6
-	VADDPS          Z5, Z0, Z0
-	VADDPS          Z4, Z1, Z5
-	VSUBPS          Z4, Z1, Z1
-	VBROADCASTSS    24(SI), Z4
-	VBROADCASTSS    28(SI), Z9
-	VMULPS          ·laneTwists+384(SB), Z4, Z10
-	VMULPS          ·laneTwists+384(SB), Z9, Z11
-	VFNMADD231PS    ·laneTwists+448(SB), Z9, Z10
-	VFMADD231PS     ·laneTwists+448(SB), Z4, Z11
-	VMULPS          Z10, Z7, Z4
-	VMULPS          Z10, Z8, Z9
-	VFMADD231PS     Z11, Z8, Z4
-	VFNMADD231PS    Z11, Z7, Z9
-	VMOVUPS         Z4, 384(DI)
-	VMOVUPS         Z9, 448(DI)
-	VBROADCASTSS    56(SI), Z4
-	VBROADCASTSS    60(SI), Z7
-	VMULPS          ·laneTwists+896(SB), Z4, Z8
-	VMULPS          ·laneTwists+896(SB), Z7, Z9
-	VFNMADD231PS    ·laneTwists+960(SB), Z7, Z8
-	VFMADD231PS     ·laneTwists+960(SB), Z4, Z9
-	VMULPS          Z8, Z6, Z4
-	VMULPS          Z8, Z5, Z7
-	VFMADD231PS     Z9, Z5, Z4
-	VFNMADD231PS    Z9, Z6, Z7
-	VMOVUPS         Z4, 896(DI)
-	VMOVUPS         Z7, 960(DI)
-	VBROADCASTSS    88(SI), Z4
-	VBROADCASTSS    92(SI), Z5
-	VMULPS          ·laneTwists+1408(SB), Z4, Z6
-	VMULPS          ·laneTwists+1408(SB), Z5, Z7
-	VFNMADD231PS    ·laneTwists+1472(SB), Z5, Z6
-	VFMADD231PS     ·laneTwists+1472(SB), Z4, Z7
-	VMULPS          Z6, Z3, Z4
-	VMULPS          Z6, Z2, Z5
-	VFMADD231PS     Z7, Z2, Z4
-	VFNMADD231PS    Z7, Z3, Z5
-	VMOVUPS         Z4, 1408(DI)
-	VMOVUPS         Z5, 1472(DI)
-	VBROADCASTSS    120(SI), Z2
-	VBROADCASTSS    124(SI), Z3
-	VMULPS          ·laneTwists+1920(SB), Z2, Z4
-	VMULPS          ·laneTwists+1920(SB), Z3, Z5
-	VFNMADD231PS    ·laneTwists+1984(SB), Z3, Z4
-	VFMADD231PS     ·laneTwists+1984(SB), Z2, Z5
-	VMULPS          Z4, Z0, Z2
-	VMULPS          Z4, Z1, Z3
-	VFMADD231PS     Z5, Z1, Z2
-	VFNMADD231PS    Z5, Z0, Z3
-	VMOVUPS         Z2, 1920(DI)
-	VMOVUPS         Z3, 1984(DI)
+	VMOVUPS      (CX), Z0
+	VMOVUPS      64(CX), Z1
+	VMOVUPS      (DX), Z2
+	VMOVUPS      64(DX), Z3
+	VMULPS       Z2, Z0, Z4
+	VMULPS       Z2, Z1, Z2
+	VFNMADD231PS Z3, Z1, Z4
+	VFMADD231PS  Z3, Z0, Z2
+	VMOVUPS      Z4, (CX)
+	VMOVUPS      Z2, 64(CX)
+	VMOVUPS      128(CX), Z0
+	VMOVUPS      192(CX), Z1
+	VMOVUPS      128(DX), Z3
+	VMOVUPS      192(DX), Z5
+	VMULPS       Z3, Z0, Z6
+	VMULPS       Z3, Z1, Z3
+	VFNMADD231PS Z5, Z1, Z6
+	VFMADD231PS  Z5, Z0, Z3
+	VMOVUPS      Z6, 128(CX)
+	VMOVUPS      Z3, 192(CX)
+	VMOVUPS      256(CX), Z0
+	VMOVUPS      320(CX), Z1
+	VMOVUPS      256(DX), Z5
+	VMOVUPS      320(DX), Z7
+	VMULPS       Z5, Z0, Z8
+	VMULPS       Z5, Z1, Z5
+	VFNMADD231PS Z7, Z1, Z8
+	VFMADD231PS  Z7, Z0, Z5
+	VMOVUPS      Z8, 256(CX)
+	VMOVUPS      Z5, 320(CX)
+	VMOVUPS      384(CX), Z0
+	VMOVUPS      448(CX), Z1
+	VMOVUPS      384(DX), Z7
+	VMOVUPS      448(DX), Z9
+	VMULPS       Z7, Z0, Z10
+	VMULPS       Z7, Z1, Z7
+	VFNMADD231PS Z9, Z1, Z10
+	VFMADD231PS  Z9, Z0, Z7
+	VMOVUPS      Z10, 384(CX)
+	VMOVUPS      Z7, 448(CX)
+	VADDPS       Z6, Z4, Z0
+	VSUBPS       Z6, Z4, Z1
+	VADDPS       Z3, Z2, Z4
+	VSUBPS       Z3, Z2, Z2
+	VADDPS       Z10, Z8, Z3
+	VSUBPS       Z10, Z8, Z6
+	VADDPS       Z7, Z5, Z8
+	VSUBPS       Z7, Z5, Z5
+	VADDPS       Z3, Z0, Z7
+	VSUBPS       Z3, Z0, Z0
+	VADDPS       Z8, Z4, Z3
+	VSUBPS       Z8, Z4, Z4
+	VSUBPS       Z5, Z1, Z8
+	VADDPS       Z5, Z1, Z1
+	VADDPS       Z6, Z2, Z5
+	VSUBPS       Z6, Z2, Z2
+	VMOVUPS      Z7, (DI)
+	VMOVUPS      Z3, 64(DI)
+	VMOVUPS      Z8, 128(DI)
+	VMOVUPS      Z5, 192(DI)
+	VMOVUPS      Z0, 256(DI)
+	VMOVUPS      Z4, 320(DI)
+	VMOVUPS      Z1, 384(DI)
+	VMOVUPS      Z2, 448(DI)
+	JMP          hop196
+
+	// Deliberately a jump to here.
+hop196:
+	VMOVUPS      512(CX), Z0
+	VMOVUPS      576(CX), Z1
+	VMOVUPS      512(DX), Z2
+	VMOVUPS      576(DX), Z3
+	VMULPS       Z2, Z0, Z4
+	VMULPS       Z2, Z1, Z2
+	VFNMADD231PS Z3, Z1, Z4
+	VFMADD231PS  Z3, Z0, Z2
+	VMOVUPS      Z4, 512(CX)
+	VMOVUPS      Z2, 576(CX)
+	VMOVUPS      640(CX), Z0
+	VMOVUPS      704(CX), Z1
+	VMOVUPS      640(DX), Z3
+	VMOVUPS      704(DX), Z5
+	VMULPS       Z3, Z0, Z6
+	VMULPS       Z3, Z1, Z3
+	VFNMADD231PS Z5, Z1, Z6
+	VFMADD231PS  Z5, Z0, Z3
+	VMOVUPS      Z6, 640(CX)
+	VMOVUPS      Z3, 704(CX)
+	VMOVUPS      768(CX), Z0
+	VMOVUPS      832(CX), Z1
+	VMOVUPS      768(DX), Z5
+	VMOVUPS      832(DX), Z7
+	VMULPS       Z5, Z0, Z8
+	VMULPS       Z5, Z1, Z5
+	VFNMADD231PS Z7, Z1, Z8
+	VFMADD231PS  Z7, Z0, Z5
+	VMOVUPS      Z8, 768(CX)
+	VMOVUPS      Z5, 832(CX)
+	VMOVUPS      896(CX), Z0
+	VMOVUPS      960(CX), Z1
+	VMOVUPS      896(DX), Z7
+	VMOVUPS      960(DX), Z9
+	VMULPS       Z7, Z0, Z10
+	VMULPS       Z7, Z1, Z7
+	VFNMADD231PS Z9, Z1, Z10
+	VFMADD231PS  Z9, Z0, Z7
+	VMOVUPS      Z10, 896(CX)
+	VMOVUPS      Z7, 960(CX)
+	VADDPS       Z6, Z4, Z0
+	VSUBPS       Z6, Z4, Z1
+	VADDPS       Z3, Z2, Z4
+	VSUBPS       Z3, Z2, Z2
+	VADDPS       Z10, Z8, Z3
+	VSUBPS       Z10, Z8, Z6
+	VADDPS       Z7, Z5, Z8
+	VSUBPS       Z7, Z5, Z5
+	VADDPS       Z3, Z0, Z7
+	VSUBPS       Z3, Z0, Z0
+	VADDPS       Z8, Z4, Z3
+	VSUBPS       Z8, Z4, Z4
+	VSUBPS       Z5, Z1, Z8
+	VADDPS       Z5, Z1, Z1
+	VADDPS       Z6, Z2, Z5
+	VSUBPS       Z6, Z2, Z2
+	VBROADCASTSS ·firstTwiddles+24(SB), Z6
+	VBROADCASTSS ·firstTwiddles+28(SB), Z9
+	VMULPS       Z6, Z8, Z10
+	VMULPS       Z6, Z5, Z6
+	VFMADD231PS  Z9, Z5, Z10
+	VFNMADD231PS Z9, Z8, Z6
+	VBROADCASTSS ·firstTwiddles+32(SB), Z5
+	VBROADCASTSS ·firstTwiddles+36(SB), Z8
+	VMULPS       Z5, Z0, Z9
+	VMULPS       Z5, Z4, Z5
+	VFMADD231PS  Z8, Z4, Z9
+	VFNMADD231PS Z8, Z0, Z5
+	VBROADCASTSS ·firstTwiddles+40(SB), Z0
+	VBROADCASTSS ·firstTwiddles+44(SB), Z4
+	VMULPS       Z0, Z1, Z8
+	VMULPS       Z0, Z2, Z0
+	VFMADD231PS  Z4, Z2, Z8
+	VFNMADD231PS Z4, Z1, Z0
+	VMOVUPS      Z7, 512(DI)
+	VMOVUPS      Z3, 576(DI)
+	VMOVUPS      Z10, 640(DI)
+	VMOVUPS      Z6, 704(DI)
+	VMOVUPS      Z9, 768(DI)
+	VMOVUPS      Z5, 832(DI)
+	VMOVUPS      Z8, 896(DI)
+	VMOVUPS      Z0, 960(DI)
+	JMP          hop197
+
+	// Deliberately a jump to here.
+hop197:
+	VMOVUPS      1024(CX), Z0
+	VMOVUPS      1088(CX), Z1
+	VMOVUPS      1024(DX), Z2
+	VMOVUPS      1088(DX), Z3
+	VMULPS       Z2, Z0, Z4
+	VMULPS       Z2, Z1, Z2
+	VFNMADD231PS Z3, Z1, Z4
+	VFMADD231PS  Z3, Z0, Z2
+	VMOVUPS      Z4, 1024(CX)
+	VMOVUPS      Z2, 1088(CX)
+	VMOVUPS      1152(CX), Z0
+	VMOVUPS      1216(CX), Z1
+	VMOVUPS      1152(DX), Z3
+	VMOVUPS      1216(DX), Z5
+	VMULPS       Z3, Z0, Z6
+	VMULPS       Z3, Z1, Z3
+	VFNMADD231PS Z5, Z1, Z6
+	VFMADD231PS  Z5, Z0, Z3
+	VMOVUPS      Z6, 1152(CX)
+	VMOVUPS      Z3, 1216(CX)
+	VMOVUPS      1280(CX), Z0
+	VMOVUPS      1344(CX), Z1
+	VMOVUPS      1280(DX), Z5
+	VMOVUPS      1344(DX), Z7
+	VMULPS       Z5, Z0, Z8
+	VMULPS       Z5, Z1, Z5
+	VFNMADD231PS Z7, Z1, Z8
+	VFMADD231PS  Z7, Z0, Z5
+	VMOVUPS      Z8, 1280(CX)
+	VMOVUPS      Z5, 1344(CX)
+	VMOVUPS      1408(CX), Z0
+	VMOVUPS      1472(CX), Z1
+	VMOVUPS      1408(DX), Z7
+	VMOVUPS      1472(DX), Z9
+	VMULPS       Z7, Z0, Z10
+	VMULPS       Z7, Z1, Z7
+	VFNMADD231PS Z9, Z1, Z10
+	VFMADD231PS  Z9, Z0, Z7
+	VMOVUPS      Z10, 1408(CX)
+	VMOVUPS      Z7, 1472(CX)
+	VADDPS       Z6, Z4, Z0
+	VSUBPS       Z6, Z4, Z1
+	VADDPS       Z3, Z2, Z4
+	VSUBPS       Z3, Z2, Z2
+	VADDPS       Z10, Z8, Z3
+	VSUBPS       Z10, Z8, Z6
+	VADDPS       Z7, Z5, Z8
+	VSUBPS       Z7, Z5, Z5
+	VADDPS       Z3, Z0, Z7
+	VSUBPS       Z3, Z0, Z0
+	VADDPS       Z8, Z4, Z3
+	VSUBPS       Z8, Z4, Z4
+	VSUBPS       Z5, Z1, Z8
+	VADDPS       Z5, Z1, Z1
+	VADDPS       Z6, Z2, Z5
+	VSUBPS       Z6, Z2, Z2
+	VBROADCASTSS ·firstTwiddles+48(SB), Z6
+	VBROADCASTSS ·firstTwiddles+52(SB), Z9
+	VMULPS       Z6, Z8, Z10
+	VMULPS       Z6, Z5, Z6
+	VFMADD231PS  Z9, Z5, Z10
+	VFNMADD231PS Z9, Z8, Z6
+	VBROADCASTSS ·firstTwiddles+56(SB), Z5
+	VBROADCASTSS ·firstTwiddles+60(SB), Z8
+	VMULPS       Z5, Z0, Z9
+	VMULPS       Z5, Z4, Z5
+	VFMADD231PS  Z8, Z4, Z9
+	VFNMADD231PS Z8, Z0, Z5
+	VBROADCASTSS ·firstTwiddles+64(SB), Z0
+	VBROADCASTSS ·firstTwiddles+68(SB), Z4
+	VMULPS       Z0, Z1, Z8
+	VMULPS       Z0, Z2, Z0
+	VFMADD231PS  Z4, Z2, Z8
+	VFNMADD231PS Z4, Z1, Z0
+	VMOVUPS      Z7, 1024(DI)
+	VMOVUPS      Z3, 1088(DI)
+	VMOVUPS      Z10, 1152(DI)
+	VMOVUPS      Z6, 1216(DI)
+	VMOVUPS      Z9, 1280(DI)
+	VMOVUPS      Z5, 1344(DI)
+	VMOVUPS      Z8, 1408(DI)
+	VMOVUPS      Z0, 1472(DI)
+	JMP          hop198
+
+	// Deliberately a jump to here.
+hop198:
+	VMOVUPS      1536(CX), Z0
+	VMOVUPS      1600(CX), Z1
+	VMOVUPS      1536(DX), Z2
+	VMOVUPS      1600(DX), Z3
+	VMULPS       Z2, Z0, Z4
+	VMULPS       Z2, Z1, Z2
+	VFNMADD231PS Z3, Z1, Z4
+	VFMADD231PS  Z3, Z0, Z2
+	VMOVUPS      Z4, 1536(CX)
+	VMOVUPS      Z2, 1600(CX)
+	VMOVUPS      1664(CX), Z0
+	VMOVUPS      1728(CX), Z1
+	VMOVUPS      1664(DX), Z3
+	VMOVUPS      1728(DX), Z5
+	VMULPS       Z3, Z0, Z6
+	VMULPS       Z3, Z1, Z3
+	VFNMADD231PS Z5, Z1, Z6
+	VFMADD231PS  Z5, Z0, Z3
+	VMOVUPS      Z6, 1664(CX)
+	VMOVUPS      Z3, 1728(CX)
+	VMOVUPS      1792(CX), Z0
+	VMOVUPS      1856(CX), Z1
+	VMOVUPS      1792(DX), Z5
+	VMOVUPS      1856(DX), Z7
+	VMULPS       Z5, Z0, Z8
+	VMULPS       Z5, Z1, Z5
+	VFNMADD231PS Z7, Z1, Z8
+	VFMADD231PS  Z7, Z0, Z5
+	VMOVUPS      Z8, 1792(CX)
+	VMOVUPS      Z5, 1856(CX)
+	VMOVUPS      1920(CX), Z0
+	VMOVUPS      1984(CX), Z1
+	VMOVUPS      1920(DX), Z7
+	VMOVUPS      1984(DX), Z9
+	VMULPS       Z7, Z0, Z10
+	VMULPS       Z7, Z1, Z7
+	VFNMADD231PS Z9, Z1, Z10
+	VFMADD231PS  Z9, Z0, Z7
+	VMOVUPS      Z10, 1920(CX)
+	VMOVUPS      Z7, 1984(CX)
+	VADDPS       Z6, Z4, Z0
+	VSUBPS       Z6, Z4, Z1
+	VADDPS       Z3, Z2, Z4
+	VSUBPS       Z3, Z2, Z2
+	VADDPS       Z10, Z8, Z3
+	VSUBPS       Z10, Z8, Z6
+	VADDPS       Z7, Z5, Z8
+	VSUBPS       Z7, Z5, Z5
+	VADDPS       Z3, Z0, Z7
+	VSUBPS       Z3, Z0, Z0
+	VADDPS       Z8, Z4, Z3
+	VSUBPS       Z8, Z4, Z4
+	VSUBPS       Z5, Z1, Z8
+	VADDPS       Z5, Z1, Z1
+	VADDPS       Z6, Z2, Z5
+	VSUBPS       Z6, Z2, Z2
+	VBROADCASTSS ·firstTwiddles+72(SB), Z6
+	VBROADCASTSS ·firstTwiddles+76(SB), Z9
+	VMULPS       Z6, Z8, Z10
+	VMULPS       Z6, Z5, Z6
+	VFMADD231PS  Z9, Z5, Z10
+	VFNMADD231PS Z9, Z8, Z6
+	VBROADCASTSS ·firstTwiddles+80(SB), Z5
+	VBROADCASTSS ·firstTwiddles+84(SB), Z8
+	VMULPS       Z5, Z0, Z9
+	VMULPS       Z5, Z4, Z5
+	VFMADD231PS  Z8, Z4, Z9
+	VFNMADD231PS Z8, Z0, Z5
+	VBROADCASTSS ·firstTwiddles+88(SB), Z0
+	VBROADCASTSS ·firstTwiddles+92(SB), Z4
+	VMULPS       Z0, Z1, Z8
+	VMULPS       Z0, Z2, Z0
+	VFMADD231PS  Z4, Z2, Z8
+	VFNMADD231PS Z4, Z1, Z0
+	VMOVUPS      Z7, 1536(DI)
+	VMOVUPS      Z3, 1600(DI)
+	VMOVUPS      Z10, 1664(DI)
+	VMOVUPS      Z6, 1728(DI)
+	VMOVUPS      Z9, 1792(DI)
+	VMOVUPS      Z5, 1856(DI)
+	VMOVUPS      Z8, 1920(DI)
+	VMOVUPS      Z0, 1984(DI)
+	JMP          hop199
+
+	// Deliberately a jump to here.
+hop199:
+	PREFETCHT0   2048(CX)
+	PREFETCHT0   2112(CX)
+	VMOVUPS      (DI), Z0
+	VMOVUPS      64(DI), Z1
+	PREFETCHT0   2560(CX)
+	PREFETCHT0   2624(CX)
+	VMOVUPS      512(DI), Z2
+	VMOVUPS      576(DI), Z3
+	PREFETCHT0   3072(CX)
+	PREFETCHT0   3136(CX)
+	VMOVUPS      1024(DI), Z4
+	VMOVUPS      1088(DI), Z5
+	PREFETCHT0   3584(CX)
+	PREFETCHT0   3648(CX)
+	VMOVUPS      1536(DI), Z6
+	VMOVUPS      1600(DI), Z7
+	VADDPS       Z2, Z0, Z8
+	VSUBPS       Z2, Z0, Z0
+	VADDPS       Z3, Z1, Z2
+	VSUBPS       Z3, Z1, Z1
+	VADDPS       Z6, Z4, Z3
+	VSUBPS       Z6, Z4, Z4
+	VADDPS       Z7, Z5, Z6
+	VSUBPS       Z7, Z5, Z5
+	VADDPS       Z3, Z8, Z7
+	VSUBPS       Z3, Z8, Z3
+	VADDPS       Z6, Z2, Z8
+	VSUBPS       Z6, Z2, Z2
+	VSUBPS       Z5, Z0, Z6
+	VADDPS       Z5, Z0, Z0
+	VADDPS       Z4, Z1, Z5
+	VSUBPS       Z4, Z1, Z1
+	VMOVUPS      Z7, (DI)
+	VMOVUPS      Z8, 64(DI)
+	VBROADCASTSS 32(SI), Z4
+	VBROADCASTSS 36(SI), Z7
+	VMULPS       ·laneTwists+512(SB), Z4, Z8
+	VMULPS       ·laneTwists+512(SB), Z7, Z9
+	VFNMADD231PS ·laneTwists+576(SB), Z7, Z8
+	VFMADD231PS  ·laneTwists+576(SB), Z4, Z9
+	VMULPS       Z8, Z6, Z4
+	VMULPS       Z8, Z5, Z7
+	VFMADD231PS  Z9, Z5, Z4
+	VFNMADD231PS Z9, Z6, Z7
+	VMOVUPS      Z4, 512(DI)
+	VMOVUPS      Z7, 576(DI)
+	VBROADCASTSS 64(SI), Z4
+	VBROADCASTSS 68(SI), Z5
+	VMULPS       ·laneTwists+1024(SB), Z4, Z6
+	VMULPS       ·laneTwists+1024(SB), Z5, Z7
+	VFNMADD231PS ·laneTwists+1088(SB), Z5, Z6
+	VFMADD231PS  ·laneTwists+1088(SB), Z4, Z7
+	VMULPS       Z6, Z3, Z4
+	VMULPS       Z6, Z2, Z5
+	VFMADD231PS  Z7, Z2, Z4
+	VFNMADD231PS Z7, Z3, Z5
+	VMOVUPS      Z4, 1024(DI)
+	VMOVUPS      Z5, 1088(DI)
+	VBROADCASTSS 96(SI), Z2
+	VBROADCASTSS 100(SI), Z3
+	VMULPS       ·laneTwists+1536(SB), Z2, Z4
+	VMULPS       ·laneTwists+1536(SB), Z3, Z5
+	VFNMADD231PS ·laneTwists+1600(SB), Z3, Z4
+	VFMADD231PS  ·laneTwists+1600(SB), Z2, Z5
+	VMULPS       Z4, Z0, Z2
+	VMULPS       Z4, Z1, Z3
+	VFMADD231PS  Z5, Z1, Z2
+	VFNMADD231PS Z5, Z0, Z3
+	VMOVUPS      Z2, 1536(DI)
+	VMOVUPS      Z3, 1600(DI)
+	JMP          hop200
+
+	// Deliberately a jump to here.
+hop200:
+	PREFETCHT0   2176(CX)
+	PREFETCHT0   2240(CX)
+	VMOVUPS      128(DI), Z0
+	VMOVUPS      192(DI), Z1
+	PREFETCHT0   2688(CX)
+	PREFETCHT0   2752(CX)
+	VMOVUPS      640(DI), Z2
+	VMOVUPS      704(DI), Z3
+	PREFETCHT0   3200(CX)
+	PREFETCHT0   3264(CX)
+	VMOVUPS      1152(DI), Z4
+	VMOVUPS      1216(DI), Z5
+	PREFETCHT0   3712(CX)
+	PREFETCHT0   3776(CX)
+	VMOVUPS      1664(DI), Z6
+	VMOVUPS      1728(DI), Z7
+	VADDPS       Z2, Z0, Z8
+	VSUBPS       Z2, Z0, Z0
+	VADDPS       Z3, Z1, Z2
+	VSUBPS       Z3, Z1, Z1
+	VADDPS       Z6, Z4, Z3
+	VSUBPS       Z6, Z4, Z4
+	VADDPS       Z7, Z5, Z6
+	VSUBPS       Z7, Z5, Z5
+	VADDPS       Z3, Z8, Z7
+	VSUBPS       Z3, Z8, Z3
+	VADDPS       Z6, Z2, Z8
+	VSUBPS       Z6, Z2, Z2
+	VSUBPS       Z5, Z0, Z6
+	VADDPS       Z5, Z0, Z0
+	VADDPS       Z4, Z1, Z5
+	VSUBPS       Z4, Z1, Z1
+	VBROADCASTSS 8(SI), Z4
+	VBROADCASTSS 12(SI), Z9
+	VMULPS       ·laneTwists+128(SB), Z4, Z10
+	VMULPS       ·laneTwists+128(SB), Z9, Z11
+	VFNMADD231PS ·laneTwists+192(SB), Z9, Z10
+	VFMADD231PS  ·laneTwists+192(SB), Z4, Z11
+	VMULPS       Z10, Z7, Z4
+	VMULPS       Z10, Z8, Z9
+	VFMADD231PS  Z11, Z8, Z4
+	VFNMADD231PS Z11, Z7, Z9
+	VMOVUPS      Z4, 128(DI)
+	VMOVUPS      Z9, 192(DI)
+	VBROADCASTSS 40(SI), Z4
+	VBROADCASTSS 44(SI), Z7
+	VMULPS       ·laneTwists+640(SB), Z4, Z8
+	VMULPS       ·laneTwists+640(SB), Z7, Z9
+	VFNMADD231PS ·laneTwists+704(SB), Z7, Z8
+	VFMADD231PS  ·laneTwists+704(SB), Z4, Z9
+	VMULPS       Z8, Z6, Z4
+	VMULPS       Z8, Z5, Z7
+	VFMADD231PS  Z9, Z5, Z4
+	VFNMADD231PS Z9, Z6, Z7
+	VMOVUPS      Z4, 640(DI)
+	VMOVUPS      Z7, 704(DI)
+	VBROADCASTSS 72(SI), Z4
+	VBROADCASTSS 76(SI), Z5
+	VMULPS       ·laneTwists+1152(SB), Z4, Z6
+	VMULPS       ·laneTwists+1152(SB), Z5, Z7
+	VFNMADD231PS ·laneTwists+1216(SB), Z5, Z6
+	VFMADD231PS  ·laneTwists+1216(SB), Z4, Z7
+	VMULPS       Z6, Z3, Z4
+	VMULPS       Z6, Z2, Z5
+	VFMADD231PS  Z7, Z2, Z4
+	VFNMADD231PS Z7, Z3, Z5
+	VMOVUPS      Z4, 1152(DI)
+	VMOVUPS      Z5, 1216(DI)
+	VBROADCASTSS 104(SI), Z2
+	VBROADCASTSS 108(SI), Z3
+	VMULPS       ·laneTwists+1664(SB), Z2, Z4
+	VMULPS       ·laneTwists+1664(SB), Z3, Z5
+	VFNMADD231PS ·laneTwists+1728(SB), Z3, Z4
+	VFMADD231PS  ·laneTwists+1728(SB), Z2, Z5
+	VMULPS       Z4, Z0, Z2
+	VMULPS       Z4, Z1, Z3
+	VFMADD231PS  Z5, Z1, Z2
+	VFNMADD231PS Z5, Z0, Z3
+	VMOVUPS      Z2, 1664(DI)
+	VMOVUPS      Z3, 1728(DI)
+	JMP          hop201
+
+	// Deliberately a jump to here.
+hop201:
+	PREFETCHT0   2304(CX)
+	PREFETCHT0   2368(CX)
+	VMOVUPS      256(DI), Z0
+	VMOVUPS      320(DI), Z1
+	PREFETCHT0   2816(CX)
+	PREFETCHT0   2880(CX)
+	VMOVUPS      768(DI), Z2
+	VMOVUPS      832(DI), Z3
+	PREFETCHT0   3328(CX)
+	PREFETCHT0   3392(CX)
+	VMOVUPS      1280(DI), Z4
+	VMOVUPS      1344(DI), Z5
+	PREFETCHT0   3840(CX)
+	PREFETCHT0   3904(CX)
+	VMOVUPS      1792(DI), Z6
+	VMOVUPS      1856(DI), Z7
+	VADDPS       Z2, Z0, Z8
+	VSUBPS       Z2, Z0, Z0
+	VADDPS       Z3, Z1, Z2
+	VSUBPS       Z3, Z1, Z1
+	VADDPS       Z6, Z4, Z3
+	VSUBPS       Z6, Z4, Z4
+	VADDPS       Z7, Z5, Z6
+	VSUBPS       Z7, Z5, Z5
+	VADDPS       Z3, Z8, Z7
+	VSUBPS       Z3, Z8, Z3
+	VADDPS       Z6, Z2, Z8
+	VSUBPS       Z6, Z2, Z2
+	VSUBPS       Z5, Z0, Z6
+	VADDPS       Z5, Z0, Z0
+	VADDPS       Z4, Z1, Z5
+	VSUBPS       Z4, Z1, Z1
+	VBROADCASTSS 16(SI), Z4
+	VBROADCASTSS 20(SI), Z9
+	VMULPS       ·laneTwists+256(SB), Z4, Z10
+	VMULPS       ·laneTwists+256(SB), Z9, Z11
+	VFNMADD231PS ·laneTwists+320(SB), Z9, Z10
+	VFMADD231PS  ·laneTwists+320(SB), Z4, Z11
+	VMULPS       Z10, Z7, Z4
+	VMULPS       Z10, Z8, Z9
+	VFMADD231PS  Z11, Z8, Z4
+	VFNMADD231PS Z11, Z7, Z9
+	VMOVUPS      Z4, 256(DI)
+	VMOVUPS      Z9, 320(DI)
+	VBROADCASTSS 48(SI), Z4
+	VBROADCASTSS 52(SI), Z7
+	VMULPS       ·laneTwists+768(SB), Z4, Z8
+	VMULPS       ·laneTwists+768(SB), Z7, Z9
+	VFNMADD231PS ·laneTwists+832(SB), Z7, Z8
+	VFMADD231PS  ·laneTwists+832(SB), Z4, Z9
+	VMULPS       Z8, Z6, Z4
+	VMULPS       Z8, Z5, Z7
+	VFMADD231PS  Z9, Z5, Z4
+	VFNMADD231PS Z9, Z6, Z7
+	VMOVUPS      Z4, 768(DI)
+	VMOVUPS      Z7, 832(DI)
+	VBROADCASTSS 80(SI), Z4
+	VBROADCASTSS 84(SI), Z5
+	VMULPS       ·laneTwists+1280(SB), Z4, Z6
+	VMULPS       ·laneTwists+1280(SB), Z5, Z7
+	VFNMADD231PS ·laneTwists+1344(SB), Z5, Z6
+	VFMADD231PS  ·laneTwists+1344(SB), Z4, Z7
+	VMULPS       Z6, Z3, Z4
+	VMULPS       Z6, Z2, Z5
+	VFMADD231PS  Z7, Z2, Z4
+	VFNMADD231PS Z7, Z3, Z5
+	VMOVUPS      Z4, 1280(DI)
+	VMOVUPS      Z5, 1344(DI)
+	VBROADCASTSS 112(SI), Z2
+	VBROADCASTSS 116(SI), Z3
+	VMULPS       ·laneTwists+1792(SB), Z2, Z4
+	VMULPS       ·laneTwists+1792(SB), Z3, Z5
+	VFNMADD231PS ·laneTwists+1856(SB), Z3, Z4
+	VFMADD231PS  ·laneTwists+1856(SB), Z2, Z5
+	VMULPS       Z4, Z0, Z2
+	VMULPS       Z4, Z1, Z3
+	VFMADD231PS  Z5, Z1, Z2
+	VFNMADD231PS Z5, Z0, Z3
+	VMOVUPS      Z2, 1792(DI)
+	VMOVUPS      Z3, 1856(DI)
+	JMP          hop202
+
+	// Deliberately a jump to here.
+hop202:
+	PREFETCHT0   2432(CX)
+	PREFETCHT0   2496(CX)
+	VMOVUPS      384(DI), Z0
+	VMOVUPS      448(DI), Z1
+	PREFETCHT0   2944(CX)
+	PREFETCHT0   3008(CX)
+	VMOVUPS      896(DI), Z2
+	VMOVUPS      960(DI), Z3
+	PREFETCHT0   3456(CX)
+	PREFETCHT0   3520(CX)
+	VMOVUPS      1408(DI), Z4
+	VMOVUPS      1472(DI), Z5
+	PREFETCHT0   3968(CX)
+	PREFETCHT0   4032(CX)
+	VMOVUPS      1920(DI), Z6
+	VMOVUPS      1984(DI), Z7
+	VADDPS       Z2, Z0, Z8
+	VSUBPS       Z2, Z0, Z0
+	VADDPS       Z3, Z1, Z2
+	VSUBPS       Z3, Z1, Z1
+	VADDPS       Z6, Z4, Z3
+	VSUBPS       Z6, Z4, Z4
+	VADDPS       Z7, Z5, Z6
+	VSUBPS       Z7, Z5, Z5
+	VADDPS       Z3, Z8, Z7
+	VSUBPS       Z3, Z8, Z3
+	VADDPS       Z6, Z2, Z8
+	VSUBPS       Z6, Z2, Z2
+	VSUBPS       Z5, Z0, Z6
+	VADDPS       Z5, Z0, Z0
+	VADDPS       Z4, Z1, Z5
+	VSUBPS       Z4, Z1, Z1
+	VBROADCASTSS 24(SI), Z4
+	VBROADCASTSS 28(SI), Z9
+	VMULPS       ·laneTwists+384(SB), Z4, Z10
+	VMULPS       ·laneTwists+384(SB), Z9, Z11
+	VFNMADD231PS ·laneTwists+448(SB), Z9, Z10
+	VFMADD231PS  ·laneTwists+448(SB), Z4, Z11
+	VMULPS       Z10, Z7, Z4
+	VMULPS       Z10, Z8, Z9
+	VFMADD231PS  Z11, Z8, Z4
+	VFNMADD231PS Z11, Z7, Z9
+	VMOVUPS      Z4, 384(DI)
+	VMOVUPS      Z9, 448(DI)
+	VBROADCASTSS 56(SI), Z4
+	VBROADCASTSS 60(SI), Z7
+	VMULPS       ·laneTwists+896(SB), Z4, Z8
+	VMULPS       ·laneTwists+896(SB), Z7, Z9
+	VFNMADD231PS ·laneTwists+960(SB), Z7, Z8
+	VFMADD231PS  ·laneTwists+960(SB), Z4, Z9
+	VMULPS       Z8, Z6, Z4
+	VMULPS       Z8, Z5, Z7
+	VFMADD231PS  Z9, Z5, Z4
+	VFNMADD231PS Z9, Z6, Z7
+	VMOVUPS      Z4, 896(DI)
+	VMOVUPS      Z7, 960(DI)
+	VBROADCASTSS 88(SI), Z4
+	VBROADCASTSS 92(SI), Z5
+	VMULPS       ·laneTwists+1408(SB), Z4, Z6
+	VMULPS       ·laneTwists+1408(SB), Z5, Z7
+	VFNMADD231PS ·laneTwists+1472(SB), Z5, Z6
+	VFMADD231PS  ·laneTwists+1472(SB), Z4, Z7
+	VMULPS       Z6, Z3, Z4
+	VMULPS       Z6, Z2, Z5
+	VFMADD231PS  Z7, Z2, Z4
+	VFNMADD231PS Z7, Z3, Z5
+	VMOVUPS      Z4, 1408(DI)
+	VMOVUPS      Z5, 1472(DI)
+	VBROADCASTSS 120(SI), Z2
+	VBROADCASTSS 124(SI), Z3
+	VMULPS       ·laneTwists+1920(SB), Z2, Z4
+	VMULPS       ·laneTwists+1920(SB), Z3, Z5
+	VFNMADD231PS ·laneTwists+1984(SB), Z3, Z4
+	VFMADD231PS  ·laneTwists+1984(SB), Z2, Z5
+	VMULPS       Z4, Z0, Z2
+	VMULPS       Z4, Z1, Z3
+	VFMADD231PS  Z5, Z1, Z2
+	VFNMADD231PS Z5, Z0, Z3
+	VMOVUPS      Z2, 1920(DI)
+	VMOVUPS      Z3, 1984(DI)
+	JMP          hop203
+
+	// Deliberately a jump to here.
+hop203:
 	PREFETCHT0      2048(DX)
 	PREFETCHT0      2112(DX)
 	VBROADCASTF32X4 (DI), Z0
@@ -11046,6 +11858,10 @@ loop:
 	VMOVUPS         Z2, 320(AX)
 	VMOVUPS         Z8, 384(AX)
 	VMOVUPS         Z5, 448(AX)
+	JMP             hop204
+
+	// Deliberately a jump to here.
+hop204:
 	PREFETCHT0      2560(DX)
 	PREFETCHT0      2624(DX)
 	VBROADCASTF32X4 16(DI), Z0
@@ -11144,6 +11960,10 @@ loop:
 	VMOVUPS         Z2, 832(AX)
 	VMOVUPS         Z8, 896(AX)
 	VMOVUPS         Z5, 960(AX)
+	JMP             hop205
+
+	// Deliberately a jump to here.
+hop205:
 	PREFETCHT0      3072(DX)
 	PREFETCHT0      3136(DX)
 	VBROADCASTF32X4 32(DI), Z0
@@ -11242,6 +12062,10 @@ loop:
 	VMOVUPS         Z2, 1344(AX)
 	VMOVUPS         Z8, 1408(AX)
 	VMOVUPS         Z5, 1472(AX)
+	JMP             hop206
+
+	// Deliberately a jump to here.
+hop206:
 	PREFETCHT0      3584(DX)
 	PREFETCHT0      3648(DX)
 	VBROADCASTF32X4 48(DI), Z0
@@ -11340,13 +12164,17 @@ loop:
 	VMOVUPS         Z2, 1856(AX)
 	VMOVUPS         Z8, 1920(AX)
 	VMOVUPS         Z5, 1984(AX)
-	ADDQ            $+2048, AX
-	ADDQ            $+2048, CX
-	ADDQ            $+2048, DX
-	ADDQ            $+96, BX
-	ADDQ            $+128, SI
-	SUBQ            $0x00000010, R8
-	JG              loop
+	JMP             hop207
+
+	// Deliberately a jump to here.
+hop207:
+	ADDQ $+2048, AX
+	ADDQ $+2048, CX
+	ADDQ $+2048, DX
+	ADDQ $+96, BX
+	ADDQ $+128, SI
+	SUBQ $0x00000010, R8
+	JG   loop
 	VZEROUPPER
 	RET
 

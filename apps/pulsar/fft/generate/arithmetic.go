@@ -158,6 +158,7 @@ func (s instructionSet) stage(groups [][]int, in source, butterfly func(x []numb
 			for i, row := range rows {
 				out(x[i], row, part)
 			}
+			hop()
 		}
 	}
 }

@@ -73,6 +73,18 @@ func repeat(left reg.Register, step int, body func()) {
 	build.RET()
 }
 
+var hops int
+
+// hop jumps to the next instruction. Long runs of code without a jump are a fifth slower on AMD's Zen 3,
+// it seems because only a jump takes it back from its decoders to its cache of decoded instructions.
+func hop() {
+	hops++
+	label := fmt.Sprint("hop", hops)
+	build.JMP(operand.LabelRef(label))
+	build.Comment("Deliberately a jump to here.") // without which avo would drop it
+	build.Label(label)
+}
+
 func integer(parameter string) reg.Register { return build.Load(build.Param(parameter), build.GP64()) }
 
 func length(slice string) reg.Register { return build.Load(build.Param(slice).Len(), build.GP64()) }
