@@ -78,10 +78,6 @@ loop:
 	VMOVUPS      Y1, 64(CX)(BX*2)
 	VMOVUPS      Y7, (CX)(SI*1)
 	VMOVUPS      Y3, 64(CX)(SI*1)
-	JMP          hop1
-
-	// Deliberately a jump to here.
-hop1:
 	PREFETCHT0   448(CX)
 	VMOVUPS      32(CX), Y0
 	VMOVUPS      96(CX), Y1
@@ -136,10 +132,10 @@ hop1:
 	VMOVUPS      Y1, 96(CX)(BX*2)
 	VMOVUPS      Y7, 32(CX)(SI*1)
 	VMOVUPS      Y3, 96(CX)(SI*1)
-	JMP          hop2
+	JMP          hop1
 
 	// Deliberately a jump to here.
-hop2:
+hop1:
 	ADDQ $+128, CX
 	SUBQ $0x00000001, AX
 	JG   loop
@@ -220,10 +216,6 @@ loop:
 	VMOVUPS      Y5, 64(CX)(BX*2)
 	VMOVUPS      Y6, (CX)(SI*1)
 	VMOVUPS      Y2, 64(CX)(SI*1)
-	JMP          hop3
-
-	// Deliberately a jump to here.
-hop3:
 	PREFETCHT0   448(CX)
 	VMOVUPS      32(CX), Y0
 	VMOVUPS      96(CX), Y1
@@ -278,10 +270,10 @@ hop3:
 	VMOVUPS      Y5, 96(CX)(BX*2)
 	VMOVUPS      Y6, 32(CX)(SI*1)
 	VMOVUPS      Y2, 96(CX)(SI*1)
-	JMP          hop4
+	JMP          hop2
 
 	// Deliberately a jump to here.
-hop4:
+hop2:
 	ADDQ $+128, CX
 	SUBQ $0x00000001, AX
 	JG   loop
@@ -344,10 +336,6 @@ loop:
 	VMULPS      Y0, Y0, Y0
 	VFMADD231PS Y1, Y1, Y0
 	VMOVUPS     Y0, (AX)(DX*1)
-	JMP         hop5
-
-	// Deliberately a jump to here.
-hop5:
 	PREFETCHT0  448(BX)
 	VMOVUPS     32(BX), Y0
 	VMOVUPS     96(BX), Y1
@@ -388,10 +376,10 @@ hop5:
 	VMULPS      Y0, Y0, Y0
 	VFMADD231PS Y1, Y1, Y0
 	VMOVUPS     Y0, 32(AX)(DX*1)
-	JMP         hop6
+	JMP         hop3
 
 	// Deliberately a jump to here.
-hop6:
+hop3:
 	ADDQ $+128, BX
 	ADDQ $+64, AX
 	SUBQ $0x00000001, R8
@@ -440,82 +428,6 @@ loop:
 	VMOVUPS      Y3, 64(R9)
 	VMOVUPS      Y0, 512(R9)
 	VMOVUPS      Y1, 576(R9)
-	JMP          hop7
-
-	// Deliberately a jump to here.
-hop7:
-	PREFETCHT0   384(BX)(SI*1)
-	VMOVUPS      (BX)(SI*1), Y0
-	VMOVUPS      64(BX)(SI*1), Y1
-	PREFETCHT0   384(R8)(SI*1)
-	VMOVUPS      (R8)(SI*1), Y2
-	VMOVUPS      64(R8)(SI*1), Y3
-	VBROADCASTSS 8(CX), Y4
-	VBROADCASTSS 12(CX), Y5
-	VMULPS       Y4, Y2, Y6
-	VMULPS       Y4, Y3, Y4
-	VFNMADD231PS Y5, Y3, Y6
-	VFMADD231PS  Y5, Y2, Y4
-	VADDPS       Y6, Y0, Y2
-	VSUBPS       Y6, Y0, Y0
-	VADDPS       Y4, Y1, Y3
-	VSUBPS       Y4, Y1, Y1
-	VMOVUPS      Y2, 128(R9)
-	VMOVUPS      Y3, 192(R9)
-	VMOVUPS      Y0, 640(R9)
-	VMOVUPS      Y1, 704(R9)
-	JMP          hop8
-
-	// Deliberately a jump to here.
-hop8:
-	PREFETCHT0   384(BX)(SI*2)
-	VMOVUPS      (BX)(SI*2), Y0
-	VMOVUPS      64(BX)(SI*2), Y1
-	PREFETCHT0   384(R8)(SI*2)
-	VMOVUPS      (R8)(SI*2), Y2
-	VMOVUPS      64(R8)(SI*2), Y3
-	VBROADCASTSS 8(CX), Y4
-	VBROADCASTSS 12(CX), Y5
-	VMULPS       Y4, Y2, Y6
-	VMULPS       Y4, Y3, Y4
-	VFNMADD231PS Y5, Y3, Y6
-	VFMADD231PS  Y5, Y2, Y4
-	VADDPS       Y6, Y0, Y2
-	VSUBPS       Y6, Y0, Y0
-	VADDPS       Y4, Y1, Y3
-	VSUBPS       Y4, Y1, Y1
-	VMOVUPS      Y2, 256(R9)
-	VMOVUPS      Y3, 320(R9)
-	VMOVUPS      Y0, 768(R9)
-	VMOVUPS      Y1, 832(R9)
-	JMP          hop9
-
-	// Deliberately a jump to here.
-hop9:
-	PREFETCHT0   384(BX)(DI*1)
-	VMOVUPS      (BX)(DI*1), Y0
-	VMOVUPS      64(BX)(DI*1), Y1
-	PREFETCHT0   384(R8)(DI*1)
-	VMOVUPS      (R8)(DI*1), Y2
-	VMOVUPS      64(R8)(DI*1), Y3
-	VBROADCASTSS 8(CX), Y4
-	VBROADCASTSS 12(CX), Y5
-	VMULPS       Y4, Y2, Y6
-	VMULPS       Y4, Y3, Y4
-	VFNMADD231PS Y5, Y3, Y6
-	VFMADD231PS  Y5, Y2, Y4
-	VADDPS       Y6, Y0, Y2
-	VSUBPS       Y6, Y0, Y0
-	VADDPS       Y4, Y1, Y3
-	VSUBPS       Y4, Y1, Y1
-	VMOVUPS      Y2, 384(R9)
-	VMOVUPS      Y3, 448(R9)
-	VMOVUPS      Y0, 896(R9)
-	VMOVUPS      Y1, 960(R9)
-	JMP          hop10
-
-	// Deliberately a jump to here.
-hop10:
 	PREFETCHT0   448(BX)
 	VMOVUPS      32(BX), Y0
 	VMOVUPS      96(BX), Y1
@@ -536,10 +448,30 @@ hop10:
 	VMOVUPS      Y3, 96(R9)
 	VMOVUPS      Y0, 544(R9)
 	VMOVUPS      Y1, 608(R9)
-	JMP          hop11
+	JMP          hop4
 
 	// Deliberately a jump to here.
-hop11:
+hop4:
+	PREFETCHT0   384(BX)(SI*1)
+	VMOVUPS      (BX)(SI*1), Y0
+	VMOVUPS      64(BX)(SI*1), Y1
+	PREFETCHT0   384(R8)(SI*1)
+	VMOVUPS      (R8)(SI*1), Y2
+	VMOVUPS      64(R8)(SI*1), Y3
+	VBROADCASTSS 8(CX), Y4
+	VBROADCASTSS 12(CX), Y5
+	VMULPS       Y4, Y2, Y6
+	VMULPS       Y4, Y3, Y4
+	VFNMADD231PS Y5, Y3, Y6
+	VFMADD231PS  Y5, Y2, Y4
+	VADDPS       Y6, Y0, Y2
+	VSUBPS       Y6, Y0, Y0
+	VADDPS       Y4, Y1, Y3
+	VSUBPS       Y4, Y1, Y1
+	VMOVUPS      Y2, 128(R9)
+	VMOVUPS      Y3, 192(R9)
+	VMOVUPS      Y0, 640(R9)
+	VMOVUPS      Y1, 704(R9)
 	PREFETCHT0   448(BX)(SI*1)
 	VMOVUPS      32(BX)(SI*1), Y0
 	VMOVUPS      96(BX)(SI*1), Y1
@@ -560,10 +492,30 @@ hop11:
 	VMOVUPS      Y3, 224(R9)
 	VMOVUPS      Y0, 672(R9)
 	VMOVUPS      Y1, 736(R9)
-	JMP          hop12
+	JMP          hop5
 
 	// Deliberately a jump to here.
-hop12:
+hop5:
+	PREFETCHT0   384(BX)(SI*2)
+	VMOVUPS      (BX)(SI*2), Y0
+	VMOVUPS      64(BX)(SI*2), Y1
+	PREFETCHT0   384(R8)(SI*2)
+	VMOVUPS      (R8)(SI*2), Y2
+	VMOVUPS      64(R8)(SI*2), Y3
+	VBROADCASTSS 8(CX), Y4
+	VBROADCASTSS 12(CX), Y5
+	VMULPS       Y4, Y2, Y6
+	VMULPS       Y4, Y3, Y4
+	VFNMADD231PS Y5, Y3, Y6
+	VFMADD231PS  Y5, Y2, Y4
+	VADDPS       Y6, Y0, Y2
+	VSUBPS       Y6, Y0, Y0
+	VADDPS       Y4, Y1, Y3
+	VSUBPS       Y4, Y1, Y1
+	VMOVUPS      Y2, 256(R9)
+	VMOVUPS      Y3, 320(R9)
+	VMOVUPS      Y0, 768(R9)
+	VMOVUPS      Y1, 832(R9)
 	PREFETCHT0   448(BX)(SI*2)
 	VMOVUPS      32(BX)(SI*2), Y0
 	VMOVUPS      96(BX)(SI*2), Y1
@@ -584,10 +536,30 @@ hop12:
 	VMOVUPS      Y3, 352(R9)
 	VMOVUPS      Y0, 800(R9)
 	VMOVUPS      Y1, 864(R9)
-	JMP          hop13
+	JMP          hop6
 
 	// Deliberately a jump to here.
-hop13:
+hop6:
+	PREFETCHT0   384(BX)(DI*1)
+	VMOVUPS      (BX)(DI*1), Y0
+	VMOVUPS      64(BX)(DI*1), Y1
+	PREFETCHT0   384(R8)(DI*1)
+	VMOVUPS      (R8)(DI*1), Y2
+	VMOVUPS      64(R8)(DI*1), Y3
+	VBROADCASTSS 8(CX), Y4
+	VBROADCASTSS 12(CX), Y5
+	VMULPS       Y4, Y2, Y6
+	VMULPS       Y4, Y3, Y4
+	VFNMADD231PS Y5, Y3, Y6
+	VFMADD231PS  Y5, Y2, Y4
+	VADDPS       Y6, Y0, Y2
+	VSUBPS       Y6, Y0, Y0
+	VADDPS       Y4, Y1, Y3
+	VSUBPS       Y4, Y1, Y1
+	VMOVUPS      Y2, 384(R9)
+	VMOVUPS      Y3, 448(R9)
+	VMOVUPS      Y0, 896(R9)
+	VMOVUPS      Y1, 960(R9)
 	PREFETCHT0   448(BX)(DI*1)
 	VMOVUPS      32(BX)(DI*1), Y0
 	VMOVUPS      96(BX)(DI*1), Y1
@@ -608,10 +580,10 @@ hop13:
 	VMOVUPS      Y3, 480(R9)
 	VMOVUPS      Y0, 928(R9)
 	VMOVUPS      Y1, 992(R9)
-	JMP          hop14
+	JMP          hop7
 
 	// Deliberately a jump to here.
-hop14:
+hop7:
 	VMOVUPS      (R9), Y0
 	VMOVUPS      64(R9), Y1
 	VMOVUPS      128(R9), Y2
@@ -662,64 +634,6 @@ hop14:
 	VMOVUPS      Y1, 64(BX)(SI*2)
 	VMOVUPS      Y7, (BX)(DI*1)
 	VMOVUPS      Y3, 64(BX)(DI*1)
-	JMP          hop15
-
-	// Deliberately a jump to here.
-hop15:
-	VMOVUPS      512(R9), Y0
-	VMOVUPS      576(R9), Y1
-	VMOVUPS      640(R9), Y2
-	VMOVUPS      704(R9), Y3
-	VMOVUPS      768(R9), Y4
-	VMOVUPS      832(R9), Y5
-	VMOVUPS      896(R9), Y6
-	VMOVUPS      960(R9), Y7
-	VBROADCASTSS 24(DX), Y8
-	VBROADCASTSS 28(DX), Y9
-	VMULPS       Y8, Y2, Y10
-	VMULPS       Y8, Y3, Y8
-	VFNMADD231PS Y9, Y3, Y10
-	VFMADD231PS  Y9, Y2, Y8
-	VBROADCASTSS 32(DX), Y2
-	VBROADCASTSS 36(DX), Y3
-	VMULPS       Y2, Y4, Y9
-	VMULPS       Y2, Y5, Y2
-	VFNMADD231PS Y3, Y5, Y9
-	VFMADD231PS  Y3, Y4, Y2
-	VBROADCASTSS 40(DX), Y3
-	VBROADCASTSS 44(DX), Y4
-	VMULPS       Y3, Y6, Y5
-	VMULPS       Y3, Y7, Y3
-	VFNMADD231PS Y4, Y7, Y5
-	VFMADD231PS  Y4, Y6, Y3
-	VADDPS       Y9, Y0, Y4
-	VSUBPS       Y9, Y0, Y0
-	VADDPS       Y2, Y1, Y6
-	VSUBPS       Y2, Y1, Y1
-	VADDPS       Y5, Y10, Y2
-	VSUBPS       Y5, Y10, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y2, Y4, Y8
-	VSUBPS       Y2, Y4, Y2
-	VADDPS       Y7, Y6, Y4
-	VSUBPS       Y7, Y6, Y6
-	VSUBPS       Y3, Y0, Y7
-	VADDPS       Y3, Y0, Y0
-	VADDPS       Y5, Y1, Y3
-	VSUBPS       Y5, Y1, Y1
-	VMOVUPS      Y8, (R8)
-	VMOVUPS      Y4, 64(R8)
-	VMOVUPS      Y2, (R8)(SI*1)
-	VMOVUPS      Y6, 64(R8)(SI*1)
-	VMOVUPS      Y0, (R8)(SI*2)
-	VMOVUPS      Y1, 64(R8)(SI*2)
-	VMOVUPS      Y7, (R8)(DI*1)
-	VMOVUPS      Y3, 64(R8)(DI*1)
-	JMP          hop16
-
-	// Deliberately a jump to here.
-hop16:
 	VMOVUPS      32(R9), Y0
 	VMOVUPS      96(R9), Y1
 	VMOVUPS      160(R9), Y2
@@ -770,10 +684,60 @@ hop16:
 	VMOVUPS      Y1, 96(BX)(SI*2)
 	VMOVUPS      Y7, 32(BX)(DI*1)
 	VMOVUPS      Y3, 96(BX)(DI*1)
-	JMP          hop17
+	JMP          hop8
 
 	// Deliberately a jump to here.
-hop17:
+hop8:
+	VMOVUPS      512(R9), Y0
+	VMOVUPS      576(R9), Y1
+	VMOVUPS      640(R9), Y2
+	VMOVUPS      704(R9), Y3
+	VMOVUPS      768(R9), Y4
+	VMOVUPS      832(R9), Y5
+	VMOVUPS      896(R9), Y6
+	VMOVUPS      960(R9), Y7
+	VBROADCASTSS 24(DX), Y8
+	VBROADCASTSS 28(DX), Y9
+	VMULPS       Y8, Y2, Y10
+	VMULPS       Y8, Y3, Y8
+	VFNMADD231PS Y9, Y3, Y10
+	VFMADD231PS  Y9, Y2, Y8
+	VBROADCASTSS 32(DX), Y2
+	VBROADCASTSS 36(DX), Y3
+	VMULPS       Y2, Y4, Y9
+	VMULPS       Y2, Y5, Y2
+	VFNMADD231PS Y3, Y5, Y9
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS 40(DX), Y3
+	VBROADCASTSS 44(DX), Y4
+	VMULPS       Y3, Y6, Y5
+	VMULPS       Y3, Y7, Y3
+	VFNMADD231PS Y4, Y7, Y5
+	VFMADD231PS  Y4, Y6, Y3
+	VADDPS       Y9, Y0, Y4
+	VSUBPS       Y9, Y0, Y0
+	VADDPS       Y2, Y1, Y6
+	VSUBPS       Y2, Y1, Y1
+	VADDPS       Y5, Y10, Y2
+	VSUBPS       Y5, Y10, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y2, Y4, Y8
+	VSUBPS       Y2, Y4, Y2
+	VADDPS       Y7, Y6, Y4
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y0, Y7
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y5, Y1, Y3
+	VSUBPS       Y5, Y1, Y1
+	VMOVUPS      Y8, (R8)
+	VMOVUPS      Y4, 64(R8)
+	VMOVUPS      Y2, (R8)(SI*1)
+	VMOVUPS      Y6, 64(R8)(SI*1)
+	VMOVUPS      Y0, (R8)(SI*2)
+	VMOVUPS      Y1, 64(R8)(SI*2)
+	VMOVUPS      Y7, (R8)(DI*1)
+	VMOVUPS      Y3, 64(R8)(DI*1)
 	VMOVUPS      544(R9), Y0
 	VMOVUPS      608(R9), Y1
 	VMOVUPS      672(R9), Y2
@@ -824,10 +788,10 @@ hop17:
 	VMOVUPS      Y1, 96(R8)(SI*2)
 	VMOVUPS      Y7, 32(R8)(DI*1)
 	VMOVUPS      Y3, 96(R8)(DI*1)
-	JMP          hop18
+	JMP          hop9
 
 	// Deliberately a jump to here.
-hop18:
+hop9:
 	ADDQ $+128, BX
 	ADDQ $+128, R8
 	SUBQ $0x00000001, AX
@@ -910,68 +874,6 @@ loop:
 	VMOVUPS      Y5, 320(R9)
 	VMOVUPS      Y6, 384(R9)
 	VMOVUPS      Y2, 448(R9)
-	JMP          hop19
-
-	// Deliberately a jump to here.
-hop19:
-	PREFETCHT0   384(R8)
-	VMOVUPS      (R8), Y0
-	VMOVUPS      64(R8), Y1
-	PREFETCHT0   384(R8)(SI*1)
-	VMOVUPS      (R8)(SI*1), Y2
-	VMOVUPS      64(R8)(SI*1), Y3
-	PREFETCHT0   384(R8)(SI*2)
-	VMOVUPS      (R8)(SI*2), Y4
-	VMOVUPS      64(R8)(SI*2), Y5
-	PREFETCHT0   384(R8)(DI*1)
-	VMOVUPS      (R8)(DI*1), Y6
-	VMOVUPS      64(R8)(DI*1), Y7
-	VADDPS       Y2, Y0, Y8
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VADDPS       Y6, Y4, Y3
-	VSUBPS       Y6, Y4, Y4
-	VADDPS       Y7, Y5, Y6
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y6, Y2, Y8
-	VSUBPS       Y6, Y2, Y2
-	VSUBPS       Y5, Y0, Y6
-	VADDPS       Y5, Y0, Y0
-	VADDPS       Y4, Y1, Y5
-	VSUBPS       Y4, Y1, Y1
-	VBROADCASTSS 24(DX), Y4
-	VBROADCASTSS 28(DX), Y9
-	VMULPS       Y4, Y6, Y10
-	VMULPS       Y4, Y5, Y4
-	VFMADD231PS  Y9, Y5, Y10
-	VFNMADD231PS Y9, Y6, Y4
-	VBROADCASTSS 32(DX), Y5
-	VBROADCASTSS 36(DX), Y6
-	VMULPS       Y5, Y3, Y9
-	VMULPS       Y5, Y2, Y5
-	VFMADD231PS  Y6, Y2, Y9
-	VFNMADD231PS Y6, Y3, Y5
-	VBROADCASTSS 40(DX), Y2
-	VBROADCASTSS 44(DX), Y3
-	VMULPS       Y2, Y0, Y6
-	VMULPS       Y2, Y1, Y2
-	VFMADD231PS  Y3, Y1, Y6
-	VFNMADD231PS Y3, Y0, Y2
-	VMOVUPS      Y7, 512(R9)
-	VMOVUPS      Y8, 576(R9)
-	VMOVUPS      Y10, 640(R9)
-	VMOVUPS      Y4, 704(R9)
-	VMOVUPS      Y9, 768(R9)
-	VMOVUPS      Y5, 832(R9)
-	VMOVUPS      Y6, 896(R9)
-	VMOVUPS      Y2, 960(R9)
-	JMP          hop20
-
-	// Deliberately a jump to here.
-hop20:
 	PREFETCHT0   448(BX)
 	VMOVUPS      32(BX), Y0
 	VMOVUPS      96(BX), Y1
@@ -1026,10 +928,64 @@ hop20:
 	VMOVUPS      Y5, 352(R9)
 	VMOVUPS      Y6, 416(R9)
 	VMOVUPS      Y2, 480(R9)
-	JMP          hop21
+	JMP          hop10
 
 	// Deliberately a jump to here.
-hop21:
+hop10:
+	PREFETCHT0   384(R8)
+	VMOVUPS      (R8), Y0
+	VMOVUPS      64(R8), Y1
+	PREFETCHT0   384(R8)(SI*1)
+	VMOVUPS      (R8)(SI*1), Y2
+	VMOVUPS      64(R8)(SI*1), Y3
+	PREFETCHT0   384(R8)(SI*2)
+	VMOVUPS      (R8)(SI*2), Y4
+	VMOVUPS      64(R8)(SI*2), Y5
+	PREFETCHT0   384(R8)(DI*1)
+	VMOVUPS      (R8)(DI*1), Y6
+	VMOVUPS      64(R8)(DI*1), Y7
+	VADDPS       Y2, Y0, Y8
+	VSUBPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y2
+	VSUBPS       Y3, Y1, Y1
+	VADDPS       Y6, Y4, Y3
+	VSUBPS       Y6, Y4, Y4
+	VADDPS       Y7, Y5, Y6
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y6, Y2, Y8
+	VSUBPS       Y6, Y2, Y2
+	VSUBPS       Y5, Y0, Y6
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y4, Y1, Y5
+	VSUBPS       Y4, Y1, Y1
+	VBROADCASTSS 24(DX), Y4
+	VBROADCASTSS 28(DX), Y9
+	VMULPS       Y4, Y6, Y10
+	VMULPS       Y4, Y5, Y4
+	VFMADD231PS  Y9, Y5, Y10
+	VFNMADD231PS Y9, Y6, Y4
+	VBROADCASTSS 32(DX), Y5
+	VBROADCASTSS 36(DX), Y6
+	VMULPS       Y5, Y3, Y9
+	VMULPS       Y5, Y2, Y5
+	VFMADD231PS  Y6, Y2, Y9
+	VFNMADD231PS Y6, Y3, Y5
+	VBROADCASTSS 40(DX), Y2
+	VBROADCASTSS 44(DX), Y3
+	VMULPS       Y2, Y0, Y6
+	VMULPS       Y2, Y1, Y2
+	VFMADD231PS  Y3, Y1, Y6
+	VFNMADD231PS Y3, Y0, Y2
+	VMOVUPS      Y7, 512(R9)
+	VMOVUPS      Y8, 576(R9)
+	VMOVUPS      Y10, 640(R9)
+	VMOVUPS      Y4, 704(R9)
+	VMOVUPS      Y9, 768(R9)
+	VMOVUPS      Y5, 832(R9)
+	VMOVUPS      Y6, 896(R9)
+	VMOVUPS      Y2, 960(R9)
 	PREFETCHT0   448(R8)
 	VMOVUPS      32(R8), Y0
 	VMOVUPS      96(R8), Y1
@@ -1084,10 +1040,10 @@ hop21:
 	VMOVUPS      Y5, 864(R9)
 	VMOVUPS      Y6, 928(R9)
 	VMOVUPS      Y2, 992(R9)
-	JMP          hop22
+	JMP          hop11
 
 	// Deliberately a jump to here.
-hop22:
+hop11:
 	VMOVUPS      (R9), Y0
 	VMOVUPS      64(R9), Y1
 	VMOVUPS      512(R9), Y2
@@ -1106,76 +1062,6 @@ hop22:
 	VMOVUPS      Y2, 64(BX)
 	VMOVUPS      Y6, (R8)
 	VMOVUPS      Y3, 64(R8)
-	JMP          hop23
-
-	// Deliberately a jump to here.
-hop23:
-	VMOVUPS      128(R9), Y0
-	VMOVUPS      192(R9), Y1
-	VMOVUPS      640(R9), Y2
-	VMOVUPS      704(R9), Y3
-	VADDPS       Y2, Y0, Y4
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VBROADCASTSS 8(CX), Y3
-	VBROADCASTSS 12(CX), Y5
-	VMULPS       Y3, Y0, Y6
-	VMULPS       Y3, Y1, Y3
-	VFMADD231PS  Y5, Y1, Y6
-	VFNMADD231PS Y5, Y0, Y3
-	VMOVUPS      Y4, (BX)(SI*1)
-	VMOVUPS      Y2, 64(BX)(SI*1)
-	VMOVUPS      Y6, (R8)(SI*1)
-	VMOVUPS      Y3, 64(R8)(SI*1)
-	JMP          hop24
-
-	// Deliberately a jump to here.
-hop24:
-	VMOVUPS      256(R9), Y0
-	VMOVUPS      320(R9), Y1
-	VMOVUPS      768(R9), Y2
-	VMOVUPS      832(R9), Y3
-	VADDPS       Y2, Y0, Y4
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VBROADCASTSS 8(CX), Y3
-	VBROADCASTSS 12(CX), Y5
-	VMULPS       Y3, Y0, Y6
-	VMULPS       Y3, Y1, Y3
-	VFMADD231PS  Y5, Y1, Y6
-	VFNMADD231PS Y5, Y0, Y3
-	VMOVUPS      Y4, (BX)(SI*2)
-	VMOVUPS      Y2, 64(BX)(SI*2)
-	VMOVUPS      Y6, (R8)(SI*2)
-	VMOVUPS      Y3, 64(R8)(SI*2)
-	JMP          hop25
-
-	// Deliberately a jump to here.
-hop25:
-	VMOVUPS      384(R9), Y0
-	VMOVUPS      448(R9), Y1
-	VMOVUPS      896(R9), Y2
-	VMOVUPS      960(R9), Y3
-	VADDPS       Y2, Y0, Y4
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VBROADCASTSS 8(CX), Y3
-	VBROADCASTSS 12(CX), Y5
-	VMULPS       Y3, Y0, Y6
-	VMULPS       Y3, Y1, Y3
-	VFMADD231PS  Y5, Y1, Y6
-	VFNMADD231PS Y5, Y0, Y3
-	VMOVUPS      Y4, (BX)(DI*1)
-	VMOVUPS      Y2, 64(BX)(DI*1)
-	VMOVUPS      Y6, (R8)(DI*1)
-	VMOVUPS      Y3, 64(R8)(DI*1)
-	JMP          hop26
-
-	// Deliberately a jump to here.
-hop26:
 	VMOVUPS      32(R9), Y0
 	VMOVUPS      96(R9), Y1
 	VMOVUPS      544(R9), Y2
@@ -1194,10 +1080,28 @@ hop26:
 	VMOVUPS      Y2, 96(BX)
 	VMOVUPS      Y6, 32(R8)
 	VMOVUPS      Y3, 96(R8)
-	JMP          hop27
+	JMP          hop12
 
 	// Deliberately a jump to here.
-hop27:
+hop12:
+	VMOVUPS      128(R9), Y0
+	VMOVUPS      192(R9), Y1
+	VMOVUPS      640(R9), Y2
+	VMOVUPS      704(R9), Y3
+	VADDPS       Y2, Y0, Y4
+	VSUBPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y2
+	VSUBPS       Y3, Y1, Y1
+	VBROADCASTSS 8(CX), Y3
+	VBROADCASTSS 12(CX), Y5
+	VMULPS       Y3, Y0, Y6
+	VMULPS       Y3, Y1, Y3
+	VFMADD231PS  Y5, Y1, Y6
+	VFNMADD231PS Y5, Y0, Y3
+	VMOVUPS      Y4, (BX)(SI*1)
+	VMOVUPS      Y2, 64(BX)(SI*1)
+	VMOVUPS      Y6, (R8)(SI*1)
+	VMOVUPS      Y3, 64(R8)(SI*1)
 	VMOVUPS      160(R9), Y0
 	VMOVUPS      224(R9), Y1
 	VMOVUPS      672(R9), Y2
@@ -1216,10 +1120,28 @@ hop27:
 	VMOVUPS      Y2, 96(BX)(SI*1)
 	VMOVUPS      Y6, 32(R8)(SI*1)
 	VMOVUPS      Y3, 96(R8)(SI*1)
-	JMP          hop28
+	JMP          hop13
 
 	// Deliberately a jump to here.
-hop28:
+hop13:
+	VMOVUPS      256(R9), Y0
+	VMOVUPS      320(R9), Y1
+	VMOVUPS      768(R9), Y2
+	VMOVUPS      832(R9), Y3
+	VADDPS       Y2, Y0, Y4
+	VSUBPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y2
+	VSUBPS       Y3, Y1, Y1
+	VBROADCASTSS 8(CX), Y3
+	VBROADCASTSS 12(CX), Y5
+	VMULPS       Y3, Y0, Y6
+	VMULPS       Y3, Y1, Y3
+	VFMADD231PS  Y5, Y1, Y6
+	VFNMADD231PS Y5, Y0, Y3
+	VMOVUPS      Y4, (BX)(SI*2)
+	VMOVUPS      Y2, 64(BX)(SI*2)
+	VMOVUPS      Y6, (R8)(SI*2)
+	VMOVUPS      Y3, 64(R8)(SI*2)
 	VMOVUPS      288(R9), Y0
 	VMOVUPS      352(R9), Y1
 	VMOVUPS      800(R9), Y2
@@ -1238,10 +1160,28 @@ hop28:
 	VMOVUPS      Y2, 96(BX)(SI*2)
 	VMOVUPS      Y6, 32(R8)(SI*2)
 	VMOVUPS      Y3, 96(R8)(SI*2)
-	JMP          hop29
+	JMP          hop14
 
 	// Deliberately a jump to here.
-hop29:
+hop14:
+	VMOVUPS      384(R9), Y0
+	VMOVUPS      448(R9), Y1
+	VMOVUPS      896(R9), Y2
+	VMOVUPS      960(R9), Y3
+	VADDPS       Y2, Y0, Y4
+	VSUBPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y2
+	VSUBPS       Y3, Y1, Y1
+	VBROADCASTSS 8(CX), Y3
+	VBROADCASTSS 12(CX), Y5
+	VMULPS       Y3, Y0, Y6
+	VMULPS       Y3, Y1, Y3
+	VFMADD231PS  Y5, Y1, Y6
+	VFNMADD231PS Y5, Y0, Y3
+	VMOVUPS      Y4, (BX)(DI*1)
+	VMOVUPS      Y2, 64(BX)(DI*1)
+	VMOVUPS      Y6, (R8)(DI*1)
+	VMOVUPS      Y3, 64(R8)(DI*1)
 	VMOVUPS      416(R9), Y0
 	VMOVUPS      480(R9), Y1
 	VMOVUPS      928(R9), Y2
@@ -1260,10 +1200,10 @@ hop29:
 	VMOVUPS      Y2, 96(BX)(DI*1)
 	VMOVUPS      Y6, 32(R8)(DI*1)
 	VMOVUPS      Y3, 96(R8)(DI*1)
-	JMP          hop30
+	JMP          hop15
 
 	// Deliberately a jump to here.
-hop30:
+hop15:
 	ADDQ $+128, BX
 	ADDQ $+128, R8
 	SUBQ $0x00000001, AX
@@ -1325,10 +1265,46 @@ loop:
 	VMOVUPS    Y2, 320(R10)
 	VMOVUPS    Y0, 384(R10)
 	VMOVUPS    Y1, 448(R10)
-	JMP        hop31
+	PREFETCHT0 448(SI)
+	VMOVUPS    32(SI), Y0
+	VMOVUPS    96(SI), Y1
+	PREFETCHT0 448(SI)(DI*1)
+	VMOVUPS    32(SI)(DI*1), Y2
+	VMOVUPS    96(SI)(DI*1), Y3
+	PREFETCHT0 448(SI)(DI*2)
+	VMOVUPS    32(SI)(DI*2), Y4
+	VMOVUPS    96(SI)(DI*2), Y5
+	PREFETCHT0 448(SI)(R8*1)
+	VMOVUPS    32(SI)(R8*1), Y6
+	VMOVUPS    96(SI)(R8*1), Y7
+	VADDPS     Y2, Y0, Y8
+	VSUBPS     Y2, Y0, Y0
+	VADDPS     Y3, Y1, Y2
+	VSUBPS     Y3, Y1, Y1
+	VADDPS     Y6, Y4, Y3
+	VSUBPS     Y6, Y4, Y4
+	VADDPS     Y7, Y5, Y6
+	VSUBPS     Y7, Y5, Y5
+	VADDPS     Y3, Y8, Y7
+	VSUBPS     Y3, Y8, Y3
+	VADDPS     Y6, Y2, Y8
+	VSUBPS     Y6, Y2, Y2
+	VSUBPS     Y5, Y0, Y6
+	VADDPS     Y5, Y0, Y0
+	VADDPS     Y4, Y1, Y5
+	VSUBPS     Y4, Y1, Y1
+	VMOVUPS    Y7, 32(R10)
+	VMOVUPS    Y8, 96(R10)
+	VMOVUPS    Y6, 160(R10)
+	VMOVUPS    Y5, 224(R10)
+	VMOVUPS    Y3, 288(R10)
+	VMOVUPS    Y2, 352(R10)
+	VMOVUPS    Y0, 416(R10)
+	VMOVUPS    Y1, 480(R10)
+	JMP        hop16
 
 	// Deliberately a jump to here.
-hop31:
+hop16:
 	PREFETCHT0   384(R9)
 	VMOVUPS      (R9), Y0
 	VMOVUPS      64(R9), Y1
@@ -1383,50 +1359,6 @@ hop31:
 	VMOVUPS      Y5, 832(R10)
 	VMOVUPS      Y6, 896(R10)
 	VMOVUPS      Y2, 960(R10)
-	JMP          hop32
-
-	// Deliberately a jump to here.
-hop32:
-	PREFETCHT0 448(SI)
-	VMOVUPS    32(SI), Y0
-	VMOVUPS    96(SI), Y1
-	PREFETCHT0 448(SI)(DI*1)
-	VMOVUPS    32(SI)(DI*1), Y2
-	VMOVUPS    96(SI)(DI*1), Y3
-	PREFETCHT0 448(SI)(DI*2)
-	VMOVUPS    32(SI)(DI*2), Y4
-	VMOVUPS    96(SI)(DI*2), Y5
-	PREFETCHT0 448(SI)(R8*1)
-	VMOVUPS    32(SI)(R8*1), Y6
-	VMOVUPS    96(SI)(R8*1), Y7
-	VADDPS     Y2, Y0, Y8
-	VSUBPS     Y2, Y0, Y0
-	VADDPS     Y3, Y1, Y2
-	VSUBPS     Y3, Y1, Y1
-	VADDPS     Y6, Y4, Y3
-	VSUBPS     Y6, Y4, Y4
-	VADDPS     Y7, Y5, Y6
-	VSUBPS     Y7, Y5, Y5
-	VADDPS     Y3, Y8, Y7
-	VSUBPS     Y3, Y8, Y3
-	VADDPS     Y6, Y2, Y8
-	VSUBPS     Y6, Y2, Y2
-	VSUBPS     Y5, Y0, Y6
-	VADDPS     Y5, Y0, Y0
-	VADDPS     Y4, Y1, Y5
-	VSUBPS     Y4, Y1, Y1
-	VMOVUPS    Y7, 32(R10)
-	VMOVUPS    Y8, 96(R10)
-	VMOVUPS    Y6, 160(R10)
-	VMOVUPS    Y5, 224(R10)
-	VMOVUPS    Y3, 288(R10)
-	VMOVUPS    Y2, 352(R10)
-	VMOVUPS    Y0, 416(R10)
-	VMOVUPS    Y1, 480(R10)
-	JMP        hop33
-
-	// Deliberately a jump to here.
-hop33:
 	PREFETCHT0   448(R9)
 	VMOVUPS      32(R9), Y0
 	VMOVUPS      96(R9), Y1
@@ -1481,10 +1413,10 @@ hop33:
 	VMOVUPS      Y5, 864(R10)
 	VMOVUPS      Y6, 928(R10)
 	VMOVUPS      Y2, 992(R10)
-	JMP          hop34
+	JMP          hop17
 
 	// Deliberately a jump to here.
-hop34:
+hop17:
 	VMOVUPS     (R10), Y0
 	VMOVUPS     64(R10), Y1
 	VMOVUPS     512(R10), Y2
@@ -1499,64 +1431,6 @@ hop34:
 	VMULPS      Y0, Y0, Y0
 	VFMADD231PS Y1, Y1, Y0
 	VMOVUPS     Y0, (BX)
-	JMP         hop35
-
-	// Deliberately a jump to here.
-hop35:
-	VMOVUPS     128(R10), Y0
-	VMOVUPS     192(R10), Y1
-	VMOVUPS     640(R10), Y2
-	VMOVUPS     704(R10), Y3
-	VADDPS      Y2, Y0, Y4
-	VSUBPS      Y2, Y0, Y0
-	VADDPS      Y3, Y1, Y2
-	VSUBPS      Y3, Y1, Y1
-	VMULPS      Y4, Y4, Y3
-	VFMADD231PS Y2, Y2, Y3
-	VMOVUPS     Y3, (AX)(CX*1)
-	VMULPS      Y0, Y0, Y0
-	VFMADD231PS Y1, Y1, Y0
-	VMOVUPS     Y0, (BX)(CX*1)
-	JMP         hop36
-
-	// Deliberately a jump to here.
-hop36:
-	VMOVUPS     256(R10), Y0
-	VMOVUPS     320(R10), Y1
-	VMOVUPS     768(R10), Y2
-	VMOVUPS     832(R10), Y3
-	VADDPS      Y2, Y0, Y4
-	VSUBPS      Y2, Y0, Y0
-	VADDPS      Y3, Y1, Y2
-	VSUBPS      Y3, Y1, Y1
-	VMULPS      Y4, Y4, Y3
-	VFMADD231PS Y2, Y2, Y3
-	VMOVUPS     Y3, (AX)(CX*2)
-	VMULPS      Y0, Y0, Y0
-	VFMADD231PS Y1, Y1, Y0
-	VMOVUPS     Y0, (BX)(CX*2)
-	JMP         hop37
-
-	// Deliberately a jump to here.
-hop37:
-	VMOVUPS     384(R10), Y0
-	VMOVUPS     448(R10), Y1
-	VMOVUPS     896(R10), Y2
-	VMOVUPS     960(R10), Y3
-	VADDPS      Y2, Y0, Y4
-	VSUBPS      Y2, Y0, Y0
-	VADDPS      Y3, Y1, Y2
-	VSUBPS      Y3, Y1, Y1
-	VMULPS      Y4, Y4, Y3
-	VFMADD231PS Y2, Y2, Y3
-	VMOVUPS     Y3, (AX)(DX*1)
-	VMULPS      Y0, Y0, Y0
-	VFMADD231PS Y1, Y1, Y0
-	VMOVUPS     Y0, (BX)(DX*1)
-	JMP         hop38
-
-	// Deliberately a jump to here.
-hop38:
 	VMOVUPS     32(R10), Y0
 	VMOVUPS     96(R10), Y1
 	VMOVUPS     544(R10), Y2
@@ -1571,10 +1445,24 @@ hop38:
 	VMULPS      Y0, Y0, Y0
 	VFMADD231PS Y1, Y1, Y0
 	VMOVUPS     Y0, 32(BX)
-	JMP         hop39
+	JMP         hop18
 
 	// Deliberately a jump to here.
-hop39:
+hop18:
+	VMOVUPS     128(R10), Y0
+	VMOVUPS     192(R10), Y1
+	VMOVUPS     640(R10), Y2
+	VMOVUPS     704(R10), Y3
+	VADDPS      Y2, Y0, Y4
+	VSUBPS      Y2, Y0, Y0
+	VADDPS      Y3, Y1, Y2
+	VSUBPS      Y3, Y1, Y1
+	VMULPS      Y4, Y4, Y3
+	VFMADD231PS Y2, Y2, Y3
+	VMOVUPS     Y3, (AX)(CX*1)
+	VMULPS      Y0, Y0, Y0
+	VFMADD231PS Y1, Y1, Y0
+	VMOVUPS     Y0, (BX)(CX*1)
 	VMOVUPS     160(R10), Y0
 	VMOVUPS     224(R10), Y1
 	VMOVUPS     672(R10), Y2
@@ -1589,10 +1477,24 @@ hop39:
 	VMULPS      Y0, Y0, Y0
 	VFMADD231PS Y1, Y1, Y0
 	VMOVUPS     Y0, 32(BX)(CX*1)
-	JMP         hop40
+	JMP         hop19
 
 	// Deliberately a jump to here.
-hop40:
+hop19:
+	VMOVUPS     256(R10), Y0
+	VMOVUPS     320(R10), Y1
+	VMOVUPS     768(R10), Y2
+	VMOVUPS     832(R10), Y3
+	VADDPS      Y2, Y0, Y4
+	VSUBPS      Y2, Y0, Y0
+	VADDPS      Y3, Y1, Y2
+	VSUBPS      Y3, Y1, Y1
+	VMULPS      Y4, Y4, Y3
+	VFMADD231PS Y2, Y2, Y3
+	VMOVUPS     Y3, (AX)(CX*2)
+	VMULPS      Y0, Y0, Y0
+	VFMADD231PS Y1, Y1, Y0
+	VMOVUPS     Y0, (BX)(CX*2)
 	VMOVUPS     288(R10), Y0
 	VMOVUPS     352(R10), Y1
 	VMOVUPS     800(R10), Y2
@@ -1607,10 +1509,24 @@ hop40:
 	VMULPS      Y0, Y0, Y0
 	VFMADD231PS Y1, Y1, Y0
 	VMOVUPS     Y0, 32(BX)(CX*2)
-	JMP         hop41
+	JMP         hop20
 
 	// Deliberately a jump to here.
-hop41:
+hop20:
+	VMOVUPS     384(R10), Y0
+	VMOVUPS     448(R10), Y1
+	VMOVUPS     896(R10), Y2
+	VMOVUPS     960(R10), Y3
+	VADDPS      Y2, Y0, Y4
+	VSUBPS      Y2, Y0, Y0
+	VADDPS      Y3, Y1, Y2
+	VSUBPS      Y3, Y1, Y1
+	VMULPS      Y4, Y4, Y3
+	VFMADD231PS Y2, Y2, Y3
+	VMOVUPS     Y3, (AX)(DX*1)
+	VMULPS      Y0, Y0, Y0
+	VFMADD231PS Y1, Y1, Y0
+	VMOVUPS     Y0, (BX)(DX*1)
 	VMOVUPS     416(R10), Y0
 	VMOVUPS     480(R10), Y1
 	VMOVUPS     928(R10), Y2
@@ -1625,10 +1541,10 @@ hop41:
 	VMULPS      Y0, Y0, Y0
 	VFMADD231PS Y1, Y1, Y0
 	VMOVUPS     Y0, 32(BX)(DX*1)
-	JMP         hop42
+	JMP         hop21
 
 	// Deliberately a jump to here.
-hop42:
+hop21:
 	ADDQ $+128, SI
 	ADDQ $+128, R9
 	ADDQ $+64, AX
@@ -1715,184 +1631,6 @@ loop:
 	VMOVUPS      Y1, 1088(R11)
 	VMOVUPS      Y7, 1536(R11)
 	VMOVUPS      Y3, 1600(R11)
-	JMP          hop43
-
-	// Deliberately a jump to here.
-hop43:
-	PREFETCHT0   384(BX)(SI*1)
-	VMOVUPS      (BX)(SI*1), Y0
-	VMOVUPS      64(BX)(SI*1), Y1
-	PREFETCHT0   384(R8)(SI*1)
-	VMOVUPS      (R8)(SI*1), Y2
-	VMOVUPS      64(R8)(SI*1), Y3
-	PREFETCHT0   384(R9)(SI*1)
-	VMOVUPS      (R9)(SI*1), Y4
-	VMOVUPS      64(R9)(SI*1), Y5
-	PREFETCHT0   384(R10)(SI*1)
-	VMOVUPS      (R10)(SI*1), Y6
-	VMOVUPS      64(R10)(SI*1), Y7
-	VBROADCASTSS (CX), Y8
-	VBROADCASTSS 4(CX), Y9
-	VMULPS       Y8, Y2, Y10
-	VMULPS       Y8, Y3, Y8
-	VFNMADD231PS Y9, Y3, Y10
-	VFMADD231PS  Y9, Y2, Y8
-	VBROADCASTSS 8(CX), Y2
-	VBROADCASTSS 12(CX), Y3
-	VMULPS       Y2, Y4, Y9
-	VMULPS       Y2, Y5, Y2
-	VFNMADD231PS Y3, Y5, Y9
-	VFMADD231PS  Y3, Y4, Y2
-	VBROADCASTSS 16(CX), Y3
-	VBROADCASTSS 20(CX), Y4
-	VMULPS       Y3, Y6, Y5
-	VMULPS       Y3, Y7, Y3
-	VFNMADD231PS Y4, Y7, Y5
-	VFMADD231PS  Y4, Y6, Y3
-	VADDPS       Y9, Y0, Y4
-	VSUBPS       Y9, Y0, Y0
-	VADDPS       Y2, Y1, Y6
-	VSUBPS       Y2, Y1, Y1
-	VADDPS       Y5, Y10, Y2
-	VSUBPS       Y5, Y10, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y2, Y4, Y8
-	VSUBPS       Y2, Y4, Y2
-	VADDPS       Y7, Y6, Y4
-	VSUBPS       Y7, Y6, Y6
-	VSUBPS       Y3, Y0, Y7
-	VADDPS       Y3, Y0, Y0
-	VADDPS       Y5, Y1, Y3
-	VSUBPS       Y5, Y1, Y1
-	VMOVUPS      Y8, 128(R11)
-	VMOVUPS      Y4, 192(R11)
-	VMOVUPS      Y2, 640(R11)
-	VMOVUPS      Y6, 704(R11)
-	VMOVUPS      Y0, 1152(R11)
-	VMOVUPS      Y1, 1216(R11)
-	VMOVUPS      Y7, 1664(R11)
-	VMOVUPS      Y3, 1728(R11)
-	JMP          hop44
-
-	// Deliberately a jump to here.
-hop44:
-	PREFETCHT0   384(BX)(SI*2)
-	VMOVUPS      (BX)(SI*2), Y0
-	VMOVUPS      64(BX)(SI*2), Y1
-	PREFETCHT0   384(R8)(SI*2)
-	VMOVUPS      (R8)(SI*2), Y2
-	VMOVUPS      64(R8)(SI*2), Y3
-	PREFETCHT0   384(R9)(SI*2)
-	VMOVUPS      (R9)(SI*2), Y4
-	VMOVUPS      64(R9)(SI*2), Y5
-	PREFETCHT0   384(R10)(SI*2)
-	VMOVUPS      (R10)(SI*2), Y6
-	VMOVUPS      64(R10)(SI*2), Y7
-	VBROADCASTSS (CX), Y8
-	VBROADCASTSS 4(CX), Y9
-	VMULPS       Y8, Y2, Y10
-	VMULPS       Y8, Y3, Y8
-	VFNMADD231PS Y9, Y3, Y10
-	VFMADD231PS  Y9, Y2, Y8
-	VBROADCASTSS 8(CX), Y2
-	VBROADCASTSS 12(CX), Y3
-	VMULPS       Y2, Y4, Y9
-	VMULPS       Y2, Y5, Y2
-	VFNMADD231PS Y3, Y5, Y9
-	VFMADD231PS  Y3, Y4, Y2
-	VBROADCASTSS 16(CX), Y3
-	VBROADCASTSS 20(CX), Y4
-	VMULPS       Y3, Y6, Y5
-	VMULPS       Y3, Y7, Y3
-	VFNMADD231PS Y4, Y7, Y5
-	VFMADD231PS  Y4, Y6, Y3
-	VADDPS       Y9, Y0, Y4
-	VSUBPS       Y9, Y0, Y0
-	VADDPS       Y2, Y1, Y6
-	VSUBPS       Y2, Y1, Y1
-	VADDPS       Y5, Y10, Y2
-	VSUBPS       Y5, Y10, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y2, Y4, Y8
-	VSUBPS       Y2, Y4, Y2
-	VADDPS       Y7, Y6, Y4
-	VSUBPS       Y7, Y6, Y6
-	VSUBPS       Y3, Y0, Y7
-	VADDPS       Y3, Y0, Y0
-	VADDPS       Y5, Y1, Y3
-	VSUBPS       Y5, Y1, Y1
-	VMOVUPS      Y8, 256(R11)
-	VMOVUPS      Y4, 320(R11)
-	VMOVUPS      Y2, 768(R11)
-	VMOVUPS      Y6, 832(R11)
-	VMOVUPS      Y0, 1280(R11)
-	VMOVUPS      Y1, 1344(R11)
-	VMOVUPS      Y7, 1792(R11)
-	VMOVUPS      Y3, 1856(R11)
-	JMP          hop45
-
-	// Deliberately a jump to here.
-hop45:
-	PREFETCHT0   384(BX)(DI*1)
-	VMOVUPS      (BX)(DI*1), Y0
-	VMOVUPS      64(BX)(DI*1), Y1
-	PREFETCHT0   384(R8)(DI*1)
-	VMOVUPS      (R8)(DI*1), Y2
-	VMOVUPS      64(R8)(DI*1), Y3
-	PREFETCHT0   384(R9)(DI*1)
-	VMOVUPS      (R9)(DI*1), Y4
-	VMOVUPS      64(R9)(DI*1), Y5
-	PREFETCHT0   384(R10)(DI*1)
-	VMOVUPS      (R10)(DI*1), Y6
-	VMOVUPS      64(R10)(DI*1), Y7
-	VBROADCASTSS (CX), Y8
-	VBROADCASTSS 4(CX), Y9
-	VMULPS       Y8, Y2, Y10
-	VMULPS       Y8, Y3, Y8
-	VFNMADD231PS Y9, Y3, Y10
-	VFMADD231PS  Y9, Y2, Y8
-	VBROADCASTSS 8(CX), Y2
-	VBROADCASTSS 12(CX), Y3
-	VMULPS       Y2, Y4, Y9
-	VMULPS       Y2, Y5, Y2
-	VFNMADD231PS Y3, Y5, Y9
-	VFMADD231PS  Y3, Y4, Y2
-	VBROADCASTSS 16(CX), Y3
-	VBROADCASTSS 20(CX), Y4
-	VMULPS       Y3, Y6, Y5
-	VMULPS       Y3, Y7, Y3
-	VFNMADD231PS Y4, Y7, Y5
-	VFMADD231PS  Y4, Y6, Y3
-	VADDPS       Y9, Y0, Y4
-	VSUBPS       Y9, Y0, Y0
-	VADDPS       Y2, Y1, Y6
-	VSUBPS       Y2, Y1, Y1
-	VADDPS       Y5, Y10, Y2
-	VSUBPS       Y5, Y10, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y2, Y4, Y8
-	VSUBPS       Y2, Y4, Y2
-	VADDPS       Y7, Y6, Y4
-	VSUBPS       Y7, Y6, Y6
-	VSUBPS       Y3, Y0, Y7
-	VADDPS       Y3, Y0, Y0
-	VADDPS       Y5, Y1, Y3
-	VSUBPS       Y5, Y1, Y1
-	VMOVUPS      Y8, 384(R11)
-	VMOVUPS      Y4, 448(R11)
-	VMOVUPS      Y2, 896(R11)
-	VMOVUPS      Y6, 960(R11)
-	VMOVUPS      Y0, 1408(R11)
-	VMOVUPS      Y1, 1472(R11)
-	VMOVUPS      Y7, 1920(R11)
-	VMOVUPS      Y3, 1984(R11)
-	JMP          hop46
-
-	// Deliberately a jump to here.
-hop46:
 	PREFETCHT0   448(BX)
 	VMOVUPS      32(BX), Y0
 	VMOVUPS      96(BX), Y1
@@ -1947,10 +1685,64 @@ hop46:
 	VMOVUPS      Y1, 1120(R11)
 	VMOVUPS      Y7, 1568(R11)
 	VMOVUPS      Y3, 1632(R11)
-	JMP          hop47
+	JMP          hop22
 
 	// Deliberately a jump to here.
-hop47:
+hop22:
+	PREFETCHT0   384(BX)(SI*1)
+	VMOVUPS      (BX)(SI*1), Y0
+	VMOVUPS      64(BX)(SI*1), Y1
+	PREFETCHT0   384(R8)(SI*1)
+	VMOVUPS      (R8)(SI*1), Y2
+	VMOVUPS      64(R8)(SI*1), Y3
+	PREFETCHT0   384(R9)(SI*1)
+	VMOVUPS      (R9)(SI*1), Y4
+	VMOVUPS      64(R9)(SI*1), Y5
+	PREFETCHT0   384(R10)(SI*1)
+	VMOVUPS      (R10)(SI*1), Y6
+	VMOVUPS      64(R10)(SI*1), Y7
+	VBROADCASTSS (CX), Y8
+	VBROADCASTSS 4(CX), Y9
+	VMULPS       Y8, Y2, Y10
+	VMULPS       Y8, Y3, Y8
+	VFNMADD231PS Y9, Y3, Y10
+	VFMADD231PS  Y9, Y2, Y8
+	VBROADCASTSS 8(CX), Y2
+	VBROADCASTSS 12(CX), Y3
+	VMULPS       Y2, Y4, Y9
+	VMULPS       Y2, Y5, Y2
+	VFNMADD231PS Y3, Y5, Y9
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS 16(CX), Y3
+	VBROADCASTSS 20(CX), Y4
+	VMULPS       Y3, Y6, Y5
+	VMULPS       Y3, Y7, Y3
+	VFNMADD231PS Y4, Y7, Y5
+	VFMADD231PS  Y4, Y6, Y3
+	VADDPS       Y9, Y0, Y4
+	VSUBPS       Y9, Y0, Y0
+	VADDPS       Y2, Y1, Y6
+	VSUBPS       Y2, Y1, Y1
+	VADDPS       Y5, Y10, Y2
+	VSUBPS       Y5, Y10, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y2, Y4, Y8
+	VSUBPS       Y2, Y4, Y2
+	VADDPS       Y7, Y6, Y4
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y0, Y7
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y5, Y1, Y3
+	VSUBPS       Y5, Y1, Y1
+	VMOVUPS      Y8, 128(R11)
+	VMOVUPS      Y4, 192(R11)
+	VMOVUPS      Y2, 640(R11)
+	VMOVUPS      Y6, 704(R11)
+	VMOVUPS      Y0, 1152(R11)
+	VMOVUPS      Y1, 1216(R11)
+	VMOVUPS      Y7, 1664(R11)
+	VMOVUPS      Y3, 1728(R11)
 	PREFETCHT0   448(BX)(SI*1)
 	VMOVUPS      32(BX)(SI*1), Y0
 	VMOVUPS      96(BX)(SI*1), Y1
@@ -2005,10 +1797,64 @@ hop47:
 	VMOVUPS      Y1, 1248(R11)
 	VMOVUPS      Y7, 1696(R11)
 	VMOVUPS      Y3, 1760(R11)
-	JMP          hop48
+	JMP          hop23
 
 	// Deliberately a jump to here.
-hop48:
+hop23:
+	PREFETCHT0   384(BX)(SI*2)
+	VMOVUPS      (BX)(SI*2), Y0
+	VMOVUPS      64(BX)(SI*2), Y1
+	PREFETCHT0   384(R8)(SI*2)
+	VMOVUPS      (R8)(SI*2), Y2
+	VMOVUPS      64(R8)(SI*2), Y3
+	PREFETCHT0   384(R9)(SI*2)
+	VMOVUPS      (R9)(SI*2), Y4
+	VMOVUPS      64(R9)(SI*2), Y5
+	PREFETCHT0   384(R10)(SI*2)
+	VMOVUPS      (R10)(SI*2), Y6
+	VMOVUPS      64(R10)(SI*2), Y7
+	VBROADCASTSS (CX), Y8
+	VBROADCASTSS 4(CX), Y9
+	VMULPS       Y8, Y2, Y10
+	VMULPS       Y8, Y3, Y8
+	VFNMADD231PS Y9, Y3, Y10
+	VFMADD231PS  Y9, Y2, Y8
+	VBROADCASTSS 8(CX), Y2
+	VBROADCASTSS 12(CX), Y3
+	VMULPS       Y2, Y4, Y9
+	VMULPS       Y2, Y5, Y2
+	VFNMADD231PS Y3, Y5, Y9
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS 16(CX), Y3
+	VBROADCASTSS 20(CX), Y4
+	VMULPS       Y3, Y6, Y5
+	VMULPS       Y3, Y7, Y3
+	VFNMADD231PS Y4, Y7, Y5
+	VFMADD231PS  Y4, Y6, Y3
+	VADDPS       Y9, Y0, Y4
+	VSUBPS       Y9, Y0, Y0
+	VADDPS       Y2, Y1, Y6
+	VSUBPS       Y2, Y1, Y1
+	VADDPS       Y5, Y10, Y2
+	VSUBPS       Y5, Y10, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y2, Y4, Y8
+	VSUBPS       Y2, Y4, Y2
+	VADDPS       Y7, Y6, Y4
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y0, Y7
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y5, Y1, Y3
+	VSUBPS       Y5, Y1, Y1
+	VMOVUPS      Y8, 256(R11)
+	VMOVUPS      Y4, 320(R11)
+	VMOVUPS      Y2, 768(R11)
+	VMOVUPS      Y6, 832(R11)
+	VMOVUPS      Y0, 1280(R11)
+	VMOVUPS      Y1, 1344(R11)
+	VMOVUPS      Y7, 1792(R11)
+	VMOVUPS      Y3, 1856(R11)
 	PREFETCHT0   448(BX)(SI*2)
 	VMOVUPS      32(BX)(SI*2), Y0
 	VMOVUPS      96(BX)(SI*2), Y1
@@ -2063,10 +1909,64 @@ hop48:
 	VMOVUPS      Y1, 1376(R11)
 	VMOVUPS      Y7, 1824(R11)
 	VMOVUPS      Y3, 1888(R11)
-	JMP          hop49
+	JMP          hop24
 
 	// Deliberately a jump to here.
-hop49:
+hop24:
+	PREFETCHT0   384(BX)(DI*1)
+	VMOVUPS      (BX)(DI*1), Y0
+	VMOVUPS      64(BX)(DI*1), Y1
+	PREFETCHT0   384(R8)(DI*1)
+	VMOVUPS      (R8)(DI*1), Y2
+	VMOVUPS      64(R8)(DI*1), Y3
+	PREFETCHT0   384(R9)(DI*1)
+	VMOVUPS      (R9)(DI*1), Y4
+	VMOVUPS      64(R9)(DI*1), Y5
+	PREFETCHT0   384(R10)(DI*1)
+	VMOVUPS      (R10)(DI*1), Y6
+	VMOVUPS      64(R10)(DI*1), Y7
+	VBROADCASTSS (CX), Y8
+	VBROADCASTSS 4(CX), Y9
+	VMULPS       Y8, Y2, Y10
+	VMULPS       Y8, Y3, Y8
+	VFNMADD231PS Y9, Y3, Y10
+	VFMADD231PS  Y9, Y2, Y8
+	VBROADCASTSS 8(CX), Y2
+	VBROADCASTSS 12(CX), Y3
+	VMULPS       Y2, Y4, Y9
+	VMULPS       Y2, Y5, Y2
+	VFNMADD231PS Y3, Y5, Y9
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS 16(CX), Y3
+	VBROADCASTSS 20(CX), Y4
+	VMULPS       Y3, Y6, Y5
+	VMULPS       Y3, Y7, Y3
+	VFNMADD231PS Y4, Y7, Y5
+	VFMADD231PS  Y4, Y6, Y3
+	VADDPS       Y9, Y0, Y4
+	VSUBPS       Y9, Y0, Y0
+	VADDPS       Y2, Y1, Y6
+	VSUBPS       Y2, Y1, Y1
+	VADDPS       Y5, Y10, Y2
+	VSUBPS       Y5, Y10, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y2, Y4, Y8
+	VSUBPS       Y2, Y4, Y2
+	VADDPS       Y7, Y6, Y4
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y0, Y7
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y5, Y1, Y3
+	VSUBPS       Y5, Y1, Y1
+	VMOVUPS      Y8, 384(R11)
+	VMOVUPS      Y4, 448(R11)
+	VMOVUPS      Y2, 896(R11)
+	VMOVUPS      Y6, 960(R11)
+	VMOVUPS      Y0, 1408(R11)
+	VMOVUPS      Y1, 1472(R11)
+	VMOVUPS      Y7, 1920(R11)
+	VMOVUPS      Y3, 1984(R11)
 	PREFETCHT0   448(BX)(DI*1)
 	VMOVUPS      32(BX)(DI*1), Y0
 	VMOVUPS      96(BX)(DI*1), Y1
@@ -2121,10 +2021,10 @@ hop49:
 	VMOVUPS      Y1, 1504(R11)
 	VMOVUPS      Y7, 1952(R11)
 	VMOVUPS      Y3, 2016(R11)
-	JMP          hop50
+	JMP          hop25
 
 	// Deliberately a jump to here.
-hop50:
+hop25:
 	VMOVUPS      (R11), Y0
 	VMOVUPS      64(R11), Y1
 	VMOVUPS      128(R11), Y2
@@ -2175,172 +2075,6 @@ hop50:
 	VMOVUPS      Y1, 64(BX)(SI*2)
 	VMOVUPS      Y7, (BX)(DI*1)
 	VMOVUPS      Y3, 64(BX)(DI*1)
-	JMP          hop51
-
-	// Deliberately a jump to here.
-hop51:
-	VMOVUPS      512(R11), Y0
-	VMOVUPS      576(R11), Y1
-	VMOVUPS      640(R11), Y2
-	VMOVUPS      704(R11), Y3
-	VMOVUPS      768(R11), Y4
-	VMOVUPS      832(R11), Y5
-	VMOVUPS      896(R11), Y6
-	VMOVUPS      960(R11), Y7
-	VBROADCASTSS 24(DX), Y8
-	VBROADCASTSS 28(DX), Y9
-	VMULPS       Y8, Y2, Y10
-	VMULPS       Y8, Y3, Y8
-	VFNMADD231PS Y9, Y3, Y10
-	VFMADD231PS  Y9, Y2, Y8
-	VBROADCASTSS 32(DX), Y2
-	VBROADCASTSS 36(DX), Y3
-	VMULPS       Y2, Y4, Y9
-	VMULPS       Y2, Y5, Y2
-	VFNMADD231PS Y3, Y5, Y9
-	VFMADD231PS  Y3, Y4, Y2
-	VBROADCASTSS 40(DX), Y3
-	VBROADCASTSS 44(DX), Y4
-	VMULPS       Y3, Y6, Y5
-	VMULPS       Y3, Y7, Y3
-	VFNMADD231PS Y4, Y7, Y5
-	VFMADD231PS  Y4, Y6, Y3
-	VADDPS       Y9, Y0, Y4
-	VSUBPS       Y9, Y0, Y0
-	VADDPS       Y2, Y1, Y6
-	VSUBPS       Y2, Y1, Y1
-	VADDPS       Y5, Y10, Y2
-	VSUBPS       Y5, Y10, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y2, Y4, Y8
-	VSUBPS       Y2, Y4, Y2
-	VADDPS       Y7, Y6, Y4
-	VSUBPS       Y7, Y6, Y6
-	VSUBPS       Y3, Y0, Y7
-	VADDPS       Y3, Y0, Y0
-	VADDPS       Y5, Y1, Y3
-	VSUBPS       Y5, Y1, Y1
-	VMOVUPS      Y8, (R8)
-	VMOVUPS      Y4, 64(R8)
-	VMOVUPS      Y2, (R8)(SI*1)
-	VMOVUPS      Y6, 64(R8)(SI*1)
-	VMOVUPS      Y0, (R8)(SI*2)
-	VMOVUPS      Y1, 64(R8)(SI*2)
-	VMOVUPS      Y7, (R8)(DI*1)
-	VMOVUPS      Y3, 64(R8)(DI*1)
-	JMP          hop52
-
-	// Deliberately a jump to here.
-hop52:
-	VMOVUPS      1024(R11), Y0
-	VMOVUPS      1088(R11), Y1
-	VMOVUPS      1152(R11), Y2
-	VMOVUPS      1216(R11), Y3
-	VMOVUPS      1280(R11), Y4
-	VMOVUPS      1344(R11), Y5
-	VMOVUPS      1408(R11), Y6
-	VMOVUPS      1472(R11), Y7
-	VBROADCASTSS 48(DX), Y8
-	VBROADCASTSS 52(DX), Y9
-	VMULPS       Y8, Y2, Y10
-	VMULPS       Y8, Y3, Y8
-	VFNMADD231PS Y9, Y3, Y10
-	VFMADD231PS  Y9, Y2, Y8
-	VBROADCASTSS 56(DX), Y2
-	VBROADCASTSS 60(DX), Y3
-	VMULPS       Y2, Y4, Y9
-	VMULPS       Y2, Y5, Y2
-	VFNMADD231PS Y3, Y5, Y9
-	VFMADD231PS  Y3, Y4, Y2
-	VBROADCASTSS 64(DX), Y3
-	VBROADCASTSS 68(DX), Y4
-	VMULPS       Y3, Y6, Y5
-	VMULPS       Y3, Y7, Y3
-	VFNMADD231PS Y4, Y7, Y5
-	VFMADD231PS  Y4, Y6, Y3
-	VADDPS       Y9, Y0, Y4
-	VSUBPS       Y9, Y0, Y0
-	VADDPS       Y2, Y1, Y6
-	VSUBPS       Y2, Y1, Y1
-	VADDPS       Y5, Y10, Y2
-	VSUBPS       Y5, Y10, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y2, Y4, Y8
-	VSUBPS       Y2, Y4, Y2
-	VADDPS       Y7, Y6, Y4
-	VSUBPS       Y7, Y6, Y6
-	VSUBPS       Y3, Y0, Y7
-	VADDPS       Y3, Y0, Y0
-	VADDPS       Y5, Y1, Y3
-	VSUBPS       Y5, Y1, Y1
-	VMOVUPS      Y8, (R9)
-	VMOVUPS      Y4, 64(R9)
-	VMOVUPS      Y2, (R9)(SI*1)
-	VMOVUPS      Y6, 64(R9)(SI*1)
-	VMOVUPS      Y0, (R9)(SI*2)
-	VMOVUPS      Y1, 64(R9)(SI*2)
-	VMOVUPS      Y7, (R9)(DI*1)
-	VMOVUPS      Y3, 64(R9)(DI*1)
-	JMP          hop53
-
-	// Deliberately a jump to here.
-hop53:
-	VMOVUPS      1536(R11), Y0
-	VMOVUPS      1600(R11), Y1
-	VMOVUPS      1664(R11), Y2
-	VMOVUPS      1728(R11), Y3
-	VMOVUPS      1792(R11), Y4
-	VMOVUPS      1856(R11), Y5
-	VMOVUPS      1920(R11), Y6
-	VMOVUPS      1984(R11), Y7
-	VBROADCASTSS 72(DX), Y8
-	VBROADCASTSS 76(DX), Y9
-	VMULPS       Y8, Y2, Y10
-	VMULPS       Y8, Y3, Y8
-	VFNMADD231PS Y9, Y3, Y10
-	VFMADD231PS  Y9, Y2, Y8
-	VBROADCASTSS 80(DX), Y2
-	VBROADCASTSS 84(DX), Y3
-	VMULPS       Y2, Y4, Y9
-	VMULPS       Y2, Y5, Y2
-	VFNMADD231PS Y3, Y5, Y9
-	VFMADD231PS  Y3, Y4, Y2
-	VBROADCASTSS 88(DX), Y3
-	VBROADCASTSS 92(DX), Y4
-	VMULPS       Y3, Y6, Y5
-	VMULPS       Y3, Y7, Y3
-	VFNMADD231PS Y4, Y7, Y5
-	VFMADD231PS  Y4, Y6, Y3
-	VADDPS       Y9, Y0, Y4
-	VSUBPS       Y9, Y0, Y0
-	VADDPS       Y2, Y1, Y6
-	VSUBPS       Y2, Y1, Y1
-	VADDPS       Y5, Y10, Y2
-	VSUBPS       Y5, Y10, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y2, Y4, Y8
-	VSUBPS       Y2, Y4, Y2
-	VADDPS       Y7, Y6, Y4
-	VSUBPS       Y7, Y6, Y6
-	VSUBPS       Y3, Y0, Y7
-	VADDPS       Y3, Y0, Y0
-	VADDPS       Y5, Y1, Y3
-	VSUBPS       Y5, Y1, Y1
-	VMOVUPS      Y8, (R10)
-	VMOVUPS      Y4, 64(R10)
-	VMOVUPS      Y2, (R10)(SI*1)
-	VMOVUPS      Y6, 64(R10)(SI*1)
-	VMOVUPS      Y0, (R10)(SI*2)
-	VMOVUPS      Y1, 64(R10)(SI*2)
-	VMOVUPS      Y7, (R10)(DI*1)
-	VMOVUPS      Y3, 64(R10)(DI*1)
-	JMP          hop54
-
-	// Deliberately a jump to here.
-hop54:
 	VMOVUPS      32(R11), Y0
 	VMOVUPS      96(R11), Y1
 	VMOVUPS      160(R11), Y2
@@ -2391,10 +2125,60 @@ hop54:
 	VMOVUPS      Y1, 96(BX)(SI*2)
 	VMOVUPS      Y7, 32(BX)(DI*1)
 	VMOVUPS      Y3, 96(BX)(DI*1)
-	JMP          hop55
+	JMP          hop26
 
 	// Deliberately a jump to here.
-hop55:
+hop26:
+	VMOVUPS      512(R11), Y0
+	VMOVUPS      576(R11), Y1
+	VMOVUPS      640(R11), Y2
+	VMOVUPS      704(R11), Y3
+	VMOVUPS      768(R11), Y4
+	VMOVUPS      832(R11), Y5
+	VMOVUPS      896(R11), Y6
+	VMOVUPS      960(R11), Y7
+	VBROADCASTSS 24(DX), Y8
+	VBROADCASTSS 28(DX), Y9
+	VMULPS       Y8, Y2, Y10
+	VMULPS       Y8, Y3, Y8
+	VFNMADD231PS Y9, Y3, Y10
+	VFMADD231PS  Y9, Y2, Y8
+	VBROADCASTSS 32(DX), Y2
+	VBROADCASTSS 36(DX), Y3
+	VMULPS       Y2, Y4, Y9
+	VMULPS       Y2, Y5, Y2
+	VFNMADD231PS Y3, Y5, Y9
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS 40(DX), Y3
+	VBROADCASTSS 44(DX), Y4
+	VMULPS       Y3, Y6, Y5
+	VMULPS       Y3, Y7, Y3
+	VFNMADD231PS Y4, Y7, Y5
+	VFMADD231PS  Y4, Y6, Y3
+	VADDPS       Y9, Y0, Y4
+	VSUBPS       Y9, Y0, Y0
+	VADDPS       Y2, Y1, Y6
+	VSUBPS       Y2, Y1, Y1
+	VADDPS       Y5, Y10, Y2
+	VSUBPS       Y5, Y10, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y2, Y4, Y8
+	VSUBPS       Y2, Y4, Y2
+	VADDPS       Y7, Y6, Y4
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y0, Y7
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y5, Y1, Y3
+	VSUBPS       Y5, Y1, Y1
+	VMOVUPS      Y8, (R8)
+	VMOVUPS      Y4, 64(R8)
+	VMOVUPS      Y2, (R8)(SI*1)
+	VMOVUPS      Y6, 64(R8)(SI*1)
+	VMOVUPS      Y0, (R8)(SI*2)
+	VMOVUPS      Y1, 64(R8)(SI*2)
+	VMOVUPS      Y7, (R8)(DI*1)
+	VMOVUPS      Y3, 64(R8)(DI*1)
 	VMOVUPS      544(R11), Y0
 	VMOVUPS      608(R11), Y1
 	VMOVUPS      672(R11), Y2
@@ -2445,10 +2229,60 @@ hop55:
 	VMOVUPS      Y1, 96(R8)(SI*2)
 	VMOVUPS      Y7, 32(R8)(DI*1)
 	VMOVUPS      Y3, 96(R8)(DI*1)
-	JMP          hop56
+	JMP          hop27
 
 	// Deliberately a jump to here.
-hop56:
+hop27:
+	VMOVUPS      1024(R11), Y0
+	VMOVUPS      1088(R11), Y1
+	VMOVUPS      1152(R11), Y2
+	VMOVUPS      1216(R11), Y3
+	VMOVUPS      1280(R11), Y4
+	VMOVUPS      1344(R11), Y5
+	VMOVUPS      1408(R11), Y6
+	VMOVUPS      1472(R11), Y7
+	VBROADCASTSS 48(DX), Y8
+	VBROADCASTSS 52(DX), Y9
+	VMULPS       Y8, Y2, Y10
+	VMULPS       Y8, Y3, Y8
+	VFNMADD231PS Y9, Y3, Y10
+	VFMADD231PS  Y9, Y2, Y8
+	VBROADCASTSS 56(DX), Y2
+	VBROADCASTSS 60(DX), Y3
+	VMULPS       Y2, Y4, Y9
+	VMULPS       Y2, Y5, Y2
+	VFNMADD231PS Y3, Y5, Y9
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS 64(DX), Y3
+	VBROADCASTSS 68(DX), Y4
+	VMULPS       Y3, Y6, Y5
+	VMULPS       Y3, Y7, Y3
+	VFNMADD231PS Y4, Y7, Y5
+	VFMADD231PS  Y4, Y6, Y3
+	VADDPS       Y9, Y0, Y4
+	VSUBPS       Y9, Y0, Y0
+	VADDPS       Y2, Y1, Y6
+	VSUBPS       Y2, Y1, Y1
+	VADDPS       Y5, Y10, Y2
+	VSUBPS       Y5, Y10, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y2, Y4, Y8
+	VSUBPS       Y2, Y4, Y2
+	VADDPS       Y7, Y6, Y4
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y0, Y7
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y5, Y1, Y3
+	VSUBPS       Y5, Y1, Y1
+	VMOVUPS      Y8, (R9)
+	VMOVUPS      Y4, 64(R9)
+	VMOVUPS      Y2, (R9)(SI*1)
+	VMOVUPS      Y6, 64(R9)(SI*1)
+	VMOVUPS      Y0, (R9)(SI*2)
+	VMOVUPS      Y1, 64(R9)(SI*2)
+	VMOVUPS      Y7, (R9)(DI*1)
+	VMOVUPS      Y3, 64(R9)(DI*1)
 	VMOVUPS      1056(R11), Y0
 	VMOVUPS      1120(R11), Y1
 	VMOVUPS      1184(R11), Y2
@@ -2499,10 +2333,60 @@ hop56:
 	VMOVUPS      Y1, 96(R9)(SI*2)
 	VMOVUPS      Y7, 32(R9)(DI*1)
 	VMOVUPS      Y3, 96(R9)(DI*1)
-	JMP          hop57
+	JMP          hop28
 
 	// Deliberately a jump to here.
-hop57:
+hop28:
+	VMOVUPS      1536(R11), Y0
+	VMOVUPS      1600(R11), Y1
+	VMOVUPS      1664(R11), Y2
+	VMOVUPS      1728(R11), Y3
+	VMOVUPS      1792(R11), Y4
+	VMOVUPS      1856(R11), Y5
+	VMOVUPS      1920(R11), Y6
+	VMOVUPS      1984(R11), Y7
+	VBROADCASTSS 72(DX), Y8
+	VBROADCASTSS 76(DX), Y9
+	VMULPS       Y8, Y2, Y10
+	VMULPS       Y8, Y3, Y8
+	VFNMADD231PS Y9, Y3, Y10
+	VFMADD231PS  Y9, Y2, Y8
+	VBROADCASTSS 80(DX), Y2
+	VBROADCASTSS 84(DX), Y3
+	VMULPS       Y2, Y4, Y9
+	VMULPS       Y2, Y5, Y2
+	VFNMADD231PS Y3, Y5, Y9
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS 88(DX), Y3
+	VBROADCASTSS 92(DX), Y4
+	VMULPS       Y3, Y6, Y5
+	VMULPS       Y3, Y7, Y3
+	VFNMADD231PS Y4, Y7, Y5
+	VFMADD231PS  Y4, Y6, Y3
+	VADDPS       Y9, Y0, Y4
+	VSUBPS       Y9, Y0, Y0
+	VADDPS       Y2, Y1, Y6
+	VSUBPS       Y2, Y1, Y1
+	VADDPS       Y5, Y10, Y2
+	VSUBPS       Y5, Y10, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y2, Y4, Y8
+	VSUBPS       Y2, Y4, Y2
+	VADDPS       Y7, Y6, Y4
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y0, Y7
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y5, Y1, Y3
+	VSUBPS       Y5, Y1, Y1
+	VMOVUPS      Y8, (R10)
+	VMOVUPS      Y4, 64(R10)
+	VMOVUPS      Y2, (R10)(SI*1)
+	VMOVUPS      Y6, 64(R10)(SI*1)
+	VMOVUPS      Y0, (R10)(SI*2)
+	VMOVUPS      Y1, 64(R10)(SI*2)
+	VMOVUPS      Y7, (R10)(DI*1)
+	VMOVUPS      Y3, 64(R10)(DI*1)
 	VMOVUPS      1568(R11), Y0
 	VMOVUPS      1632(R11), Y1
 	VMOVUPS      1696(R11), Y2
@@ -2553,10 +2437,10 @@ hop57:
 	VMOVUPS      Y1, 96(R10)(SI*2)
 	VMOVUPS      Y7, 32(R10)(DI*1)
 	VMOVUPS      Y3, 96(R10)(DI*1)
-	JMP          hop58
+	JMP          hop29
 
 	// Deliberately a jump to here.
-hop58:
+hop29:
 	ADDQ $+128, BX
 	ADDQ $+128, R8
 	ADDQ $+128, R9
@@ -2643,184 +2527,6 @@ loop:
 	VMOVUPS      Y5, 320(R11)
 	VMOVUPS      Y6, 384(R11)
 	VMOVUPS      Y2, 448(R11)
-	JMP          hop59
-
-	// Deliberately a jump to here.
-hop59:
-	PREFETCHT0   384(R8)
-	VMOVUPS      (R8), Y0
-	VMOVUPS      64(R8), Y1
-	PREFETCHT0   384(R8)(SI*1)
-	VMOVUPS      (R8)(SI*1), Y2
-	VMOVUPS      64(R8)(SI*1), Y3
-	PREFETCHT0   384(R8)(SI*2)
-	VMOVUPS      (R8)(SI*2), Y4
-	VMOVUPS      64(R8)(SI*2), Y5
-	PREFETCHT0   384(R8)(DI*1)
-	VMOVUPS      (R8)(DI*1), Y6
-	VMOVUPS      64(R8)(DI*1), Y7
-	VADDPS       Y2, Y0, Y8
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VADDPS       Y6, Y4, Y3
-	VSUBPS       Y6, Y4, Y4
-	VADDPS       Y7, Y5, Y6
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y6, Y2, Y8
-	VSUBPS       Y6, Y2, Y2
-	VSUBPS       Y5, Y0, Y6
-	VADDPS       Y5, Y0, Y0
-	VADDPS       Y4, Y1, Y5
-	VSUBPS       Y4, Y1, Y1
-	VBROADCASTSS 24(DX), Y4
-	VBROADCASTSS 28(DX), Y9
-	VMULPS       Y4, Y6, Y10
-	VMULPS       Y4, Y5, Y4
-	VFMADD231PS  Y9, Y5, Y10
-	VFNMADD231PS Y9, Y6, Y4
-	VBROADCASTSS 32(DX), Y5
-	VBROADCASTSS 36(DX), Y6
-	VMULPS       Y5, Y3, Y9
-	VMULPS       Y5, Y2, Y5
-	VFMADD231PS  Y6, Y2, Y9
-	VFNMADD231PS Y6, Y3, Y5
-	VBROADCASTSS 40(DX), Y2
-	VBROADCASTSS 44(DX), Y3
-	VMULPS       Y2, Y0, Y6
-	VMULPS       Y2, Y1, Y2
-	VFMADD231PS  Y3, Y1, Y6
-	VFNMADD231PS Y3, Y0, Y2
-	VMOVUPS      Y7, 512(R11)
-	VMOVUPS      Y8, 576(R11)
-	VMOVUPS      Y10, 640(R11)
-	VMOVUPS      Y4, 704(R11)
-	VMOVUPS      Y9, 768(R11)
-	VMOVUPS      Y5, 832(R11)
-	VMOVUPS      Y6, 896(R11)
-	VMOVUPS      Y2, 960(R11)
-	JMP          hop60
-
-	// Deliberately a jump to here.
-hop60:
-	PREFETCHT0   384(R9)
-	VMOVUPS      (R9), Y0
-	VMOVUPS      64(R9), Y1
-	PREFETCHT0   384(R9)(SI*1)
-	VMOVUPS      (R9)(SI*1), Y2
-	VMOVUPS      64(R9)(SI*1), Y3
-	PREFETCHT0   384(R9)(SI*2)
-	VMOVUPS      (R9)(SI*2), Y4
-	VMOVUPS      64(R9)(SI*2), Y5
-	PREFETCHT0   384(R9)(DI*1)
-	VMOVUPS      (R9)(DI*1), Y6
-	VMOVUPS      64(R9)(DI*1), Y7
-	VADDPS       Y2, Y0, Y8
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VADDPS       Y6, Y4, Y3
-	VSUBPS       Y6, Y4, Y4
-	VADDPS       Y7, Y5, Y6
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y6, Y2, Y8
-	VSUBPS       Y6, Y2, Y2
-	VSUBPS       Y5, Y0, Y6
-	VADDPS       Y5, Y0, Y0
-	VADDPS       Y4, Y1, Y5
-	VSUBPS       Y4, Y1, Y1
-	VBROADCASTSS 48(DX), Y4
-	VBROADCASTSS 52(DX), Y9
-	VMULPS       Y4, Y6, Y10
-	VMULPS       Y4, Y5, Y4
-	VFMADD231PS  Y9, Y5, Y10
-	VFNMADD231PS Y9, Y6, Y4
-	VBROADCASTSS 56(DX), Y5
-	VBROADCASTSS 60(DX), Y6
-	VMULPS       Y5, Y3, Y9
-	VMULPS       Y5, Y2, Y5
-	VFMADD231PS  Y6, Y2, Y9
-	VFNMADD231PS Y6, Y3, Y5
-	VBROADCASTSS 64(DX), Y2
-	VBROADCASTSS 68(DX), Y3
-	VMULPS       Y2, Y0, Y6
-	VMULPS       Y2, Y1, Y2
-	VFMADD231PS  Y3, Y1, Y6
-	VFNMADD231PS Y3, Y0, Y2
-	VMOVUPS      Y7, 1024(R11)
-	VMOVUPS      Y8, 1088(R11)
-	VMOVUPS      Y10, 1152(R11)
-	VMOVUPS      Y4, 1216(R11)
-	VMOVUPS      Y9, 1280(R11)
-	VMOVUPS      Y5, 1344(R11)
-	VMOVUPS      Y6, 1408(R11)
-	VMOVUPS      Y2, 1472(R11)
-	JMP          hop61
-
-	// Deliberately a jump to here.
-hop61:
-	PREFETCHT0   384(R10)
-	VMOVUPS      (R10), Y0
-	VMOVUPS      64(R10), Y1
-	PREFETCHT0   384(R10)(SI*1)
-	VMOVUPS      (R10)(SI*1), Y2
-	VMOVUPS      64(R10)(SI*1), Y3
-	PREFETCHT0   384(R10)(SI*2)
-	VMOVUPS      (R10)(SI*2), Y4
-	VMOVUPS      64(R10)(SI*2), Y5
-	PREFETCHT0   384(R10)(DI*1)
-	VMOVUPS      (R10)(DI*1), Y6
-	VMOVUPS      64(R10)(DI*1), Y7
-	VADDPS       Y2, Y0, Y8
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VADDPS       Y6, Y4, Y3
-	VSUBPS       Y6, Y4, Y4
-	VADDPS       Y7, Y5, Y6
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y6, Y2, Y8
-	VSUBPS       Y6, Y2, Y2
-	VSUBPS       Y5, Y0, Y6
-	VADDPS       Y5, Y0, Y0
-	VADDPS       Y4, Y1, Y5
-	VSUBPS       Y4, Y1, Y1
-	VBROADCASTSS 72(DX), Y4
-	VBROADCASTSS 76(DX), Y9
-	VMULPS       Y4, Y6, Y10
-	VMULPS       Y4, Y5, Y4
-	VFMADD231PS  Y9, Y5, Y10
-	VFNMADD231PS Y9, Y6, Y4
-	VBROADCASTSS 80(DX), Y5
-	VBROADCASTSS 84(DX), Y6
-	VMULPS       Y5, Y3, Y9
-	VMULPS       Y5, Y2, Y5
-	VFMADD231PS  Y6, Y2, Y9
-	VFNMADD231PS Y6, Y3, Y5
-	VBROADCASTSS 88(DX), Y2
-	VBROADCASTSS 92(DX), Y3
-	VMULPS       Y2, Y0, Y6
-	VMULPS       Y2, Y1, Y2
-	VFMADD231PS  Y3, Y1, Y6
-	VFNMADD231PS Y3, Y0, Y2
-	VMOVUPS      Y7, 1536(R11)
-	VMOVUPS      Y8, 1600(R11)
-	VMOVUPS      Y10, 1664(R11)
-	VMOVUPS      Y4, 1728(R11)
-	VMOVUPS      Y9, 1792(R11)
-	VMOVUPS      Y5, 1856(R11)
-	VMOVUPS      Y6, 1920(R11)
-	VMOVUPS      Y2, 1984(R11)
-	JMP          hop62
-
-	// Deliberately a jump to here.
-hop62:
 	PREFETCHT0   448(BX)
 	VMOVUPS      32(BX), Y0
 	VMOVUPS      96(BX), Y1
@@ -2875,10 +2581,64 @@ hop62:
 	VMOVUPS      Y5, 352(R11)
 	VMOVUPS      Y6, 416(R11)
 	VMOVUPS      Y2, 480(R11)
-	JMP          hop63
+	JMP          hop30
 
 	// Deliberately a jump to here.
-hop63:
+hop30:
+	PREFETCHT0   384(R8)
+	VMOVUPS      (R8), Y0
+	VMOVUPS      64(R8), Y1
+	PREFETCHT0   384(R8)(SI*1)
+	VMOVUPS      (R8)(SI*1), Y2
+	VMOVUPS      64(R8)(SI*1), Y3
+	PREFETCHT0   384(R8)(SI*2)
+	VMOVUPS      (R8)(SI*2), Y4
+	VMOVUPS      64(R8)(SI*2), Y5
+	PREFETCHT0   384(R8)(DI*1)
+	VMOVUPS      (R8)(DI*1), Y6
+	VMOVUPS      64(R8)(DI*1), Y7
+	VADDPS       Y2, Y0, Y8
+	VSUBPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y2
+	VSUBPS       Y3, Y1, Y1
+	VADDPS       Y6, Y4, Y3
+	VSUBPS       Y6, Y4, Y4
+	VADDPS       Y7, Y5, Y6
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y6, Y2, Y8
+	VSUBPS       Y6, Y2, Y2
+	VSUBPS       Y5, Y0, Y6
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y4, Y1, Y5
+	VSUBPS       Y4, Y1, Y1
+	VBROADCASTSS 24(DX), Y4
+	VBROADCASTSS 28(DX), Y9
+	VMULPS       Y4, Y6, Y10
+	VMULPS       Y4, Y5, Y4
+	VFMADD231PS  Y9, Y5, Y10
+	VFNMADD231PS Y9, Y6, Y4
+	VBROADCASTSS 32(DX), Y5
+	VBROADCASTSS 36(DX), Y6
+	VMULPS       Y5, Y3, Y9
+	VMULPS       Y5, Y2, Y5
+	VFMADD231PS  Y6, Y2, Y9
+	VFNMADD231PS Y6, Y3, Y5
+	VBROADCASTSS 40(DX), Y2
+	VBROADCASTSS 44(DX), Y3
+	VMULPS       Y2, Y0, Y6
+	VMULPS       Y2, Y1, Y2
+	VFMADD231PS  Y3, Y1, Y6
+	VFNMADD231PS Y3, Y0, Y2
+	VMOVUPS      Y7, 512(R11)
+	VMOVUPS      Y8, 576(R11)
+	VMOVUPS      Y10, 640(R11)
+	VMOVUPS      Y4, 704(R11)
+	VMOVUPS      Y9, 768(R11)
+	VMOVUPS      Y5, 832(R11)
+	VMOVUPS      Y6, 896(R11)
+	VMOVUPS      Y2, 960(R11)
 	PREFETCHT0   448(R8)
 	VMOVUPS      32(R8), Y0
 	VMOVUPS      96(R8), Y1
@@ -2933,10 +2693,64 @@ hop63:
 	VMOVUPS      Y5, 864(R11)
 	VMOVUPS      Y6, 928(R11)
 	VMOVUPS      Y2, 992(R11)
-	JMP          hop64
+	JMP          hop31
 
 	// Deliberately a jump to here.
-hop64:
+hop31:
+	PREFETCHT0   384(R9)
+	VMOVUPS      (R9), Y0
+	VMOVUPS      64(R9), Y1
+	PREFETCHT0   384(R9)(SI*1)
+	VMOVUPS      (R9)(SI*1), Y2
+	VMOVUPS      64(R9)(SI*1), Y3
+	PREFETCHT0   384(R9)(SI*2)
+	VMOVUPS      (R9)(SI*2), Y4
+	VMOVUPS      64(R9)(SI*2), Y5
+	PREFETCHT0   384(R9)(DI*1)
+	VMOVUPS      (R9)(DI*1), Y6
+	VMOVUPS      64(R9)(DI*1), Y7
+	VADDPS       Y2, Y0, Y8
+	VSUBPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y2
+	VSUBPS       Y3, Y1, Y1
+	VADDPS       Y6, Y4, Y3
+	VSUBPS       Y6, Y4, Y4
+	VADDPS       Y7, Y5, Y6
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y6, Y2, Y8
+	VSUBPS       Y6, Y2, Y2
+	VSUBPS       Y5, Y0, Y6
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y4, Y1, Y5
+	VSUBPS       Y4, Y1, Y1
+	VBROADCASTSS 48(DX), Y4
+	VBROADCASTSS 52(DX), Y9
+	VMULPS       Y4, Y6, Y10
+	VMULPS       Y4, Y5, Y4
+	VFMADD231PS  Y9, Y5, Y10
+	VFNMADD231PS Y9, Y6, Y4
+	VBROADCASTSS 56(DX), Y5
+	VBROADCASTSS 60(DX), Y6
+	VMULPS       Y5, Y3, Y9
+	VMULPS       Y5, Y2, Y5
+	VFMADD231PS  Y6, Y2, Y9
+	VFNMADD231PS Y6, Y3, Y5
+	VBROADCASTSS 64(DX), Y2
+	VBROADCASTSS 68(DX), Y3
+	VMULPS       Y2, Y0, Y6
+	VMULPS       Y2, Y1, Y2
+	VFMADD231PS  Y3, Y1, Y6
+	VFNMADD231PS Y3, Y0, Y2
+	VMOVUPS      Y7, 1024(R11)
+	VMOVUPS      Y8, 1088(R11)
+	VMOVUPS      Y10, 1152(R11)
+	VMOVUPS      Y4, 1216(R11)
+	VMOVUPS      Y9, 1280(R11)
+	VMOVUPS      Y5, 1344(R11)
+	VMOVUPS      Y6, 1408(R11)
+	VMOVUPS      Y2, 1472(R11)
 	PREFETCHT0   448(R9)
 	VMOVUPS      32(R9), Y0
 	VMOVUPS      96(R9), Y1
@@ -2991,10 +2805,64 @@ hop64:
 	VMOVUPS      Y5, 1376(R11)
 	VMOVUPS      Y6, 1440(R11)
 	VMOVUPS      Y2, 1504(R11)
-	JMP          hop65
+	JMP          hop32
 
 	// Deliberately a jump to here.
-hop65:
+hop32:
+	PREFETCHT0   384(R10)
+	VMOVUPS      (R10), Y0
+	VMOVUPS      64(R10), Y1
+	PREFETCHT0   384(R10)(SI*1)
+	VMOVUPS      (R10)(SI*1), Y2
+	VMOVUPS      64(R10)(SI*1), Y3
+	PREFETCHT0   384(R10)(SI*2)
+	VMOVUPS      (R10)(SI*2), Y4
+	VMOVUPS      64(R10)(SI*2), Y5
+	PREFETCHT0   384(R10)(DI*1)
+	VMOVUPS      (R10)(DI*1), Y6
+	VMOVUPS      64(R10)(DI*1), Y7
+	VADDPS       Y2, Y0, Y8
+	VSUBPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y2
+	VSUBPS       Y3, Y1, Y1
+	VADDPS       Y6, Y4, Y3
+	VSUBPS       Y6, Y4, Y4
+	VADDPS       Y7, Y5, Y6
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y6, Y2, Y8
+	VSUBPS       Y6, Y2, Y2
+	VSUBPS       Y5, Y0, Y6
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y4, Y1, Y5
+	VSUBPS       Y4, Y1, Y1
+	VBROADCASTSS 72(DX), Y4
+	VBROADCASTSS 76(DX), Y9
+	VMULPS       Y4, Y6, Y10
+	VMULPS       Y4, Y5, Y4
+	VFMADD231PS  Y9, Y5, Y10
+	VFNMADD231PS Y9, Y6, Y4
+	VBROADCASTSS 80(DX), Y5
+	VBROADCASTSS 84(DX), Y6
+	VMULPS       Y5, Y3, Y9
+	VMULPS       Y5, Y2, Y5
+	VFMADD231PS  Y6, Y2, Y9
+	VFNMADD231PS Y6, Y3, Y5
+	VBROADCASTSS 88(DX), Y2
+	VBROADCASTSS 92(DX), Y3
+	VMULPS       Y2, Y0, Y6
+	VMULPS       Y2, Y1, Y2
+	VFMADD231PS  Y3, Y1, Y6
+	VFNMADD231PS Y3, Y0, Y2
+	VMOVUPS      Y7, 1536(R11)
+	VMOVUPS      Y8, 1600(R11)
+	VMOVUPS      Y10, 1664(R11)
+	VMOVUPS      Y4, 1728(R11)
+	VMOVUPS      Y9, 1792(R11)
+	VMOVUPS      Y5, 1856(R11)
+	VMOVUPS      Y6, 1920(R11)
+	VMOVUPS      Y2, 1984(R11)
 	PREFETCHT0   448(R10)
 	VMOVUPS      32(R10), Y0
 	VMOVUPS      96(R10), Y1
@@ -3049,10 +2917,10 @@ hop65:
 	VMOVUPS      Y5, 1888(R11)
 	VMOVUPS      Y6, 1952(R11)
 	VMOVUPS      Y2, 2016(R11)
-	JMP          hop66
+	JMP          hop33
 
 	// Deliberately a jump to here.
-hop66:
+hop33:
 	VMOVUPS      (R11), Y0
 	VMOVUPS      64(R11), Y1
 	VMOVUPS      512(R11), Y2
@@ -3103,172 +2971,6 @@ hop66:
 	VMOVUPS      Y5, 64(R9)
 	VMOVUPS      Y6, (R10)
 	VMOVUPS      Y2, 64(R10)
-	JMP          hop67
-
-	// Deliberately a jump to here.
-hop67:
-	VMOVUPS      128(R11), Y0
-	VMOVUPS      192(R11), Y1
-	VMOVUPS      640(R11), Y2
-	VMOVUPS      704(R11), Y3
-	VMOVUPS      1152(R11), Y4
-	VMOVUPS      1216(R11), Y5
-	VMOVUPS      1664(R11), Y6
-	VMOVUPS      1728(R11), Y7
-	VADDPS       Y2, Y0, Y8
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VADDPS       Y6, Y4, Y3
-	VSUBPS       Y6, Y4, Y4
-	VADDPS       Y7, Y5, Y6
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y6, Y2, Y8
-	VSUBPS       Y6, Y2, Y2
-	VSUBPS       Y5, Y0, Y6
-	VADDPS       Y5, Y0, Y0
-	VADDPS       Y4, Y1, Y5
-	VSUBPS       Y4, Y1, Y1
-	VBROADCASTSS (CX), Y4
-	VBROADCASTSS 4(CX), Y9
-	VMULPS       Y4, Y6, Y10
-	VMULPS       Y4, Y5, Y4
-	VFMADD231PS  Y9, Y5, Y10
-	VFNMADD231PS Y9, Y6, Y4
-	VBROADCASTSS 8(CX), Y5
-	VBROADCASTSS 12(CX), Y6
-	VMULPS       Y5, Y3, Y9
-	VMULPS       Y5, Y2, Y5
-	VFMADD231PS  Y6, Y2, Y9
-	VFNMADD231PS Y6, Y3, Y5
-	VBROADCASTSS 16(CX), Y2
-	VBROADCASTSS 20(CX), Y3
-	VMULPS       Y2, Y0, Y6
-	VMULPS       Y2, Y1, Y2
-	VFMADD231PS  Y3, Y1, Y6
-	VFNMADD231PS Y3, Y0, Y2
-	VMOVUPS      Y7, (BX)(SI*1)
-	VMOVUPS      Y8, 64(BX)(SI*1)
-	VMOVUPS      Y10, (R8)(SI*1)
-	VMOVUPS      Y4, 64(R8)(SI*1)
-	VMOVUPS      Y9, (R9)(SI*1)
-	VMOVUPS      Y5, 64(R9)(SI*1)
-	VMOVUPS      Y6, (R10)(SI*1)
-	VMOVUPS      Y2, 64(R10)(SI*1)
-	JMP          hop68
-
-	// Deliberately a jump to here.
-hop68:
-	VMOVUPS      256(R11), Y0
-	VMOVUPS      320(R11), Y1
-	VMOVUPS      768(R11), Y2
-	VMOVUPS      832(R11), Y3
-	VMOVUPS      1280(R11), Y4
-	VMOVUPS      1344(R11), Y5
-	VMOVUPS      1792(R11), Y6
-	VMOVUPS      1856(R11), Y7
-	VADDPS       Y2, Y0, Y8
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VADDPS       Y6, Y4, Y3
-	VSUBPS       Y6, Y4, Y4
-	VADDPS       Y7, Y5, Y6
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y6, Y2, Y8
-	VSUBPS       Y6, Y2, Y2
-	VSUBPS       Y5, Y0, Y6
-	VADDPS       Y5, Y0, Y0
-	VADDPS       Y4, Y1, Y5
-	VSUBPS       Y4, Y1, Y1
-	VBROADCASTSS (CX), Y4
-	VBROADCASTSS 4(CX), Y9
-	VMULPS       Y4, Y6, Y10
-	VMULPS       Y4, Y5, Y4
-	VFMADD231PS  Y9, Y5, Y10
-	VFNMADD231PS Y9, Y6, Y4
-	VBROADCASTSS 8(CX), Y5
-	VBROADCASTSS 12(CX), Y6
-	VMULPS       Y5, Y3, Y9
-	VMULPS       Y5, Y2, Y5
-	VFMADD231PS  Y6, Y2, Y9
-	VFNMADD231PS Y6, Y3, Y5
-	VBROADCASTSS 16(CX), Y2
-	VBROADCASTSS 20(CX), Y3
-	VMULPS       Y2, Y0, Y6
-	VMULPS       Y2, Y1, Y2
-	VFMADD231PS  Y3, Y1, Y6
-	VFNMADD231PS Y3, Y0, Y2
-	VMOVUPS      Y7, (BX)(SI*2)
-	VMOVUPS      Y8, 64(BX)(SI*2)
-	VMOVUPS      Y10, (R8)(SI*2)
-	VMOVUPS      Y4, 64(R8)(SI*2)
-	VMOVUPS      Y9, (R9)(SI*2)
-	VMOVUPS      Y5, 64(R9)(SI*2)
-	VMOVUPS      Y6, (R10)(SI*2)
-	VMOVUPS      Y2, 64(R10)(SI*2)
-	JMP          hop69
-
-	// Deliberately a jump to here.
-hop69:
-	VMOVUPS      384(R11), Y0
-	VMOVUPS      448(R11), Y1
-	VMOVUPS      896(R11), Y2
-	VMOVUPS      960(R11), Y3
-	VMOVUPS      1408(R11), Y4
-	VMOVUPS      1472(R11), Y5
-	VMOVUPS      1920(R11), Y6
-	VMOVUPS      1984(R11), Y7
-	VADDPS       Y2, Y0, Y8
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VADDPS       Y6, Y4, Y3
-	VSUBPS       Y6, Y4, Y4
-	VADDPS       Y7, Y5, Y6
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y6, Y2, Y8
-	VSUBPS       Y6, Y2, Y2
-	VSUBPS       Y5, Y0, Y6
-	VADDPS       Y5, Y0, Y0
-	VADDPS       Y4, Y1, Y5
-	VSUBPS       Y4, Y1, Y1
-	VBROADCASTSS (CX), Y4
-	VBROADCASTSS 4(CX), Y9
-	VMULPS       Y4, Y6, Y10
-	VMULPS       Y4, Y5, Y4
-	VFMADD231PS  Y9, Y5, Y10
-	VFNMADD231PS Y9, Y6, Y4
-	VBROADCASTSS 8(CX), Y5
-	VBROADCASTSS 12(CX), Y6
-	VMULPS       Y5, Y3, Y9
-	VMULPS       Y5, Y2, Y5
-	VFMADD231PS  Y6, Y2, Y9
-	VFNMADD231PS Y6, Y3, Y5
-	VBROADCASTSS 16(CX), Y2
-	VBROADCASTSS 20(CX), Y3
-	VMULPS       Y2, Y0, Y6
-	VMULPS       Y2, Y1, Y2
-	VFMADD231PS  Y3, Y1, Y6
-	VFNMADD231PS Y3, Y0, Y2
-	VMOVUPS      Y7, (BX)(DI*1)
-	VMOVUPS      Y8, 64(BX)(DI*1)
-	VMOVUPS      Y10, (R8)(DI*1)
-	VMOVUPS      Y4, 64(R8)(DI*1)
-	VMOVUPS      Y9, (R9)(DI*1)
-	VMOVUPS      Y5, 64(R9)(DI*1)
-	VMOVUPS      Y6, (R10)(DI*1)
-	VMOVUPS      Y2, 64(R10)(DI*1)
-	JMP          hop70
-
-	// Deliberately a jump to here.
-hop70:
 	VMOVUPS      32(R11), Y0
 	VMOVUPS      96(R11), Y1
 	VMOVUPS      544(R11), Y2
@@ -3319,10 +3021,60 @@ hop70:
 	VMOVUPS      Y5, 96(R9)
 	VMOVUPS      Y6, 32(R10)
 	VMOVUPS      Y2, 96(R10)
-	JMP          hop71
+	JMP          hop34
 
 	// Deliberately a jump to here.
-hop71:
+hop34:
+	VMOVUPS      128(R11), Y0
+	VMOVUPS      192(R11), Y1
+	VMOVUPS      640(R11), Y2
+	VMOVUPS      704(R11), Y3
+	VMOVUPS      1152(R11), Y4
+	VMOVUPS      1216(R11), Y5
+	VMOVUPS      1664(R11), Y6
+	VMOVUPS      1728(R11), Y7
+	VADDPS       Y2, Y0, Y8
+	VSUBPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y2
+	VSUBPS       Y3, Y1, Y1
+	VADDPS       Y6, Y4, Y3
+	VSUBPS       Y6, Y4, Y4
+	VADDPS       Y7, Y5, Y6
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y6, Y2, Y8
+	VSUBPS       Y6, Y2, Y2
+	VSUBPS       Y5, Y0, Y6
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y4, Y1, Y5
+	VSUBPS       Y4, Y1, Y1
+	VBROADCASTSS (CX), Y4
+	VBROADCASTSS 4(CX), Y9
+	VMULPS       Y4, Y6, Y10
+	VMULPS       Y4, Y5, Y4
+	VFMADD231PS  Y9, Y5, Y10
+	VFNMADD231PS Y9, Y6, Y4
+	VBROADCASTSS 8(CX), Y5
+	VBROADCASTSS 12(CX), Y6
+	VMULPS       Y5, Y3, Y9
+	VMULPS       Y5, Y2, Y5
+	VFMADD231PS  Y6, Y2, Y9
+	VFNMADD231PS Y6, Y3, Y5
+	VBROADCASTSS 16(CX), Y2
+	VBROADCASTSS 20(CX), Y3
+	VMULPS       Y2, Y0, Y6
+	VMULPS       Y2, Y1, Y2
+	VFMADD231PS  Y3, Y1, Y6
+	VFNMADD231PS Y3, Y0, Y2
+	VMOVUPS      Y7, (BX)(SI*1)
+	VMOVUPS      Y8, 64(BX)(SI*1)
+	VMOVUPS      Y10, (R8)(SI*1)
+	VMOVUPS      Y4, 64(R8)(SI*1)
+	VMOVUPS      Y9, (R9)(SI*1)
+	VMOVUPS      Y5, 64(R9)(SI*1)
+	VMOVUPS      Y6, (R10)(SI*1)
+	VMOVUPS      Y2, 64(R10)(SI*1)
 	VMOVUPS      160(R11), Y0
 	VMOVUPS      224(R11), Y1
 	VMOVUPS      672(R11), Y2
@@ -3373,10 +3125,60 @@ hop71:
 	VMOVUPS      Y5, 96(R9)(SI*1)
 	VMOVUPS      Y6, 32(R10)(SI*1)
 	VMOVUPS      Y2, 96(R10)(SI*1)
-	JMP          hop72
+	JMP          hop35
 
 	// Deliberately a jump to here.
-hop72:
+hop35:
+	VMOVUPS      256(R11), Y0
+	VMOVUPS      320(R11), Y1
+	VMOVUPS      768(R11), Y2
+	VMOVUPS      832(R11), Y3
+	VMOVUPS      1280(R11), Y4
+	VMOVUPS      1344(R11), Y5
+	VMOVUPS      1792(R11), Y6
+	VMOVUPS      1856(R11), Y7
+	VADDPS       Y2, Y0, Y8
+	VSUBPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y2
+	VSUBPS       Y3, Y1, Y1
+	VADDPS       Y6, Y4, Y3
+	VSUBPS       Y6, Y4, Y4
+	VADDPS       Y7, Y5, Y6
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y6, Y2, Y8
+	VSUBPS       Y6, Y2, Y2
+	VSUBPS       Y5, Y0, Y6
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y4, Y1, Y5
+	VSUBPS       Y4, Y1, Y1
+	VBROADCASTSS (CX), Y4
+	VBROADCASTSS 4(CX), Y9
+	VMULPS       Y4, Y6, Y10
+	VMULPS       Y4, Y5, Y4
+	VFMADD231PS  Y9, Y5, Y10
+	VFNMADD231PS Y9, Y6, Y4
+	VBROADCASTSS 8(CX), Y5
+	VBROADCASTSS 12(CX), Y6
+	VMULPS       Y5, Y3, Y9
+	VMULPS       Y5, Y2, Y5
+	VFMADD231PS  Y6, Y2, Y9
+	VFNMADD231PS Y6, Y3, Y5
+	VBROADCASTSS 16(CX), Y2
+	VBROADCASTSS 20(CX), Y3
+	VMULPS       Y2, Y0, Y6
+	VMULPS       Y2, Y1, Y2
+	VFMADD231PS  Y3, Y1, Y6
+	VFNMADD231PS Y3, Y0, Y2
+	VMOVUPS      Y7, (BX)(SI*2)
+	VMOVUPS      Y8, 64(BX)(SI*2)
+	VMOVUPS      Y10, (R8)(SI*2)
+	VMOVUPS      Y4, 64(R8)(SI*2)
+	VMOVUPS      Y9, (R9)(SI*2)
+	VMOVUPS      Y5, 64(R9)(SI*2)
+	VMOVUPS      Y6, (R10)(SI*2)
+	VMOVUPS      Y2, 64(R10)(SI*2)
 	VMOVUPS      288(R11), Y0
 	VMOVUPS      352(R11), Y1
 	VMOVUPS      800(R11), Y2
@@ -3427,10 +3229,60 @@ hop72:
 	VMOVUPS      Y5, 96(R9)(SI*2)
 	VMOVUPS      Y6, 32(R10)(SI*2)
 	VMOVUPS      Y2, 96(R10)(SI*2)
-	JMP          hop73
+	JMP          hop36
 
 	// Deliberately a jump to here.
-hop73:
+hop36:
+	VMOVUPS      384(R11), Y0
+	VMOVUPS      448(R11), Y1
+	VMOVUPS      896(R11), Y2
+	VMOVUPS      960(R11), Y3
+	VMOVUPS      1408(R11), Y4
+	VMOVUPS      1472(R11), Y5
+	VMOVUPS      1920(R11), Y6
+	VMOVUPS      1984(R11), Y7
+	VADDPS       Y2, Y0, Y8
+	VSUBPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y2
+	VSUBPS       Y3, Y1, Y1
+	VADDPS       Y6, Y4, Y3
+	VSUBPS       Y6, Y4, Y4
+	VADDPS       Y7, Y5, Y6
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y6, Y2, Y8
+	VSUBPS       Y6, Y2, Y2
+	VSUBPS       Y5, Y0, Y6
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y4, Y1, Y5
+	VSUBPS       Y4, Y1, Y1
+	VBROADCASTSS (CX), Y4
+	VBROADCASTSS 4(CX), Y9
+	VMULPS       Y4, Y6, Y10
+	VMULPS       Y4, Y5, Y4
+	VFMADD231PS  Y9, Y5, Y10
+	VFNMADD231PS Y9, Y6, Y4
+	VBROADCASTSS 8(CX), Y5
+	VBROADCASTSS 12(CX), Y6
+	VMULPS       Y5, Y3, Y9
+	VMULPS       Y5, Y2, Y5
+	VFMADD231PS  Y6, Y2, Y9
+	VFNMADD231PS Y6, Y3, Y5
+	VBROADCASTSS 16(CX), Y2
+	VBROADCASTSS 20(CX), Y3
+	VMULPS       Y2, Y0, Y6
+	VMULPS       Y2, Y1, Y2
+	VFMADD231PS  Y3, Y1, Y6
+	VFNMADD231PS Y3, Y0, Y2
+	VMOVUPS      Y7, (BX)(DI*1)
+	VMOVUPS      Y8, 64(BX)(DI*1)
+	VMOVUPS      Y10, (R8)(DI*1)
+	VMOVUPS      Y4, 64(R8)(DI*1)
+	VMOVUPS      Y9, (R9)(DI*1)
+	VMOVUPS      Y5, 64(R9)(DI*1)
+	VMOVUPS      Y6, (R10)(DI*1)
+	VMOVUPS      Y2, 64(R10)(DI*1)
 	VMOVUPS      416(R11), Y0
 	VMOVUPS      480(R11), Y1
 	VMOVUPS      928(R11), Y2
@@ -3481,10 +3333,10 @@ hop73:
 	VMOVUPS      Y5, 96(R9)(DI*1)
 	VMOVUPS      Y6, 32(R10)(DI*1)
 	VMOVUPS      Y2, 96(R10)(DI*1)
-	JMP          hop74
+	JMP          hop37
 
 	// Deliberately a jump to here.
-hop74:
+hop37:
 	ADDQ $+128, BX
 	ADDQ $+128, R8
 	ADDQ $+128, R9
@@ -3552,10 +3404,46 @@ loop:
 	VMOVUPS    Y2, 320(R14)
 	VMOVUPS    Y0, 384(R14)
 	VMOVUPS    Y1, 448(R14)
-	JMP        hop75
+	PREFETCHT0 448(R8)
+	VMOVUPS    32(R8), Y0
+	VMOVUPS    96(R8), Y1
+	PREFETCHT0 448(R8)(R9*1)
+	VMOVUPS    32(R8)(R9*1), Y2
+	VMOVUPS    96(R8)(R9*1), Y3
+	PREFETCHT0 448(R8)(R9*2)
+	VMOVUPS    32(R8)(R9*2), Y4
+	VMOVUPS    96(R8)(R9*2), Y5
+	PREFETCHT0 448(R8)(R10*1)
+	VMOVUPS    32(R8)(R10*1), Y6
+	VMOVUPS    96(R8)(R10*1), Y7
+	VADDPS     Y2, Y0, Y8
+	VSUBPS     Y2, Y0, Y0
+	VADDPS     Y3, Y1, Y2
+	VSUBPS     Y3, Y1, Y1
+	VADDPS     Y6, Y4, Y3
+	VSUBPS     Y6, Y4, Y4
+	VADDPS     Y7, Y5, Y6
+	VSUBPS     Y7, Y5, Y5
+	VADDPS     Y3, Y8, Y7
+	VSUBPS     Y3, Y8, Y3
+	VADDPS     Y6, Y2, Y8
+	VSUBPS     Y6, Y2, Y2
+	VSUBPS     Y5, Y0, Y6
+	VADDPS     Y5, Y0, Y0
+	VADDPS     Y4, Y1, Y5
+	VSUBPS     Y4, Y1, Y1
+	VMOVUPS    Y7, 32(R14)
+	VMOVUPS    Y8, 96(R14)
+	VMOVUPS    Y6, 160(R14)
+	VMOVUPS    Y5, 224(R14)
+	VMOVUPS    Y3, 288(R14)
+	VMOVUPS    Y2, 352(R14)
+	VMOVUPS    Y0, 416(R14)
+	VMOVUPS    Y1, 480(R14)
+	JMP        hop38
 
 	// Deliberately a jump to here.
-hop75:
+hop38:
 	PREFETCHT0   384(R11)
 	VMOVUPS      (R11), Y0
 	VMOVUPS      64(R11), Y1
@@ -3610,166 +3498,6 @@ hop75:
 	VMOVUPS      Y5, 832(R14)
 	VMOVUPS      Y6, 896(R14)
 	VMOVUPS      Y2, 960(R14)
-	JMP          hop76
-
-	// Deliberately a jump to here.
-hop76:
-	PREFETCHT0   384(R12)
-	VMOVUPS      (R12), Y0
-	VMOVUPS      64(R12), Y1
-	PREFETCHT0   384(R12)(R9*1)
-	VMOVUPS      (R12)(R9*1), Y2
-	VMOVUPS      64(R12)(R9*1), Y3
-	PREFETCHT0   384(R12)(R9*2)
-	VMOVUPS      (R12)(R9*2), Y4
-	VMOVUPS      64(R12)(R9*2), Y5
-	PREFETCHT0   384(R12)(R10*1)
-	VMOVUPS      (R12)(R10*1), Y6
-	VMOVUPS      64(R12)(R10*1), Y7
-	VADDPS       Y2, Y0, Y8
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VADDPS       Y6, Y4, Y3
-	VSUBPS       Y6, Y4, Y4
-	VADDPS       Y7, Y5, Y6
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y6, Y2, Y8
-	VSUBPS       Y6, Y2, Y2
-	VSUBPS       Y5, Y0, Y6
-	VADDPS       Y5, Y0, Y0
-	VADDPS       Y4, Y1, Y5
-	VSUBPS       Y4, Y1, Y1
-	VBROADCASTSS ·firstTwiddles+48(SB), Y4
-	VBROADCASTSS ·firstTwiddles+52(SB), Y9
-	VMULPS       Y4, Y6, Y10
-	VMULPS       Y4, Y5, Y4
-	VFMADD231PS  Y9, Y5, Y10
-	VFNMADD231PS Y9, Y6, Y4
-	VBROADCASTSS ·firstTwiddles+56(SB), Y5
-	VBROADCASTSS ·firstTwiddles+60(SB), Y6
-	VMULPS       Y5, Y3, Y9
-	VMULPS       Y5, Y2, Y5
-	VFMADD231PS  Y6, Y2, Y9
-	VFNMADD231PS Y6, Y3, Y5
-	VBROADCASTSS ·firstTwiddles+64(SB), Y2
-	VBROADCASTSS ·firstTwiddles+68(SB), Y3
-	VMULPS       Y2, Y0, Y6
-	VMULPS       Y2, Y1, Y2
-	VFMADD231PS  Y3, Y1, Y6
-	VFNMADD231PS Y3, Y0, Y2
-	VMOVUPS      Y7, 1024(R14)
-	VMOVUPS      Y8, 1088(R14)
-	VMOVUPS      Y10, 1152(R14)
-	VMOVUPS      Y4, 1216(R14)
-	VMOVUPS      Y9, 1280(R14)
-	VMOVUPS      Y5, 1344(R14)
-	VMOVUPS      Y6, 1408(R14)
-	VMOVUPS      Y2, 1472(R14)
-	JMP          hop77
-
-	// Deliberately a jump to here.
-hop77:
-	PREFETCHT0   384(R13)
-	VMOVUPS      (R13), Y0
-	VMOVUPS      64(R13), Y1
-	PREFETCHT0   384(R13)(R9*1)
-	VMOVUPS      (R13)(R9*1), Y2
-	VMOVUPS      64(R13)(R9*1), Y3
-	PREFETCHT0   384(R13)(R9*2)
-	VMOVUPS      (R13)(R9*2), Y4
-	VMOVUPS      64(R13)(R9*2), Y5
-	PREFETCHT0   384(R13)(R10*1)
-	VMOVUPS      (R13)(R10*1), Y6
-	VMOVUPS      64(R13)(R10*1), Y7
-	VADDPS       Y2, Y0, Y8
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VADDPS       Y6, Y4, Y3
-	VSUBPS       Y6, Y4, Y4
-	VADDPS       Y7, Y5, Y6
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y6, Y2, Y8
-	VSUBPS       Y6, Y2, Y2
-	VSUBPS       Y5, Y0, Y6
-	VADDPS       Y5, Y0, Y0
-	VADDPS       Y4, Y1, Y5
-	VSUBPS       Y4, Y1, Y1
-	VBROADCASTSS ·firstTwiddles+72(SB), Y4
-	VBROADCASTSS ·firstTwiddles+76(SB), Y9
-	VMULPS       Y4, Y6, Y10
-	VMULPS       Y4, Y5, Y4
-	VFMADD231PS  Y9, Y5, Y10
-	VFNMADD231PS Y9, Y6, Y4
-	VBROADCASTSS ·firstTwiddles+80(SB), Y5
-	VBROADCASTSS ·firstTwiddles+84(SB), Y6
-	VMULPS       Y5, Y3, Y9
-	VMULPS       Y5, Y2, Y5
-	VFMADD231PS  Y6, Y2, Y9
-	VFNMADD231PS Y6, Y3, Y5
-	VBROADCASTSS ·firstTwiddles+88(SB), Y2
-	VBROADCASTSS ·firstTwiddles+92(SB), Y3
-	VMULPS       Y2, Y0, Y6
-	VMULPS       Y2, Y1, Y2
-	VFMADD231PS  Y3, Y1, Y6
-	VFNMADD231PS Y3, Y0, Y2
-	VMOVUPS      Y7, 1536(R14)
-	VMOVUPS      Y8, 1600(R14)
-	VMOVUPS      Y10, 1664(R14)
-	VMOVUPS      Y4, 1728(R14)
-	VMOVUPS      Y9, 1792(R14)
-	VMOVUPS      Y5, 1856(R14)
-	VMOVUPS      Y6, 1920(R14)
-	VMOVUPS      Y2, 1984(R14)
-	JMP          hop78
-
-	// Deliberately a jump to here.
-hop78:
-	PREFETCHT0 448(R8)
-	VMOVUPS    32(R8), Y0
-	VMOVUPS    96(R8), Y1
-	PREFETCHT0 448(R8)(R9*1)
-	VMOVUPS    32(R8)(R9*1), Y2
-	VMOVUPS    96(R8)(R9*1), Y3
-	PREFETCHT0 448(R8)(R9*2)
-	VMOVUPS    32(R8)(R9*2), Y4
-	VMOVUPS    96(R8)(R9*2), Y5
-	PREFETCHT0 448(R8)(R10*1)
-	VMOVUPS    32(R8)(R10*1), Y6
-	VMOVUPS    96(R8)(R10*1), Y7
-	VADDPS     Y2, Y0, Y8
-	VSUBPS     Y2, Y0, Y0
-	VADDPS     Y3, Y1, Y2
-	VSUBPS     Y3, Y1, Y1
-	VADDPS     Y6, Y4, Y3
-	VSUBPS     Y6, Y4, Y4
-	VADDPS     Y7, Y5, Y6
-	VSUBPS     Y7, Y5, Y5
-	VADDPS     Y3, Y8, Y7
-	VSUBPS     Y3, Y8, Y3
-	VADDPS     Y6, Y2, Y8
-	VSUBPS     Y6, Y2, Y2
-	VSUBPS     Y5, Y0, Y6
-	VADDPS     Y5, Y0, Y0
-	VADDPS     Y4, Y1, Y5
-	VSUBPS     Y4, Y1, Y1
-	VMOVUPS    Y7, 32(R14)
-	VMOVUPS    Y8, 96(R14)
-	VMOVUPS    Y6, 160(R14)
-	VMOVUPS    Y5, 224(R14)
-	VMOVUPS    Y3, 288(R14)
-	VMOVUPS    Y2, 352(R14)
-	VMOVUPS    Y0, 416(R14)
-	VMOVUPS    Y1, 480(R14)
-	JMP        hop79
-
-	// Deliberately a jump to here.
-hop79:
 	PREFETCHT0   448(R11)
 	VMOVUPS      32(R11), Y0
 	VMOVUPS      96(R11), Y1
@@ -3824,10 +3552,64 @@ hop79:
 	VMOVUPS      Y5, 864(R14)
 	VMOVUPS      Y6, 928(R14)
 	VMOVUPS      Y2, 992(R14)
-	JMP          hop80
+	JMP          hop39
 
 	// Deliberately a jump to here.
-hop80:
+hop39:
+	PREFETCHT0   384(R12)
+	VMOVUPS      (R12), Y0
+	VMOVUPS      64(R12), Y1
+	PREFETCHT0   384(R12)(R9*1)
+	VMOVUPS      (R12)(R9*1), Y2
+	VMOVUPS      64(R12)(R9*1), Y3
+	PREFETCHT0   384(R12)(R9*2)
+	VMOVUPS      (R12)(R9*2), Y4
+	VMOVUPS      64(R12)(R9*2), Y5
+	PREFETCHT0   384(R12)(R10*1)
+	VMOVUPS      (R12)(R10*1), Y6
+	VMOVUPS      64(R12)(R10*1), Y7
+	VADDPS       Y2, Y0, Y8
+	VSUBPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y2
+	VSUBPS       Y3, Y1, Y1
+	VADDPS       Y6, Y4, Y3
+	VSUBPS       Y6, Y4, Y4
+	VADDPS       Y7, Y5, Y6
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y6, Y2, Y8
+	VSUBPS       Y6, Y2, Y2
+	VSUBPS       Y5, Y0, Y6
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y4, Y1, Y5
+	VSUBPS       Y4, Y1, Y1
+	VBROADCASTSS ·firstTwiddles+48(SB), Y4
+	VBROADCASTSS ·firstTwiddles+52(SB), Y9
+	VMULPS       Y4, Y6, Y10
+	VMULPS       Y4, Y5, Y4
+	VFMADD231PS  Y9, Y5, Y10
+	VFNMADD231PS Y9, Y6, Y4
+	VBROADCASTSS ·firstTwiddles+56(SB), Y5
+	VBROADCASTSS ·firstTwiddles+60(SB), Y6
+	VMULPS       Y5, Y3, Y9
+	VMULPS       Y5, Y2, Y5
+	VFMADD231PS  Y6, Y2, Y9
+	VFNMADD231PS Y6, Y3, Y5
+	VBROADCASTSS ·firstTwiddles+64(SB), Y2
+	VBROADCASTSS ·firstTwiddles+68(SB), Y3
+	VMULPS       Y2, Y0, Y6
+	VMULPS       Y2, Y1, Y2
+	VFMADD231PS  Y3, Y1, Y6
+	VFNMADD231PS Y3, Y0, Y2
+	VMOVUPS      Y7, 1024(R14)
+	VMOVUPS      Y8, 1088(R14)
+	VMOVUPS      Y10, 1152(R14)
+	VMOVUPS      Y4, 1216(R14)
+	VMOVUPS      Y9, 1280(R14)
+	VMOVUPS      Y5, 1344(R14)
+	VMOVUPS      Y6, 1408(R14)
+	VMOVUPS      Y2, 1472(R14)
 	PREFETCHT0   448(R12)
 	VMOVUPS      32(R12), Y0
 	VMOVUPS      96(R12), Y1
@@ -3882,10 +3664,64 @@ hop80:
 	VMOVUPS      Y5, 1376(R14)
 	VMOVUPS      Y6, 1440(R14)
 	VMOVUPS      Y2, 1504(R14)
-	JMP          hop81
+	JMP          hop40
 
 	// Deliberately a jump to here.
-hop81:
+hop40:
+	PREFETCHT0   384(R13)
+	VMOVUPS      (R13), Y0
+	VMOVUPS      64(R13), Y1
+	PREFETCHT0   384(R13)(R9*1)
+	VMOVUPS      (R13)(R9*1), Y2
+	VMOVUPS      64(R13)(R9*1), Y3
+	PREFETCHT0   384(R13)(R9*2)
+	VMOVUPS      (R13)(R9*2), Y4
+	VMOVUPS      64(R13)(R9*2), Y5
+	PREFETCHT0   384(R13)(R10*1)
+	VMOVUPS      (R13)(R10*1), Y6
+	VMOVUPS      64(R13)(R10*1), Y7
+	VADDPS       Y2, Y0, Y8
+	VSUBPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y2
+	VSUBPS       Y3, Y1, Y1
+	VADDPS       Y6, Y4, Y3
+	VSUBPS       Y6, Y4, Y4
+	VADDPS       Y7, Y5, Y6
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y6, Y2, Y8
+	VSUBPS       Y6, Y2, Y2
+	VSUBPS       Y5, Y0, Y6
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y4, Y1, Y5
+	VSUBPS       Y4, Y1, Y1
+	VBROADCASTSS ·firstTwiddles+72(SB), Y4
+	VBROADCASTSS ·firstTwiddles+76(SB), Y9
+	VMULPS       Y4, Y6, Y10
+	VMULPS       Y4, Y5, Y4
+	VFMADD231PS  Y9, Y5, Y10
+	VFNMADD231PS Y9, Y6, Y4
+	VBROADCASTSS ·firstTwiddles+80(SB), Y5
+	VBROADCASTSS ·firstTwiddles+84(SB), Y6
+	VMULPS       Y5, Y3, Y9
+	VMULPS       Y5, Y2, Y5
+	VFMADD231PS  Y6, Y2, Y9
+	VFNMADD231PS Y6, Y3, Y5
+	VBROADCASTSS ·firstTwiddles+88(SB), Y2
+	VBROADCASTSS ·firstTwiddles+92(SB), Y3
+	VMULPS       Y2, Y0, Y6
+	VMULPS       Y2, Y1, Y2
+	VFMADD231PS  Y3, Y1, Y6
+	VFNMADD231PS Y3, Y0, Y2
+	VMOVUPS      Y7, 1536(R14)
+	VMOVUPS      Y8, 1600(R14)
+	VMOVUPS      Y10, 1664(R14)
+	VMOVUPS      Y4, 1728(R14)
+	VMOVUPS      Y9, 1792(R14)
+	VMOVUPS      Y5, 1856(R14)
+	VMOVUPS      Y6, 1920(R14)
+	VMOVUPS      Y2, 1984(R14)
 	PREFETCHT0   448(R13)
 	VMOVUPS      32(R13), Y0
 	VMOVUPS      96(R13), Y1
@@ -3940,10 +3776,10 @@ hop81:
 	VMOVUPS      Y5, 1888(R14)
 	VMOVUPS      Y6, 1952(R14)
 	VMOVUPS      Y2, 2016(R14)
-	JMP          hop82
+	JMP          hop41
 
 	// Deliberately a jump to here.
-hop82:
+hop41:
 	VMOVUPS     (R14), Y0
 	VMOVUPS     64(R14), Y1
 	VMOVUPS     512(R14), Y2
@@ -3980,130 +3816,6 @@ hop82:
 	VMULPS      Y0, Y0, Y0
 	VFMADD231PS Y1, Y1, Y0
 	VMOVUPS     Y0, (DI)
-	JMP         hop83
-
-	// Deliberately a jump to here.
-hop83:
-	VMOVUPS     128(R14), Y0
-	VMOVUPS     192(R14), Y1
-	VMOVUPS     640(R14), Y2
-	VMOVUPS     704(R14), Y3
-	VMOVUPS     1152(R14), Y4
-	VMOVUPS     1216(R14), Y5
-	VMOVUPS     1664(R14), Y6
-	VMOVUPS     1728(R14), Y7
-	VADDPS      Y2, Y0, Y8
-	VSUBPS      Y2, Y0, Y0
-	VADDPS      Y3, Y1, Y2
-	VSUBPS      Y3, Y1, Y1
-	VADDPS      Y6, Y4, Y3
-	VSUBPS      Y6, Y4, Y4
-	VADDPS      Y7, Y5, Y6
-	VSUBPS      Y7, Y5, Y5
-	VADDPS      Y3, Y8, Y7
-	VSUBPS      Y3, Y8, Y3
-	VADDPS      Y6, Y2, Y8
-	VSUBPS      Y6, Y2, Y2
-	VSUBPS      Y5, Y0, Y6
-	VADDPS      Y5, Y0, Y0
-	VADDPS      Y4, Y1, Y5
-	VSUBPS      Y4, Y1, Y1
-	VMULPS      Y7, Y7, Y4
-	VFMADD231PS Y8, Y8, Y4
-	VMOVUPS     Y4, (AX)(CX*1)
-	VMULPS      Y6, Y6, Y4
-	VFMADD231PS Y5, Y5, Y4
-	VMOVUPS     Y4, (BX)(CX*1)
-	VMULPS      Y3, Y3, Y3
-	VFMADD231PS Y2, Y2, Y3
-	VMOVUPS     Y3, (SI)(CX*1)
-	VMULPS      Y0, Y0, Y0
-	VFMADD231PS Y1, Y1, Y0
-	VMOVUPS     Y0, (DI)(CX*1)
-	JMP         hop84
-
-	// Deliberately a jump to here.
-hop84:
-	VMOVUPS     256(R14), Y0
-	VMOVUPS     320(R14), Y1
-	VMOVUPS     768(R14), Y2
-	VMOVUPS     832(R14), Y3
-	VMOVUPS     1280(R14), Y4
-	VMOVUPS     1344(R14), Y5
-	VMOVUPS     1792(R14), Y6
-	VMOVUPS     1856(R14), Y7
-	VADDPS      Y2, Y0, Y8
-	VSUBPS      Y2, Y0, Y0
-	VADDPS      Y3, Y1, Y2
-	VSUBPS      Y3, Y1, Y1
-	VADDPS      Y6, Y4, Y3
-	VSUBPS      Y6, Y4, Y4
-	VADDPS      Y7, Y5, Y6
-	VSUBPS      Y7, Y5, Y5
-	VADDPS      Y3, Y8, Y7
-	VSUBPS      Y3, Y8, Y3
-	VADDPS      Y6, Y2, Y8
-	VSUBPS      Y6, Y2, Y2
-	VSUBPS      Y5, Y0, Y6
-	VADDPS      Y5, Y0, Y0
-	VADDPS      Y4, Y1, Y5
-	VSUBPS      Y4, Y1, Y1
-	VMULPS      Y7, Y7, Y4
-	VFMADD231PS Y8, Y8, Y4
-	VMOVUPS     Y4, (AX)(CX*2)
-	VMULPS      Y6, Y6, Y4
-	VFMADD231PS Y5, Y5, Y4
-	VMOVUPS     Y4, (BX)(CX*2)
-	VMULPS      Y3, Y3, Y3
-	VFMADD231PS Y2, Y2, Y3
-	VMOVUPS     Y3, (SI)(CX*2)
-	VMULPS      Y0, Y0, Y0
-	VFMADD231PS Y1, Y1, Y0
-	VMOVUPS     Y0, (DI)(CX*2)
-	JMP         hop85
-
-	// Deliberately a jump to here.
-hop85:
-	VMOVUPS     384(R14), Y0
-	VMOVUPS     448(R14), Y1
-	VMOVUPS     896(R14), Y2
-	VMOVUPS     960(R14), Y3
-	VMOVUPS     1408(R14), Y4
-	VMOVUPS     1472(R14), Y5
-	VMOVUPS     1920(R14), Y6
-	VMOVUPS     1984(R14), Y7
-	VADDPS      Y2, Y0, Y8
-	VSUBPS      Y2, Y0, Y0
-	VADDPS      Y3, Y1, Y2
-	VSUBPS      Y3, Y1, Y1
-	VADDPS      Y6, Y4, Y3
-	VSUBPS      Y6, Y4, Y4
-	VADDPS      Y7, Y5, Y6
-	VSUBPS      Y7, Y5, Y5
-	VADDPS      Y3, Y8, Y7
-	VSUBPS      Y3, Y8, Y3
-	VADDPS      Y6, Y2, Y8
-	VSUBPS      Y6, Y2, Y2
-	VSUBPS      Y5, Y0, Y6
-	VADDPS      Y5, Y0, Y0
-	VADDPS      Y4, Y1, Y5
-	VSUBPS      Y4, Y1, Y1
-	VMULPS      Y7, Y7, Y4
-	VFMADD231PS Y8, Y8, Y4
-	VMOVUPS     Y4, (AX)(DX*1)
-	VMULPS      Y6, Y6, Y4
-	VFMADD231PS Y5, Y5, Y4
-	VMOVUPS     Y4, (BX)(DX*1)
-	VMULPS      Y3, Y3, Y3
-	VFMADD231PS Y2, Y2, Y3
-	VMOVUPS     Y3, (SI)(DX*1)
-	VMULPS      Y0, Y0, Y0
-	VFMADD231PS Y1, Y1, Y0
-	VMOVUPS     Y0, (DI)(DX*1)
-	JMP         hop86
-
-	// Deliberately a jump to here.
-hop86:
 	VMOVUPS     32(R14), Y0
 	VMOVUPS     96(R14), Y1
 	VMOVUPS     544(R14), Y2
@@ -4140,10 +3852,46 @@ hop86:
 	VMULPS      Y0, Y0, Y0
 	VFMADD231PS Y1, Y1, Y0
 	VMOVUPS     Y0, 32(DI)
-	JMP         hop87
+	JMP         hop42
 
 	// Deliberately a jump to here.
-hop87:
+hop42:
+	VMOVUPS     128(R14), Y0
+	VMOVUPS     192(R14), Y1
+	VMOVUPS     640(R14), Y2
+	VMOVUPS     704(R14), Y3
+	VMOVUPS     1152(R14), Y4
+	VMOVUPS     1216(R14), Y5
+	VMOVUPS     1664(R14), Y6
+	VMOVUPS     1728(R14), Y7
+	VADDPS      Y2, Y0, Y8
+	VSUBPS      Y2, Y0, Y0
+	VADDPS      Y3, Y1, Y2
+	VSUBPS      Y3, Y1, Y1
+	VADDPS      Y6, Y4, Y3
+	VSUBPS      Y6, Y4, Y4
+	VADDPS      Y7, Y5, Y6
+	VSUBPS      Y7, Y5, Y5
+	VADDPS      Y3, Y8, Y7
+	VSUBPS      Y3, Y8, Y3
+	VADDPS      Y6, Y2, Y8
+	VSUBPS      Y6, Y2, Y2
+	VSUBPS      Y5, Y0, Y6
+	VADDPS      Y5, Y0, Y0
+	VADDPS      Y4, Y1, Y5
+	VSUBPS      Y4, Y1, Y1
+	VMULPS      Y7, Y7, Y4
+	VFMADD231PS Y8, Y8, Y4
+	VMOVUPS     Y4, (AX)(CX*1)
+	VMULPS      Y6, Y6, Y4
+	VFMADD231PS Y5, Y5, Y4
+	VMOVUPS     Y4, (BX)(CX*1)
+	VMULPS      Y3, Y3, Y3
+	VFMADD231PS Y2, Y2, Y3
+	VMOVUPS     Y3, (SI)(CX*1)
+	VMULPS      Y0, Y0, Y0
+	VFMADD231PS Y1, Y1, Y0
+	VMOVUPS     Y0, (DI)(CX*1)
 	VMOVUPS     160(R14), Y0
 	VMOVUPS     224(R14), Y1
 	VMOVUPS     672(R14), Y2
@@ -4180,10 +3928,46 @@ hop87:
 	VMULPS      Y0, Y0, Y0
 	VFMADD231PS Y1, Y1, Y0
 	VMOVUPS     Y0, 32(DI)(CX*1)
-	JMP         hop88
+	JMP         hop43
 
 	// Deliberately a jump to here.
-hop88:
+hop43:
+	VMOVUPS     256(R14), Y0
+	VMOVUPS     320(R14), Y1
+	VMOVUPS     768(R14), Y2
+	VMOVUPS     832(R14), Y3
+	VMOVUPS     1280(R14), Y4
+	VMOVUPS     1344(R14), Y5
+	VMOVUPS     1792(R14), Y6
+	VMOVUPS     1856(R14), Y7
+	VADDPS      Y2, Y0, Y8
+	VSUBPS      Y2, Y0, Y0
+	VADDPS      Y3, Y1, Y2
+	VSUBPS      Y3, Y1, Y1
+	VADDPS      Y6, Y4, Y3
+	VSUBPS      Y6, Y4, Y4
+	VADDPS      Y7, Y5, Y6
+	VSUBPS      Y7, Y5, Y5
+	VADDPS      Y3, Y8, Y7
+	VSUBPS      Y3, Y8, Y3
+	VADDPS      Y6, Y2, Y8
+	VSUBPS      Y6, Y2, Y2
+	VSUBPS      Y5, Y0, Y6
+	VADDPS      Y5, Y0, Y0
+	VADDPS      Y4, Y1, Y5
+	VSUBPS      Y4, Y1, Y1
+	VMULPS      Y7, Y7, Y4
+	VFMADD231PS Y8, Y8, Y4
+	VMOVUPS     Y4, (AX)(CX*2)
+	VMULPS      Y6, Y6, Y4
+	VFMADD231PS Y5, Y5, Y4
+	VMOVUPS     Y4, (BX)(CX*2)
+	VMULPS      Y3, Y3, Y3
+	VFMADD231PS Y2, Y2, Y3
+	VMOVUPS     Y3, (SI)(CX*2)
+	VMULPS      Y0, Y0, Y0
+	VFMADD231PS Y1, Y1, Y0
+	VMOVUPS     Y0, (DI)(CX*2)
 	VMOVUPS     288(R14), Y0
 	VMOVUPS     352(R14), Y1
 	VMOVUPS     800(R14), Y2
@@ -4220,10 +4004,46 @@ hop88:
 	VMULPS      Y0, Y0, Y0
 	VFMADD231PS Y1, Y1, Y0
 	VMOVUPS     Y0, 32(DI)(CX*2)
-	JMP         hop89
+	JMP         hop44
 
 	// Deliberately a jump to here.
-hop89:
+hop44:
+	VMOVUPS     384(R14), Y0
+	VMOVUPS     448(R14), Y1
+	VMOVUPS     896(R14), Y2
+	VMOVUPS     960(R14), Y3
+	VMOVUPS     1408(R14), Y4
+	VMOVUPS     1472(R14), Y5
+	VMOVUPS     1920(R14), Y6
+	VMOVUPS     1984(R14), Y7
+	VADDPS      Y2, Y0, Y8
+	VSUBPS      Y2, Y0, Y0
+	VADDPS      Y3, Y1, Y2
+	VSUBPS      Y3, Y1, Y1
+	VADDPS      Y6, Y4, Y3
+	VSUBPS      Y6, Y4, Y4
+	VADDPS      Y7, Y5, Y6
+	VSUBPS      Y7, Y5, Y5
+	VADDPS      Y3, Y8, Y7
+	VSUBPS      Y3, Y8, Y3
+	VADDPS      Y6, Y2, Y8
+	VSUBPS      Y6, Y2, Y2
+	VSUBPS      Y5, Y0, Y6
+	VADDPS      Y5, Y0, Y0
+	VADDPS      Y4, Y1, Y5
+	VSUBPS      Y4, Y1, Y1
+	VMULPS      Y7, Y7, Y4
+	VFMADD231PS Y8, Y8, Y4
+	VMOVUPS     Y4, (AX)(DX*1)
+	VMULPS      Y6, Y6, Y4
+	VFMADD231PS Y5, Y5, Y4
+	VMOVUPS     Y4, (BX)(DX*1)
+	VMULPS      Y3, Y3, Y3
+	VFMADD231PS Y2, Y2, Y3
+	VMOVUPS     Y3, (SI)(DX*1)
+	VMULPS      Y0, Y0, Y0
+	VFMADD231PS Y1, Y1, Y0
+	VMOVUPS     Y0, (DI)(DX*1)
 	VMOVUPS     416(R14), Y0
 	VMOVUPS     480(R14), Y1
 	VMOVUPS     928(R14), Y2
@@ -4260,10 +4080,10 @@ hop89:
 	VMULPS      Y0, Y0, Y0
 	VFMADD231PS Y1, Y1, Y0
 	VMOVUPS     Y0, 32(DI)(DX*1)
-	JMP         hop90
+	JMP         hop45
 
 	// Deliberately a jump to here.
-hop90:
+hop45:
 	ADDQ $+128, R8
 	ADDQ $+128, R11
 	ADDQ $+128, R12
@@ -4355,220 +4175,6 @@ loop:
 	VMOVUPS      Y6, 320(SI)
 	VMOVUPS      Y0, 384(SI)
 	VMOVUPS      Y1, 448(SI)
-	JMP          hop91
-
-	// Deliberately a jump to here.
-hop91:
-	VMOVUPS      512(CX), Y0
-	VMOVUPS      576(CX), Y1
-	VMOVUPS      640(CX), Y2
-	VMOVUPS      704(CX), Y3
-	VMOVUPS      768(CX), Y4
-	VMOVUPS      832(CX), Y5
-	VMOVUPS      896(CX), Y6
-	VMOVUPS      960(CX), Y7
-	VBROADCASTSS 24(DX), Y8
-	VBROADCASTSS 28(DX), Y9
-	VMULPS       Y8, Y2, Y10
-	VMULPS       Y8, Y3, Y8
-	VFNMADD231PS Y9, Y3, Y10
-	VFMADD231PS  Y9, Y2, Y8
-	VBROADCASTSS 32(DX), Y2
-	VBROADCASTSS 36(DX), Y3
-	VMULPS       Y2, Y4, Y9
-	VMULPS       Y2, Y5, Y2
-	VFNMADD231PS Y3, Y5, Y9
-	VFMADD231PS  Y3, Y4, Y2
-	VBROADCASTSS 40(DX), Y3
-	VBROADCASTSS 44(DX), Y4
-	VMULPS       Y3, Y6, Y5
-	VMULPS       Y3, Y7, Y3
-	VFNMADD231PS Y4, Y7, Y5
-	VFMADD231PS  Y4, Y6, Y3
-	VADDPS       Y9, Y0, Y4
-	VSUBPS       Y9, Y0, Y0
-	VADDPS       Y2, Y1, Y6
-	VSUBPS       Y2, Y1, Y1
-	VADDPS       Y5, Y10, Y2
-	VSUBPS       Y5, Y10, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y2, Y4, Y8
-	VSUBPS       Y2, Y4, Y2
-	VADDPS       Y7, Y6, Y4
-	VSUBPS       Y7, Y6, Y6
-	VSUBPS       Y3, Y0, Y7
-	VADDPS       Y3, Y0, Y0
-	VADDPS       Y5, Y1, Y3
-	VSUBPS       Y5, Y1, Y1
-	VUNPCKLPS    Y2, Y8, Y5
-	VUNPCKHPS    Y2, Y8, Y2
-	VUNPCKLPS    Y7, Y0, Y8
-	VUNPCKHPS    Y7, Y0, Y0
-	VUNPCKLPD    Y8, Y5, Y7
-	VUNPCKHPD    Y8, Y5, Y5
-	VUNPCKLPD    Y0, Y2, Y8
-	VUNPCKHPD    Y0, Y2, Y0
-	VUNPCKLPS    Y6, Y4, Y2
-	VUNPCKHPS    Y6, Y4, Y4
-	VUNPCKLPS    Y3, Y1, Y6
-	VUNPCKHPS    Y3, Y1, Y1
-	VUNPCKLPD    Y6, Y2, Y3
-	VUNPCKHPD    Y6, Y2, Y2
-	VUNPCKLPD    Y1, Y4, Y6
-	VUNPCKHPD    Y1, Y4, Y1
-	VMOVUPS      Y7, 512(SI)
-	VMOVUPS      Y3, 576(SI)
-	VMOVUPS      Y5, 640(SI)
-	VMOVUPS      Y2, 704(SI)
-	VMOVUPS      Y8, 768(SI)
-	VMOVUPS      Y6, 832(SI)
-	VMOVUPS      Y0, 896(SI)
-	VMOVUPS      Y1, 960(SI)
-	JMP          hop92
-
-	// Deliberately a jump to here.
-hop92:
-	VMOVUPS      1024(CX), Y0
-	VMOVUPS      1088(CX), Y1
-	VMOVUPS      1152(CX), Y2
-	VMOVUPS      1216(CX), Y3
-	VMOVUPS      1280(CX), Y4
-	VMOVUPS      1344(CX), Y5
-	VMOVUPS      1408(CX), Y6
-	VMOVUPS      1472(CX), Y7
-	VBROADCASTSS 48(DX), Y8
-	VBROADCASTSS 52(DX), Y9
-	VMULPS       Y8, Y2, Y10
-	VMULPS       Y8, Y3, Y8
-	VFNMADD231PS Y9, Y3, Y10
-	VFMADD231PS  Y9, Y2, Y8
-	VBROADCASTSS 56(DX), Y2
-	VBROADCASTSS 60(DX), Y3
-	VMULPS       Y2, Y4, Y9
-	VMULPS       Y2, Y5, Y2
-	VFNMADD231PS Y3, Y5, Y9
-	VFMADD231PS  Y3, Y4, Y2
-	VBROADCASTSS 64(DX), Y3
-	VBROADCASTSS 68(DX), Y4
-	VMULPS       Y3, Y6, Y5
-	VMULPS       Y3, Y7, Y3
-	VFNMADD231PS Y4, Y7, Y5
-	VFMADD231PS  Y4, Y6, Y3
-	VADDPS       Y9, Y0, Y4
-	VSUBPS       Y9, Y0, Y0
-	VADDPS       Y2, Y1, Y6
-	VSUBPS       Y2, Y1, Y1
-	VADDPS       Y5, Y10, Y2
-	VSUBPS       Y5, Y10, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y2, Y4, Y8
-	VSUBPS       Y2, Y4, Y2
-	VADDPS       Y7, Y6, Y4
-	VSUBPS       Y7, Y6, Y6
-	VSUBPS       Y3, Y0, Y7
-	VADDPS       Y3, Y0, Y0
-	VADDPS       Y5, Y1, Y3
-	VSUBPS       Y5, Y1, Y1
-	VUNPCKLPS    Y2, Y8, Y5
-	VUNPCKHPS    Y2, Y8, Y2
-	VUNPCKLPS    Y7, Y0, Y8
-	VUNPCKHPS    Y7, Y0, Y0
-	VUNPCKLPD    Y8, Y5, Y7
-	VUNPCKHPD    Y8, Y5, Y5
-	VUNPCKLPD    Y0, Y2, Y8
-	VUNPCKHPD    Y0, Y2, Y0
-	VUNPCKLPS    Y6, Y4, Y2
-	VUNPCKHPS    Y6, Y4, Y4
-	VUNPCKLPS    Y3, Y1, Y6
-	VUNPCKHPS    Y3, Y1, Y1
-	VUNPCKLPD    Y6, Y2, Y3
-	VUNPCKHPD    Y6, Y2, Y2
-	VUNPCKLPD    Y1, Y4, Y6
-	VUNPCKHPD    Y1, Y4, Y1
-	VMOVUPS      Y7, 1024(SI)
-	VMOVUPS      Y3, 1088(SI)
-	VMOVUPS      Y5, 1152(SI)
-	VMOVUPS      Y2, 1216(SI)
-	VMOVUPS      Y8, 1280(SI)
-	VMOVUPS      Y6, 1344(SI)
-	VMOVUPS      Y0, 1408(SI)
-	VMOVUPS      Y1, 1472(SI)
-	JMP          hop93
-
-	// Deliberately a jump to here.
-hop93:
-	VMOVUPS      1536(CX), Y0
-	VMOVUPS      1600(CX), Y1
-	VMOVUPS      1664(CX), Y2
-	VMOVUPS      1728(CX), Y3
-	VMOVUPS      1792(CX), Y4
-	VMOVUPS      1856(CX), Y5
-	VMOVUPS      1920(CX), Y6
-	VMOVUPS      1984(CX), Y7
-	VBROADCASTSS 72(DX), Y8
-	VBROADCASTSS 76(DX), Y9
-	VMULPS       Y8, Y2, Y10
-	VMULPS       Y8, Y3, Y8
-	VFNMADD231PS Y9, Y3, Y10
-	VFMADD231PS  Y9, Y2, Y8
-	VBROADCASTSS 80(DX), Y2
-	VBROADCASTSS 84(DX), Y3
-	VMULPS       Y2, Y4, Y9
-	VMULPS       Y2, Y5, Y2
-	VFNMADD231PS Y3, Y5, Y9
-	VFMADD231PS  Y3, Y4, Y2
-	VBROADCASTSS 88(DX), Y3
-	VBROADCASTSS 92(DX), Y4
-	VMULPS       Y3, Y6, Y5
-	VMULPS       Y3, Y7, Y3
-	VFNMADD231PS Y4, Y7, Y5
-	VFMADD231PS  Y4, Y6, Y3
-	VADDPS       Y9, Y0, Y4
-	VSUBPS       Y9, Y0, Y0
-	VADDPS       Y2, Y1, Y6
-	VSUBPS       Y2, Y1, Y1
-	VADDPS       Y5, Y10, Y2
-	VSUBPS       Y5, Y10, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y2, Y4, Y8
-	VSUBPS       Y2, Y4, Y2
-	VADDPS       Y7, Y6, Y4
-	VSUBPS       Y7, Y6, Y6
-	VSUBPS       Y3, Y0, Y7
-	VADDPS       Y3, Y0, Y0
-	VADDPS       Y5, Y1, Y3
-	VSUBPS       Y5, Y1, Y1
-	VUNPCKLPS    Y2, Y8, Y5
-	VUNPCKHPS    Y2, Y8, Y2
-	VUNPCKLPS    Y7, Y0, Y8
-	VUNPCKHPS    Y7, Y0, Y0
-	VUNPCKLPD    Y8, Y5, Y7
-	VUNPCKHPD    Y8, Y5, Y5
-	VUNPCKLPD    Y0, Y2, Y8
-	VUNPCKHPD    Y0, Y2, Y0
-	VUNPCKLPS    Y6, Y4, Y2
-	VUNPCKHPS    Y6, Y4, Y4
-	VUNPCKLPS    Y3, Y1, Y6
-	VUNPCKHPS    Y3, Y1, Y1
-	VUNPCKLPD    Y6, Y2, Y3
-	VUNPCKHPD    Y6, Y2, Y2
-	VUNPCKLPD    Y1, Y4, Y6
-	VUNPCKHPD    Y1, Y4, Y1
-	VMOVUPS      Y7, 1536(SI)
-	VMOVUPS      Y3, 1600(SI)
-	VMOVUPS      Y5, 1664(SI)
-	VMOVUPS      Y2, 1728(SI)
-	VMOVUPS      Y8, 1792(SI)
-	VMOVUPS      Y6, 1856(SI)
-	VMOVUPS      Y0, 1920(SI)
-	VMOVUPS      Y1, 1984(SI)
-	JMP          hop94
-
-	// Deliberately a jump to here.
-hop94:
 	VMOVUPS      32(CX), Y0
 	VMOVUPS      96(CX), Y1
 	VMOVUPS      160(CX), Y2
@@ -4635,10 +4241,76 @@ hop94:
 	VMOVUPS      Y6, 352(SI)
 	VMOVUPS      Y0, 416(SI)
 	VMOVUPS      Y1, 480(SI)
-	JMP          hop95
+	JMP          hop46
 
 	// Deliberately a jump to here.
-hop95:
+hop46:
+	VMOVUPS      512(CX), Y0
+	VMOVUPS      576(CX), Y1
+	VMOVUPS      640(CX), Y2
+	VMOVUPS      704(CX), Y3
+	VMOVUPS      768(CX), Y4
+	VMOVUPS      832(CX), Y5
+	VMOVUPS      896(CX), Y6
+	VMOVUPS      960(CX), Y7
+	VBROADCASTSS 24(DX), Y8
+	VBROADCASTSS 28(DX), Y9
+	VMULPS       Y8, Y2, Y10
+	VMULPS       Y8, Y3, Y8
+	VFNMADD231PS Y9, Y3, Y10
+	VFMADD231PS  Y9, Y2, Y8
+	VBROADCASTSS 32(DX), Y2
+	VBROADCASTSS 36(DX), Y3
+	VMULPS       Y2, Y4, Y9
+	VMULPS       Y2, Y5, Y2
+	VFNMADD231PS Y3, Y5, Y9
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS 40(DX), Y3
+	VBROADCASTSS 44(DX), Y4
+	VMULPS       Y3, Y6, Y5
+	VMULPS       Y3, Y7, Y3
+	VFNMADD231PS Y4, Y7, Y5
+	VFMADD231PS  Y4, Y6, Y3
+	VADDPS       Y9, Y0, Y4
+	VSUBPS       Y9, Y0, Y0
+	VADDPS       Y2, Y1, Y6
+	VSUBPS       Y2, Y1, Y1
+	VADDPS       Y5, Y10, Y2
+	VSUBPS       Y5, Y10, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y2, Y4, Y8
+	VSUBPS       Y2, Y4, Y2
+	VADDPS       Y7, Y6, Y4
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y0, Y7
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y5, Y1, Y3
+	VSUBPS       Y5, Y1, Y1
+	VUNPCKLPS    Y2, Y8, Y5
+	VUNPCKHPS    Y2, Y8, Y2
+	VUNPCKLPS    Y7, Y0, Y8
+	VUNPCKHPS    Y7, Y0, Y0
+	VUNPCKLPD    Y8, Y5, Y7
+	VUNPCKHPD    Y8, Y5, Y5
+	VUNPCKLPD    Y0, Y2, Y8
+	VUNPCKHPD    Y0, Y2, Y0
+	VUNPCKLPS    Y6, Y4, Y2
+	VUNPCKHPS    Y6, Y4, Y4
+	VUNPCKLPS    Y3, Y1, Y6
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPD    Y6, Y2, Y3
+	VUNPCKHPD    Y6, Y2, Y2
+	VUNPCKLPD    Y1, Y4, Y6
+	VUNPCKHPD    Y1, Y4, Y1
+	VMOVUPS      Y7, 512(SI)
+	VMOVUPS      Y3, 576(SI)
+	VMOVUPS      Y5, 640(SI)
+	VMOVUPS      Y2, 704(SI)
+	VMOVUPS      Y8, 768(SI)
+	VMOVUPS      Y6, 832(SI)
+	VMOVUPS      Y0, 896(SI)
+	VMOVUPS      Y1, 960(SI)
 	VMOVUPS      544(CX), Y0
 	VMOVUPS      608(CX), Y1
 	VMOVUPS      672(CX), Y2
@@ -4705,10 +4377,76 @@ hop95:
 	VMOVUPS      Y6, 864(SI)
 	VMOVUPS      Y0, 928(SI)
 	VMOVUPS      Y1, 992(SI)
-	JMP          hop96
+	JMP          hop47
 
 	// Deliberately a jump to here.
-hop96:
+hop47:
+	VMOVUPS      1024(CX), Y0
+	VMOVUPS      1088(CX), Y1
+	VMOVUPS      1152(CX), Y2
+	VMOVUPS      1216(CX), Y3
+	VMOVUPS      1280(CX), Y4
+	VMOVUPS      1344(CX), Y5
+	VMOVUPS      1408(CX), Y6
+	VMOVUPS      1472(CX), Y7
+	VBROADCASTSS 48(DX), Y8
+	VBROADCASTSS 52(DX), Y9
+	VMULPS       Y8, Y2, Y10
+	VMULPS       Y8, Y3, Y8
+	VFNMADD231PS Y9, Y3, Y10
+	VFMADD231PS  Y9, Y2, Y8
+	VBROADCASTSS 56(DX), Y2
+	VBROADCASTSS 60(DX), Y3
+	VMULPS       Y2, Y4, Y9
+	VMULPS       Y2, Y5, Y2
+	VFNMADD231PS Y3, Y5, Y9
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS 64(DX), Y3
+	VBROADCASTSS 68(DX), Y4
+	VMULPS       Y3, Y6, Y5
+	VMULPS       Y3, Y7, Y3
+	VFNMADD231PS Y4, Y7, Y5
+	VFMADD231PS  Y4, Y6, Y3
+	VADDPS       Y9, Y0, Y4
+	VSUBPS       Y9, Y0, Y0
+	VADDPS       Y2, Y1, Y6
+	VSUBPS       Y2, Y1, Y1
+	VADDPS       Y5, Y10, Y2
+	VSUBPS       Y5, Y10, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y2, Y4, Y8
+	VSUBPS       Y2, Y4, Y2
+	VADDPS       Y7, Y6, Y4
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y0, Y7
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y5, Y1, Y3
+	VSUBPS       Y5, Y1, Y1
+	VUNPCKLPS    Y2, Y8, Y5
+	VUNPCKHPS    Y2, Y8, Y2
+	VUNPCKLPS    Y7, Y0, Y8
+	VUNPCKHPS    Y7, Y0, Y0
+	VUNPCKLPD    Y8, Y5, Y7
+	VUNPCKHPD    Y8, Y5, Y5
+	VUNPCKLPD    Y0, Y2, Y8
+	VUNPCKHPD    Y0, Y2, Y0
+	VUNPCKLPS    Y6, Y4, Y2
+	VUNPCKHPS    Y6, Y4, Y4
+	VUNPCKLPS    Y3, Y1, Y6
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPD    Y6, Y2, Y3
+	VUNPCKHPD    Y6, Y2, Y2
+	VUNPCKLPD    Y1, Y4, Y6
+	VUNPCKHPD    Y1, Y4, Y1
+	VMOVUPS      Y7, 1024(SI)
+	VMOVUPS      Y3, 1088(SI)
+	VMOVUPS      Y5, 1152(SI)
+	VMOVUPS      Y2, 1216(SI)
+	VMOVUPS      Y8, 1280(SI)
+	VMOVUPS      Y6, 1344(SI)
+	VMOVUPS      Y0, 1408(SI)
+	VMOVUPS      Y1, 1472(SI)
 	VMOVUPS      1056(CX), Y0
 	VMOVUPS      1120(CX), Y1
 	VMOVUPS      1184(CX), Y2
@@ -4775,10 +4513,76 @@ hop96:
 	VMOVUPS      Y6, 1376(SI)
 	VMOVUPS      Y0, 1440(SI)
 	VMOVUPS      Y1, 1504(SI)
-	JMP          hop97
+	JMP          hop48
 
 	// Deliberately a jump to here.
-hop97:
+hop48:
+	VMOVUPS      1536(CX), Y0
+	VMOVUPS      1600(CX), Y1
+	VMOVUPS      1664(CX), Y2
+	VMOVUPS      1728(CX), Y3
+	VMOVUPS      1792(CX), Y4
+	VMOVUPS      1856(CX), Y5
+	VMOVUPS      1920(CX), Y6
+	VMOVUPS      1984(CX), Y7
+	VBROADCASTSS 72(DX), Y8
+	VBROADCASTSS 76(DX), Y9
+	VMULPS       Y8, Y2, Y10
+	VMULPS       Y8, Y3, Y8
+	VFNMADD231PS Y9, Y3, Y10
+	VFMADD231PS  Y9, Y2, Y8
+	VBROADCASTSS 80(DX), Y2
+	VBROADCASTSS 84(DX), Y3
+	VMULPS       Y2, Y4, Y9
+	VMULPS       Y2, Y5, Y2
+	VFNMADD231PS Y3, Y5, Y9
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS 88(DX), Y3
+	VBROADCASTSS 92(DX), Y4
+	VMULPS       Y3, Y6, Y5
+	VMULPS       Y3, Y7, Y3
+	VFNMADD231PS Y4, Y7, Y5
+	VFMADD231PS  Y4, Y6, Y3
+	VADDPS       Y9, Y0, Y4
+	VSUBPS       Y9, Y0, Y0
+	VADDPS       Y2, Y1, Y6
+	VSUBPS       Y2, Y1, Y1
+	VADDPS       Y5, Y10, Y2
+	VSUBPS       Y5, Y10, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y2, Y4, Y8
+	VSUBPS       Y2, Y4, Y2
+	VADDPS       Y7, Y6, Y4
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y0, Y7
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y5, Y1, Y3
+	VSUBPS       Y5, Y1, Y1
+	VUNPCKLPS    Y2, Y8, Y5
+	VUNPCKHPS    Y2, Y8, Y2
+	VUNPCKLPS    Y7, Y0, Y8
+	VUNPCKHPS    Y7, Y0, Y0
+	VUNPCKLPD    Y8, Y5, Y7
+	VUNPCKHPD    Y8, Y5, Y5
+	VUNPCKLPD    Y0, Y2, Y8
+	VUNPCKHPD    Y0, Y2, Y0
+	VUNPCKLPS    Y6, Y4, Y2
+	VUNPCKHPS    Y6, Y4, Y4
+	VUNPCKLPS    Y3, Y1, Y6
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPD    Y6, Y2, Y3
+	VUNPCKHPD    Y6, Y2, Y2
+	VUNPCKLPD    Y1, Y4, Y6
+	VUNPCKHPD    Y1, Y4, Y1
+	VMOVUPS      Y7, 1536(SI)
+	VMOVUPS      Y3, 1600(SI)
+	VMOVUPS      Y5, 1664(SI)
+	VMOVUPS      Y2, 1728(SI)
+	VMOVUPS      Y8, 1792(SI)
+	VMOVUPS      Y6, 1856(SI)
+	VMOVUPS      Y0, 1920(SI)
+	VMOVUPS      Y1, 1984(SI)
 	VMOVUPS      1568(CX), Y0
 	VMOVUPS      1632(CX), Y1
 	VMOVUPS      1696(CX), Y2
@@ -4845,10 +4649,10 @@ hop97:
 	VMOVUPS      Y6, 1888(SI)
 	VMOVUPS      Y0, 1952(SI)
 	VMOVUPS      Y1, 2016(SI)
-	JMP          hop98
+	JMP          hop49
 
 	// Deliberately a jump to here.
-hop98:
+hop49:
 	VBROADCASTF128 (SI), Y0
 	VINSERTF128    $0x01, 512(SI), Y0, Y0
 	VBROADCASTF128 64(SI), Y1
@@ -4919,10 +4723,80 @@ hop98:
 	VMOVUPS        Y1, 1088(AX)
 	VMOVUPS        Y7, 1536(AX)
 	VMOVUPS        Y5, 1600(AX)
-	JMP            hop99
+	VBROADCASTF128 1024(SI), Y0
+	VINSERTF128    $0x01, 1536(SI), Y0, Y0
+	VBROADCASTF128 1088(SI), Y1
+	VINSERTF128    $0x01, 1600(SI), Y1, Y1
+	VBROADCASTF128 1040(SI), Y2
+	VINSERTF128    $0x01, 1552(SI), Y2, Y2
+	VBROADCASTF128 1104(SI), Y3
+	VINSERTF128    $0x01, 1616(SI), Y3, Y3
+	VBROADCASTSS   32(BX), Y4
+	VBROADCASTSS   36(BX), Y5
+	VMULPS         ·laneTwists+544(SB), Y4, Y6
+	VMULPS         ·laneTwists+544(SB), Y5, Y7
+	VFNMADD231PS   ·laneTwists+608(SB), Y5, Y6
+	VFMADD231PS    ·laneTwists+608(SB), Y4, Y7
+	VMULPS         Y6, Y2, Y4
+	VMULPS         Y6, Y3, Y5
+	VFNMADD231PS   Y7, Y3, Y4
+	VFMADD231PS    Y7, Y2, Y5
+	VBROADCASTF128 1056(SI), Y2
+	VINSERTF128    $0x01, 1568(SI), Y2, Y2
+	VBROADCASTF128 1120(SI), Y3
+	VINSERTF128    $0x01, 1632(SI), Y3, Y3
+	VBROADCASTSS   64(BX), Y6
+	VBROADCASTSS   68(BX), Y7
+	VMULPS         ·laneTwists+1056(SB), Y6, Y8
+	VMULPS         ·laneTwists+1056(SB), Y7, Y9
+	VFNMADD231PS   ·laneTwists+1120(SB), Y7, Y8
+	VFMADD231PS    ·laneTwists+1120(SB), Y6, Y9
+	VMULPS         Y8, Y2, Y6
+	VMULPS         Y8, Y3, Y7
+	VFNMADD231PS   Y9, Y3, Y6
+	VFMADD231PS    Y9, Y2, Y7
+	VBROADCASTF128 1072(SI), Y2
+	VINSERTF128    $0x01, 1584(SI), Y2, Y2
+	VBROADCASTF128 1136(SI), Y3
+	VINSERTF128    $0x01, 1648(SI), Y3, Y3
+	VBROADCASTSS   96(BX), Y8
+	VBROADCASTSS   100(BX), Y9
+	VMULPS         ·laneTwists+1568(SB), Y8, Y10
+	VMULPS         ·laneTwists+1568(SB), Y9, Y11
+	VFNMADD231PS   ·laneTwists+1632(SB), Y9, Y10
+	VFMADD231PS    ·laneTwists+1632(SB), Y8, Y11
+	VMULPS         Y10, Y2, Y8
+	VMULPS         Y10, Y3, Y9
+	VFNMADD231PS   Y11, Y3, Y8
+	VFMADD231PS    Y11, Y2, Y9
+	VADDPS         Y6, Y0, Y2
+	VSUBPS         Y6, Y0, Y0
+	VADDPS         Y7, Y1, Y3
+	VSUBPS         Y7, Y1, Y1
+	VADDPS         Y8, Y4, Y6
+	VSUBPS         Y8, Y4, Y4
+	VADDPS         Y9, Y5, Y7
+	VSUBPS         Y9, Y5, Y5
+	VADDPS         Y6, Y2, Y8
+	VSUBPS         Y6, Y2, Y2
+	VADDPS         Y7, Y3, Y6
+	VSUBPS         Y7, Y3, Y3
+	VSUBPS         Y5, Y0, Y7
+	VADDPS         Y5, Y0, Y0
+	VADDPS         Y4, Y1, Y5
+	VSUBPS         Y4, Y1, Y1
+	VMOVUPS        Y8, 32(AX)
+	VMOVUPS        Y6, 96(AX)
+	VMOVUPS        Y2, 544(AX)
+	VMOVUPS        Y3, 608(AX)
+	VMOVUPS        Y0, 1056(AX)
+	VMOVUPS        Y1, 1120(AX)
+	VMOVUPS        Y7, 1568(AX)
+	VMOVUPS        Y5, 1632(AX)
+	JMP            hop50
 
 	// Deliberately a jump to here.
-hop99:
+hop50:
 	VBROADCASTF128 128(SI), Y0
 	VINSERTF128    $0x01, 640(SI), Y0, Y0
 	VBROADCASTF128 192(SI), Y1
@@ -5003,252 +4877,6 @@ hop99:
 	VMOVUPS        Y3, 1216(AX)
 	VMOVUPS        Y7, 1664(AX)
 	VMOVUPS        Y5, 1728(AX)
-	JMP            hop100
-
-	// Deliberately a jump to here.
-hop100:
-	VBROADCASTF128 256(SI), Y0
-	VINSERTF128    $0x01, 768(SI), Y0, Y0
-	VBROADCASTF128 320(SI), Y1
-	VINSERTF128    $0x01, 832(SI), Y1, Y1
-	VBROADCASTSS   16(BX), Y2
-	VBROADCASTSS   20(BX), Y3
-	VMULPS         ·laneTwists+256(SB), Y2, Y4
-	VMULPS         ·laneTwists+256(SB), Y3, Y5
-	VFNMADD231PS   ·laneTwists+320(SB), Y3, Y4
-	VFMADD231PS    ·laneTwists+320(SB), Y2, Y5
-	VMULPS         Y4, Y0, Y2
-	VMULPS         Y4, Y1, Y3
-	VFNMADD231PS   Y5, Y1, Y2
-	VFMADD231PS    Y5, Y0, Y3
-	VBROADCASTF128 272(SI), Y0
-	VINSERTF128    $0x01, 784(SI), Y0, Y0
-	VBROADCASTF128 336(SI), Y1
-	VINSERTF128    $0x01, 848(SI), Y1, Y1
-	VBROADCASTSS   48(BX), Y4
-	VBROADCASTSS   52(BX), Y5
-	VMULPS         ·laneTwists+768(SB), Y4, Y6
-	VMULPS         ·laneTwists+768(SB), Y5, Y7
-	VFNMADD231PS   ·laneTwists+832(SB), Y5, Y6
-	VFMADD231PS    ·laneTwists+832(SB), Y4, Y7
-	VMULPS         Y6, Y0, Y4
-	VMULPS         Y6, Y1, Y5
-	VFNMADD231PS   Y7, Y1, Y4
-	VFMADD231PS    Y7, Y0, Y5
-	VBROADCASTF128 288(SI), Y0
-	VINSERTF128    $0x01, 800(SI), Y0, Y0
-	VBROADCASTF128 352(SI), Y1
-	VINSERTF128    $0x01, 864(SI), Y1, Y1
-	VBROADCASTSS   80(BX), Y6
-	VBROADCASTSS   84(BX), Y7
-	VMULPS         ·laneTwists+1280(SB), Y6, Y8
-	VMULPS         ·laneTwists+1280(SB), Y7, Y9
-	VFNMADD231PS   ·laneTwists+1344(SB), Y7, Y8
-	VFMADD231PS    ·laneTwists+1344(SB), Y6, Y9
-	VMULPS         Y8, Y0, Y6
-	VMULPS         Y8, Y1, Y7
-	VFNMADD231PS   Y9, Y1, Y6
-	VFMADD231PS    Y9, Y0, Y7
-	VBROADCASTF128 304(SI), Y0
-	VINSERTF128    $0x01, 816(SI), Y0, Y0
-	VBROADCASTF128 368(SI), Y1
-	VINSERTF128    $0x01, 880(SI), Y1, Y1
-	VBROADCASTSS   112(BX), Y8
-	VBROADCASTSS   116(BX), Y9
-	VMULPS         ·laneTwists+1792(SB), Y8, Y10
-	VMULPS         ·laneTwists+1792(SB), Y9, Y11
-	VFNMADD231PS   ·laneTwists+1856(SB), Y9, Y10
-	VFMADD231PS    ·laneTwists+1856(SB), Y8, Y11
-	VMULPS         Y10, Y0, Y8
-	VMULPS         Y10, Y1, Y9
-	VFNMADD231PS   Y11, Y1, Y8
-	VFMADD231PS    Y11, Y0, Y9
-	VADDPS         Y6, Y2, Y0
-	VSUBPS         Y6, Y2, Y1
-	VADDPS         Y7, Y3, Y2
-	VSUBPS         Y7, Y3, Y3
-	VADDPS         Y8, Y4, Y6
-	VSUBPS         Y8, Y4, Y4
-	VADDPS         Y9, Y5, Y7
-	VSUBPS         Y9, Y5, Y5
-	VADDPS         Y6, Y0, Y8
-	VSUBPS         Y6, Y0, Y0
-	VADDPS         Y7, Y2, Y6
-	VSUBPS         Y7, Y2, Y2
-	VSUBPS         Y5, Y1, Y7
-	VADDPS         Y5, Y1, Y1
-	VADDPS         Y4, Y3, Y5
-	VSUBPS         Y4, Y3, Y3
-	VMOVUPS        Y8, 256(AX)
-	VMOVUPS        Y6, 320(AX)
-	VMOVUPS        Y0, 768(AX)
-	VMOVUPS        Y2, 832(AX)
-	VMOVUPS        Y1, 1280(AX)
-	VMOVUPS        Y3, 1344(AX)
-	VMOVUPS        Y7, 1792(AX)
-	VMOVUPS        Y5, 1856(AX)
-	JMP            hop101
-
-	// Deliberately a jump to here.
-hop101:
-	VBROADCASTF128 384(SI), Y0
-	VINSERTF128    $0x01, 896(SI), Y0, Y0
-	VBROADCASTF128 448(SI), Y1
-	VINSERTF128    $0x01, 960(SI), Y1, Y1
-	VBROADCASTSS   24(BX), Y2
-	VBROADCASTSS   28(BX), Y3
-	VMULPS         ·laneTwists+384(SB), Y2, Y4
-	VMULPS         ·laneTwists+384(SB), Y3, Y5
-	VFNMADD231PS   ·laneTwists+448(SB), Y3, Y4
-	VFMADD231PS    ·laneTwists+448(SB), Y2, Y5
-	VMULPS         Y4, Y0, Y2
-	VMULPS         Y4, Y1, Y3
-	VFNMADD231PS   Y5, Y1, Y2
-	VFMADD231PS    Y5, Y0, Y3
-	VBROADCASTF128 400(SI), Y0
-	VINSERTF128    $0x01, 912(SI), Y0, Y0
-	VBROADCASTF128 464(SI), Y1
-	VINSERTF128    $0x01, 976(SI), Y1, Y1
-	VBROADCASTSS   56(BX), Y4
-	VBROADCASTSS   60(BX), Y5
-	VMULPS         ·laneTwists+896(SB), Y4, Y6
-	VMULPS         ·laneTwists+896(SB), Y5, Y7
-	VFNMADD231PS   ·laneTwists+960(SB), Y5, Y6
-	VFMADD231PS    ·laneTwists+960(SB), Y4, Y7
-	VMULPS         Y6, Y0, Y4
-	VMULPS         Y6, Y1, Y5
-	VFNMADD231PS   Y7, Y1, Y4
-	VFMADD231PS    Y7, Y0, Y5
-	VBROADCASTF128 416(SI), Y0
-	VINSERTF128    $0x01, 928(SI), Y0, Y0
-	VBROADCASTF128 480(SI), Y1
-	VINSERTF128    $0x01, 992(SI), Y1, Y1
-	VBROADCASTSS   88(BX), Y6
-	VBROADCASTSS   92(BX), Y7
-	VMULPS         ·laneTwists+1408(SB), Y6, Y8
-	VMULPS         ·laneTwists+1408(SB), Y7, Y9
-	VFNMADD231PS   ·laneTwists+1472(SB), Y7, Y8
-	VFMADD231PS    ·laneTwists+1472(SB), Y6, Y9
-	VMULPS         Y8, Y0, Y6
-	VMULPS         Y8, Y1, Y7
-	VFNMADD231PS   Y9, Y1, Y6
-	VFMADD231PS    Y9, Y0, Y7
-	VBROADCASTF128 432(SI), Y0
-	VINSERTF128    $0x01, 944(SI), Y0, Y0
-	VBROADCASTF128 496(SI), Y1
-	VINSERTF128    $0x01, 1008(SI), Y1, Y1
-	VBROADCASTSS   120(BX), Y8
-	VBROADCASTSS   124(BX), Y9
-	VMULPS         ·laneTwists+1920(SB), Y8, Y10
-	VMULPS         ·laneTwists+1920(SB), Y9, Y11
-	VFNMADD231PS   ·laneTwists+1984(SB), Y9, Y10
-	VFMADD231PS    ·laneTwists+1984(SB), Y8, Y11
-	VMULPS         Y10, Y0, Y8
-	VMULPS         Y10, Y1, Y9
-	VFNMADD231PS   Y11, Y1, Y8
-	VFMADD231PS    Y11, Y0, Y9
-	VADDPS         Y6, Y2, Y0
-	VSUBPS         Y6, Y2, Y1
-	VADDPS         Y7, Y3, Y2
-	VSUBPS         Y7, Y3, Y3
-	VADDPS         Y8, Y4, Y6
-	VSUBPS         Y8, Y4, Y4
-	VADDPS         Y9, Y5, Y7
-	VSUBPS         Y9, Y5, Y5
-	VADDPS         Y6, Y0, Y8
-	VSUBPS         Y6, Y0, Y0
-	VADDPS         Y7, Y2, Y6
-	VSUBPS         Y7, Y2, Y2
-	VSUBPS         Y5, Y1, Y7
-	VADDPS         Y5, Y1, Y1
-	VADDPS         Y4, Y3, Y5
-	VSUBPS         Y4, Y3, Y3
-	VMOVUPS        Y8, 384(AX)
-	VMOVUPS        Y6, 448(AX)
-	VMOVUPS        Y0, 896(AX)
-	VMOVUPS        Y2, 960(AX)
-	VMOVUPS        Y1, 1408(AX)
-	VMOVUPS        Y3, 1472(AX)
-	VMOVUPS        Y7, 1920(AX)
-	VMOVUPS        Y5, 1984(AX)
-	JMP            hop102
-
-	// Deliberately a jump to here.
-hop102:
-	VBROADCASTF128 1024(SI), Y0
-	VINSERTF128    $0x01, 1536(SI), Y0, Y0
-	VBROADCASTF128 1088(SI), Y1
-	VINSERTF128    $0x01, 1600(SI), Y1, Y1
-	VBROADCASTF128 1040(SI), Y2
-	VINSERTF128    $0x01, 1552(SI), Y2, Y2
-	VBROADCASTF128 1104(SI), Y3
-	VINSERTF128    $0x01, 1616(SI), Y3, Y3
-	VBROADCASTSS   32(BX), Y4
-	VBROADCASTSS   36(BX), Y5
-	VMULPS         ·laneTwists+544(SB), Y4, Y6
-	VMULPS         ·laneTwists+544(SB), Y5, Y7
-	VFNMADD231PS   ·laneTwists+608(SB), Y5, Y6
-	VFMADD231PS    ·laneTwists+608(SB), Y4, Y7
-	VMULPS         Y6, Y2, Y4
-	VMULPS         Y6, Y3, Y5
-	VFNMADD231PS   Y7, Y3, Y4
-	VFMADD231PS    Y7, Y2, Y5
-	VBROADCASTF128 1056(SI), Y2
-	VINSERTF128    $0x01, 1568(SI), Y2, Y2
-	VBROADCASTF128 1120(SI), Y3
-	VINSERTF128    $0x01, 1632(SI), Y3, Y3
-	VBROADCASTSS   64(BX), Y6
-	VBROADCASTSS   68(BX), Y7
-	VMULPS         ·laneTwists+1056(SB), Y6, Y8
-	VMULPS         ·laneTwists+1056(SB), Y7, Y9
-	VFNMADD231PS   ·laneTwists+1120(SB), Y7, Y8
-	VFMADD231PS    ·laneTwists+1120(SB), Y6, Y9
-	VMULPS         Y8, Y2, Y6
-	VMULPS         Y8, Y3, Y7
-	VFNMADD231PS   Y9, Y3, Y6
-	VFMADD231PS    Y9, Y2, Y7
-	VBROADCASTF128 1072(SI), Y2
-	VINSERTF128    $0x01, 1584(SI), Y2, Y2
-	VBROADCASTF128 1136(SI), Y3
-	VINSERTF128    $0x01, 1648(SI), Y3, Y3
-	VBROADCASTSS   96(BX), Y8
-	VBROADCASTSS   100(BX), Y9
-	VMULPS         ·laneTwists+1568(SB), Y8, Y10
-	VMULPS         ·laneTwists+1568(SB), Y9, Y11
-	VFNMADD231PS   ·laneTwists+1632(SB), Y9, Y10
-	VFMADD231PS    ·laneTwists+1632(SB), Y8, Y11
-	VMULPS         Y10, Y2, Y8
-	VMULPS         Y10, Y3, Y9
-	VFNMADD231PS   Y11, Y3, Y8
-	VFMADD231PS    Y11, Y2, Y9
-	VADDPS         Y6, Y0, Y2
-	VSUBPS         Y6, Y0, Y0
-	VADDPS         Y7, Y1, Y3
-	VSUBPS         Y7, Y1, Y1
-	VADDPS         Y8, Y4, Y6
-	VSUBPS         Y8, Y4, Y4
-	VADDPS         Y9, Y5, Y7
-	VSUBPS         Y9, Y5, Y5
-	VADDPS         Y6, Y2, Y8
-	VSUBPS         Y6, Y2, Y2
-	VADDPS         Y7, Y3, Y6
-	VSUBPS         Y7, Y3, Y3
-	VSUBPS         Y5, Y0, Y7
-	VADDPS         Y5, Y0, Y0
-	VADDPS         Y4, Y1, Y5
-	VSUBPS         Y4, Y1, Y1
-	VMOVUPS        Y8, 32(AX)
-	VMOVUPS        Y6, 96(AX)
-	VMOVUPS        Y2, 544(AX)
-	VMOVUPS        Y3, 608(AX)
-	VMOVUPS        Y0, 1056(AX)
-	VMOVUPS        Y1, 1120(AX)
-	VMOVUPS        Y7, 1568(AX)
-	VMOVUPS        Y5, 1632(AX)
-	JMP            hop103
-
-	// Deliberately a jump to here.
-hop103:
 	VBROADCASTF128 1152(SI), Y0
 	VINSERTF128    $0x01, 1664(SI), Y0, Y0
 	VBROADCASTF128 1216(SI), Y1
@@ -5329,10 +4957,90 @@ hop103:
 	VMOVUPS        Y3, 1248(AX)
 	VMOVUPS        Y7, 1696(AX)
 	VMOVUPS        Y5, 1760(AX)
-	JMP            hop104
+	JMP            hop51
 
 	// Deliberately a jump to here.
-hop104:
+hop51:
+	VBROADCASTF128 256(SI), Y0
+	VINSERTF128    $0x01, 768(SI), Y0, Y0
+	VBROADCASTF128 320(SI), Y1
+	VINSERTF128    $0x01, 832(SI), Y1, Y1
+	VBROADCASTSS   16(BX), Y2
+	VBROADCASTSS   20(BX), Y3
+	VMULPS         ·laneTwists+256(SB), Y2, Y4
+	VMULPS         ·laneTwists+256(SB), Y3, Y5
+	VFNMADD231PS   ·laneTwists+320(SB), Y3, Y4
+	VFMADD231PS    ·laneTwists+320(SB), Y2, Y5
+	VMULPS         Y4, Y0, Y2
+	VMULPS         Y4, Y1, Y3
+	VFNMADD231PS   Y5, Y1, Y2
+	VFMADD231PS    Y5, Y0, Y3
+	VBROADCASTF128 272(SI), Y0
+	VINSERTF128    $0x01, 784(SI), Y0, Y0
+	VBROADCASTF128 336(SI), Y1
+	VINSERTF128    $0x01, 848(SI), Y1, Y1
+	VBROADCASTSS   48(BX), Y4
+	VBROADCASTSS   52(BX), Y5
+	VMULPS         ·laneTwists+768(SB), Y4, Y6
+	VMULPS         ·laneTwists+768(SB), Y5, Y7
+	VFNMADD231PS   ·laneTwists+832(SB), Y5, Y6
+	VFMADD231PS    ·laneTwists+832(SB), Y4, Y7
+	VMULPS         Y6, Y0, Y4
+	VMULPS         Y6, Y1, Y5
+	VFNMADD231PS   Y7, Y1, Y4
+	VFMADD231PS    Y7, Y0, Y5
+	VBROADCASTF128 288(SI), Y0
+	VINSERTF128    $0x01, 800(SI), Y0, Y0
+	VBROADCASTF128 352(SI), Y1
+	VINSERTF128    $0x01, 864(SI), Y1, Y1
+	VBROADCASTSS   80(BX), Y6
+	VBROADCASTSS   84(BX), Y7
+	VMULPS         ·laneTwists+1280(SB), Y6, Y8
+	VMULPS         ·laneTwists+1280(SB), Y7, Y9
+	VFNMADD231PS   ·laneTwists+1344(SB), Y7, Y8
+	VFMADD231PS    ·laneTwists+1344(SB), Y6, Y9
+	VMULPS         Y8, Y0, Y6
+	VMULPS         Y8, Y1, Y7
+	VFNMADD231PS   Y9, Y1, Y6
+	VFMADD231PS    Y9, Y0, Y7
+	VBROADCASTF128 304(SI), Y0
+	VINSERTF128    $0x01, 816(SI), Y0, Y0
+	VBROADCASTF128 368(SI), Y1
+	VINSERTF128    $0x01, 880(SI), Y1, Y1
+	VBROADCASTSS   112(BX), Y8
+	VBROADCASTSS   116(BX), Y9
+	VMULPS         ·laneTwists+1792(SB), Y8, Y10
+	VMULPS         ·laneTwists+1792(SB), Y9, Y11
+	VFNMADD231PS   ·laneTwists+1856(SB), Y9, Y10
+	VFMADD231PS    ·laneTwists+1856(SB), Y8, Y11
+	VMULPS         Y10, Y0, Y8
+	VMULPS         Y10, Y1, Y9
+	VFNMADD231PS   Y11, Y1, Y8
+	VFMADD231PS    Y11, Y0, Y9
+	VADDPS         Y6, Y2, Y0
+	VSUBPS         Y6, Y2, Y1
+	VADDPS         Y7, Y3, Y2
+	VSUBPS         Y7, Y3, Y3
+	VADDPS         Y8, Y4, Y6
+	VSUBPS         Y8, Y4, Y4
+	VADDPS         Y9, Y5, Y7
+	VSUBPS         Y9, Y5, Y5
+	VADDPS         Y6, Y0, Y8
+	VSUBPS         Y6, Y0, Y0
+	VADDPS         Y7, Y2, Y6
+	VSUBPS         Y7, Y2, Y2
+	VSUBPS         Y5, Y1, Y7
+	VADDPS         Y5, Y1, Y1
+	VADDPS         Y4, Y3, Y5
+	VSUBPS         Y4, Y3, Y3
+	VMOVUPS        Y8, 256(AX)
+	VMOVUPS        Y6, 320(AX)
+	VMOVUPS        Y0, 768(AX)
+	VMOVUPS        Y2, 832(AX)
+	VMOVUPS        Y1, 1280(AX)
+	VMOVUPS        Y3, 1344(AX)
+	VMOVUPS        Y7, 1792(AX)
+	VMOVUPS        Y5, 1856(AX)
 	VBROADCASTF128 1280(SI), Y0
 	VINSERTF128    $0x01, 1792(SI), Y0, Y0
 	VBROADCASTF128 1344(SI), Y1
@@ -5413,10 +5121,90 @@ hop104:
 	VMOVUPS        Y3, 1376(AX)
 	VMOVUPS        Y7, 1824(AX)
 	VMOVUPS        Y5, 1888(AX)
-	JMP            hop105
+	JMP            hop52
 
 	// Deliberately a jump to here.
-hop105:
+hop52:
+	VBROADCASTF128 384(SI), Y0
+	VINSERTF128    $0x01, 896(SI), Y0, Y0
+	VBROADCASTF128 448(SI), Y1
+	VINSERTF128    $0x01, 960(SI), Y1, Y1
+	VBROADCASTSS   24(BX), Y2
+	VBROADCASTSS   28(BX), Y3
+	VMULPS         ·laneTwists+384(SB), Y2, Y4
+	VMULPS         ·laneTwists+384(SB), Y3, Y5
+	VFNMADD231PS   ·laneTwists+448(SB), Y3, Y4
+	VFMADD231PS    ·laneTwists+448(SB), Y2, Y5
+	VMULPS         Y4, Y0, Y2
+	VMULPS         Y4, Y1, Y3
+	VFNMADD231PS   Y5, Y1, Y2
+	VFMADD231PS    Y5, Y0, Y3
+	VBROADCASTF128 400(SI), Y0
+	VINSERTF128    $0x01, 912(SI), Y0, Y0
+	VBROADCASTF128 464(SI), Y1
+	VINSERTF128    $0x01, 976(SI), Y1, Y1
+	VBROADCASTSS   56(BX), Y4
+	VBROADCASTSS   60(BX), Y5
+	VMULPS         ·laneTwists+896(SB), Y4, Y6
+	VMULPS         ·laneTwists+896(SB), Y5, Y7
+	VFNMADD231PS   ·laneTwists+960(SB), Y5, Y6
+	VFMADD231PS    ·laneTwists+960(SB), Y4, Y7
+	VMULPS         Y6, Y0, Y4
+	VMULPS         Y6, Y1, Y5
+	VFNMADD231PS   Y7, Y1, Y4
+	VFMADD231PS    Y7, Y0, Y5
+	VBROADCASTF128 416(SI), Y0
+	VINSERTF128    $0x01, 928(SI), Y0, Y0
+	VBROADCASTF128 480(SI), Y1
+	VINSERTF128    $0x01, 992(SI), Y1, Y1
+	VBROADCASTSS   88(BX), Y6
+	VBROADCASTSS   92(BX), Y7
+	VMULPS         ·laneTwists+1408(SB), Y6, Y8
+	VMULPS         ·laneTwists+1408(SB), Y7, Y9
+	VFNMADD231PS   ·laneTwists+1472(SB), Y7, Y8
+	VFMADD231PS    ·laneTwists+1472(SB), Y6, Y9
+	VMULPS         Y8, Y0, Y6
+	VMULPS         Y8, Y1, Y7
+	VFNMADD231PS   Y9, Y1, Y6
+	VFMADD231PS    Y9, Y0, Y7
+	VBROADCASTF128 432(SI), Y0
+	VINSERTF128    $0x01, 944(SI), Y0, Y0
+	VBROADCASTF128 496(SI), Y1
+	VINSERTF128    $0x01, 1008(SI), Y1, Y1
+	VBROADCASTSS   120(BX), Y8
+	VBROADCASTSS   124(BX), Y9
+	VMULPS         ·laneTwists+1920(SB), Y8, Y10
+	VMULPS         ·laneTwists+1920(SB), Y9, Y11
+	VFNMADD231PS   ·laneTwists+1984(SB), Y9, Y10
+	VFMADD231PS    ·laneTwists+1984(SB), Y8, Y11
+	VMULPS         Y10, Y0, Y8
+	VMULPS         Y10, Y1, Y9
+	VFNMADD231PS   Y11, Y1, Y8
+	VFMADD231PS    Y11, Y0, Y9
+	VADDPS         Y6, Y2, Y0
+	VSUBPS         Y6, Y2, Y1
+	VADDPS         Y7, Y3, Y2
+	VSUBPS         Y7, Y3, Y3
+	VADDPS         Y8, Y4, Y6
+	VSUBPS         Y8, Y4, Y4
+	VADDPS         Y9, Y5, Y7
+	VSUBPS         Y9, Y5, Y5
+	VADDPS         Y6, Y0, Y8
+	VSUBPS         Y6, Y0, Y0
+	VADDPS         Y7, Y2, Y6
+	VSUBPS         Y7, Y2, Y2
+	VSUBPS         Y5, Y1, Y7
+	VADDPS         Y5, Y1, Y1
+	VADDPS         Y4, Y3, Y5
+	VSUBPS         Y4, Y3, Y3
+	VMOVUPS        Y8, 384(AX)
+	VMOVUPS        Y6, 448(AX)
+	VMOVUPS        Y0, 896(AX)
+	VMOVUPS        Y2, 960(AX)
+	VMOVUPS        Y1, 1408(AX)
+	VMOVUPS        Y3, 1472(AX)
+	VMOVUPS        Y7, 1920(AX)
+	VMOVUPS        Y5, 1984(AX)
 	VBROADCASTF128 1408(SI), Y0
 	VINSERTF128    $0x01, 1920(SI), Y0, Y0
 	VBROADCASTF128 1472(SI), Y1
@@ -5497,10 +5285,10 @@ hop105:
 	VMOVUPS        Y3, 1504(AX)
 	VMOVUPS        Y7, 1952(AX)
 	VMOVUPS        Y5, 2016(AX)
-	JMP            hop106
+	JMP            hop53
 
 	// Deliberately a jump to here.
-hop106:
+hop53:
 	VMOVUPS (AX), Y0
 	VMOVUPS 64(AX), Y1
 	VMOVUPS 128(AX), Y2
@@ -5533,10 +5321,42 @@ hop106:
 	VMOVUPS Y1, 320(AX)
 	VMOVUPS Y6, 384(AX)
 	VMOVUPS Y3, 448(AX)
-	JMP     hop107
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 96(AX), Y1
+	VMOVUPS 160(AX), Y2
+	VMOVUPS 224(AX), Y3
+	VMOVUPS 288(AX), Y4
+	VMOVUPS 352(AX), Y5
+	VMOVUPS 416(AX), Y6
+	VMOVUPS 480(AX), Y7
+	VADDPS  Y4, Y0, Y8
+	VSUBPS  Y4, Y0, Y0
+	VADDPS  Y5, Y1, Y4
+	VSUBPS  Y5, Y1, Y1
+	VADDPS  Y6, Y2, Y5
+	VSUBPS  Y6, Y2, Y2
+	VADDPS  Y7, Y3, Y6
+	VSUBPS  Y7, Y3, Y3
+	VADDPS  Y5, Y8, Y7
+	VSUBPS  Y5, Y8, Y5
+	VADDPS  Y6, Y4, Y8
+	VSUBPS  Y6, Y4, Y4
+	VSUBPS  Y3, Y0, Y6
+	VADDPS  Y3, Y0, Y0
+	VADDPS  Y2, Y1, Y3
+	VSUBPS  Y2, Y1, Y1
+	VMOVUPS Y7, 32(AX)
+	VMOVUPS Y8, 96(AX)
+	VMOVUPS Y5, 160(AX)
+	VMOVUPS Y4, 224(AX)
+	VMOVUPS Y0, 288(AX)
+	VMOVUPS Y1, 352(AX)
+	VMOVUPS Y6, 416(AX)
+	VMOVUPS Y3, 480(AX)
+	JMP     hop54
 
 	// Deliberately a jump to here.
-hop107:
+hop54:
 	VMOVUPS      512(AX), Y0
 	VMOVUPS      576(AX), Y1
 	VMOVUPS      640(AX), Y2
@@ -5587,154 +5407,6 @@ hop107:
 	VMOVUPS      Y1, 832(AX)
 	VMOVUPS      Y7, 896(AX)
 	VMOVUPS      Y3, 960(AX)
-	JMP          hop108
-
-	// Deliberately a jump to here.
-hop108:
-	VMOVUPS      1024(AX), Y0
-	VMOVUPS      1088(AX), Y1
-	VMOVUPS      1152(AX), Y2
-	VMOVUPS      1216(AX), Y3
-	VMOVUPS      1280(AX), Y4
-	VMOVUPS      1344(AX), Y5
-	VMOVUPS      1408(AX), Y6
-	VMOVUPS      1472(AX), Y7
-	VBROADCASTSS ·firstTwiddles+48(SB), Y8
-	VBROADCASTSS ·firstTwiddles+52(SB), Y9
-	VMULPS       Y8, Y2, Y10
-	VMULPS       Y8, Y3, Y8
-	VFNMADD231PS Y9, Y3, Y10
-	VFMADD231PS  Y9, Y2, Y8
-	VBROADCASTSS ·firstTwiddles+56(SB), Y2
-	VBROADCASTSS ·firstTwiddles+60(SB), Y3
-	VMULPS       Y2, Y4, Y9
-	VMULPS       Y2, Y5, Y2
-	VFNMADD231PS Y3, Y5, Y9
-	VFMADD231PS  Y3, Y4, Y2
-	VBROADCASTSS ·firstTwiddles+64(SB), Y3
-	VBROADCASTSS ·firstTwiddles+68(SB), Y4
-	VMULPS       Y3, Y6, Y5
-	VMULPS       Y3, Y7, Y3
-	VFNMADD231PS Y4, Y7, Y5
-	VFMADD231PS  Y4, Y6, Y3
-	VADDPS       Y9, Y0, Y4
-	VSUBPS       Y9, Y0, Y0
-	VADDPS       Y2, Y1, Y6
-	VSUBPS       Y2, Y1, Y1
-	VADDPS       Y5, Y10, Y2
-	VSUBPS       Y5, Y10, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y2, Y4, Y8
-	VSUBPS       Y2, Y4, Y2
-	VADDPS       Y7, Y6, Y4
-	VSUBPS       Y7, Y6, Y6
-	VSUBPS       Y3, Y0, Y7
-	VADDPS       Y3, Y0, Y0
-	VADDPS       Y5, Y1, Y3
-	VSUBPS       Y5, Y1, Y1
-	VMOVUPS      Y8, 1024(AX)
-	VMOVUPS      Y4, 1088(AX)
-	VMOVUPS      Y2, 1152(AX)
-	VMOVUPS      Y6, 1216(AX)
-	VMOVUPS      Y0, 1280(AX)
-	VMOVUPS      Y1, 1344(AX)
-	VMOVUPS      Y7, 1408(AX)
-	VMOVUPS      Y3, 1472(AX)
-	JMP          hop109
-
-	// Deliberately a jump to here.
-hop109:
-	VMOVUPS      1536(AX), Y0
-	VMOVUPS      1600(AX), Y1
-	VMOVUPS      1664(AX), Y2
-	VMOVUPS      1728(AX), Y3
-	VMOVUPS      1792(AX), Y4
-	VMOVUPS      1856(AX), Y5
-	VMOVUPS      1920(AX), Y6
-	VMOVUPS      1984(AX), Y7
-	VBROADCASTSS ·firstTwiddles+72(SB), Y8
-	VBROADCASTSS ·firstTwiddles+76(SB), Y9
-	VMULPS       Y8, Y2, Y10
-	VMULPS       Y8, Y3, Y8
-	VFNMADD231PS Y9, Y3, Y10
-	VFMADD231PS  Y9, Y2, Y8
-	VBROADCASTSS ·firstTwiddles+80(SB), Y2
-	VBROADCASTSS ·firstTwiddles+84(SB), Y3
-	VMULPS       Y2, Y4, Y9
-	VMULPS       Y2, Y5, Y2
-	VFNMADD231PS Y3, Y5, Y9
-	VFMADD231PS  Y3, Y4, Y2
-	VBROADCASTSS ·firstTwiddles+88(SB), Y3
-	VBROADCASTSS ·firstTwiddles+92(SB), Y4
-	VMULPS       Y3, Y6, Y5
-	VMULPS       Y3, Y7, Y3
-	VFNMADD231PS Y4, Y7, Y5
-	VFMADD231PS  Y4, Y6, Y3
-	VADDPS       Y9, Y0, Y4
-	VSUBPS       Y9, Y0, Y0
-	VADDPS       Y2, Y1, Y6
-	VSUBPS       Y2, Y1, Y1
-	VADDPS       Y5, Y10, Y2
-	VSUBPS       Y5, Y10, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y2, Y4, Y8
-	VSUBPS       Y2, Y4, Y2
-	VADDPS       Y7, Y6, Y4
-	VSUBPS       Y7, Y6, Y6
-	VSUBPS       Y3, Y0, Y7
-	VADDPS       Y3, Y0, Y0
-	VADDPS       Y5, Y1, Y3
-	VSUBPS       Y5, Y1, Y1
-	VMOVUPS      Y8, 1536(AX)
-	VMOVUPS      Y4, 1600(AX)
-	VMOVUPS      Y2, 1664(AX)
-	VMOVUPS      Y6, 1728(AX)
-	VMOVUPS      Y0, 1792(AX)
-	VMOVUPS      Y1, 1856(AX)
-	VMOVUPS      Y7, 1920(AX)
-	VMOVUPS      Y3, 1984(AX)
-	JMP          hop110
-
-	// Deliberately a jump to here.
-hop110:
-	VMOVUPS 32(AX), Y0
-	VMOVUPS 96(AX), Y1
-	VMOVUPS 160(AX), Y2
-	VMOVUPS 224(AX), Y3
-	VMOVUPS 288(AX), Y4
-	VMOVUPS 352(AX), Y5
-	VMOVUPS 416(AX), Y6
-	VMOVUPS 480(AX), Y7
-	VADDPS  Y4, Y0, Y8
-	VSUBPS  Y4, Y0, Y0
-	VADDPS  Y5, Y1, Y4
-	VSUBPS  Y5, Y1, Y1
-	VADDPS  Y6, Y2, Y5
-	VSUBPS  Y6, Y2, Y2
-	VADDPS  Y7, Y3, Y6
-	VSUBPS  Y7, Y3, Y3
-	VADDPS  Y5, Y8, Y7
-	VSUBPS  Y5, Y8, Y5
-	VADDPS  Y6, Y4, Y8
-	VSUBPS  Y6, Y4, Y4
-	VSUBPS  Y3, Y0, Y6
-	VADDPS  Y3, Y0, Y0
-	VADDPS  Y2, Y1, Y3
-	VSUBPS  Y2, Y1, Y1
-	VMOVUPS Y7, 32(AX)
-	VMOVUPS Y8, 96(AX)
-	VMOVUPS Y5, 160(AX)
-	VMOVUPS Y4, 224(AX)
-	VMOVUPS Y0, 288(AX)
-	VMOVUPS Y1, 352(AX)
-	VMOVUPS Y6, 416(AX)
-	VMOVUPS Y3, 480(AX)
-	JMP     hop111
-
-	// Deliberately a jump to here.
-hop111:
 	VMOVUPS      544(AX), Y0
 	VMOVUPS      608(AX), Y1
 	VMOVUPS      672(AX), Y2
@@ -5785,10 +5457,60 @@ hop111:
 	VMOVUPS      Y1, 864(AX)
 	VMOVUPS      Y7, 928(AX)
 	VMOVUPS      Y3, 992(AX)
-	JMP          hop112
+	JMP          hop55
 
 	// Deliberately a jump to here.
-hop112:
+hop55:
+	VMOVUPS      1024(AX), Y0
+	VMOVUPS      1088(AX), Y1
+	VMOVUPS      1152(AX), Y2
+	VMOVUPS      1216(AX), Y3
+	VMOVUPS      1280(AX), Y4
+	VMOVUPS      1344(AX), Y5
+	VMOVUPS      1408(AX), Y6
+	VMOVUPS      1472(AX), Y7
+	VBROADCASTSS ·firstTwiddles+48(SB), Y8
+	VBROADCASTSS ·firstTwiddles+52(SB), Y9
+	VMULPS       Y8, Y2, Y10
+	VMULPS       Y8, Y3, Y8
+	VFNMADD231PS Y9, Y3, Y10
+	VFMADD231PS  Y9, Y2, Y8
+	VBROADCASTSS ·firstTwiddles+56(SB), Y2
+	VBROADCASTSS ·firstTwiddles+60(SB), Y3
+	VMULPS       Y2, Y4, Y9
+	VMULPS       Y2, Y5, Y2
+	VFNMADD231PS Y3, Y5, Y9
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS ·firstTwiddles+64(SB), Y3
+	VBROADCASTSS ·firstTwiddles+68(SB), Y4
+	VMULPS       Y3, Y6, Y5
+	VMULPS       Y3, Y7, Y3
+	VFNMADD231PS Y4, Y7, Y5
+	VFMADD231PS  Y4, Y6, Y3
+	VADDPS       Y9, Y0, Y4
+	VSUBPS       Y9, Y0, Y0
+	VADDPS       Y2, Y1, Y6
+	VSUBPS       Y2, Y1, Y1
+	VADDPS       Y5, Y10, Y2
+	VSUBPS       Y5, Y10, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y2, Y4, Y8
+	VSUBPS       Y2, Y4, Y2
+	VADDPS       Y7, Y6, Y4
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y0, Y7
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y5, Y1, Y3
+	VSUBPS       Y5, Y1, Y1
+	VMOVUPS      Y8, 1024(AX)
+	VMOVUPS      Y4, 1088(AX)
+	VMOVUPS      Y2, 1152(AX)
+	VMOVUPS      Y6, 1216(AX)
+	VMOVUPS      Y0, 1280(AX)
+	VMOVUPS      Y1, 1344(AX)
+	VMOVUPS      Y7, 1408(AX)
+	VMOVUPS      Y3, 1472(AX)
 	VMOVUPS      1056(AX), Y0
 	VMOVUPS      1120(AX), Y1
 	VMOVUPS      1184(AX), Y2
@@ -5839,10 +5561,60 @@ hop112:
 	VMOVUPS      Y1, 1376(AX)
 	VMOVUPS      Y7, 1440(AX)
 	VMOVUPS      Y3, 1504(AX)
-	JMP          hop113
+	JMP          hop56
 
 	// Deliberately a jump to here.
-hop113:
+hop56:
+	VMOVUPS      1536(AX), Y0
+	VMOVUPS      1600(AX), Y1
+	VMOVUPS      1664(AX), Y2
+	VMOVUPS      1728(AX), Y3
+	VMOVUPS      1792(AX), Y4
+	VMOVUPS      1856(AX), Y5
+	VMOVUPS      1920(AX), Y6
+	VMOVUPS      1984(AX), Y7
+	VBROADCASTSS ·firstTwiddles+72(SB), Y8
+	VBROADCASTSS ·firstTwiddles+76(SB), Y9
+	VMULPS       Y8, Y2, Y10
+	VMULPS       Y8, Y3, Y8
+	VFNMADD231PS Y9, Y3, Y10
+	VFMADD231PS  Y9, Y2, Y8
+	VBROADCASTSS ·firstTwiddles+80(SB), Y2
+	VBROADCASTSS ·firstTwiddles+84(SB), Y3
+	VMULPS       Y2, Y4, Y9
+	VMULPS       Y2, Y5, Y2
+	VFNMADD231PS Y3, Y5, Y9
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS ·firstTwiddles+88(SB), Y3
+	VBROADCASTSS ·firstTwiddles+92(SB), Y4
+	VMULPS       Y3, Y6, Y5
+	VMULPS       Y3, Y7, Y3
+	VFNMADD231PS Y4, Y7, Y5
+	VFMADD231PS  Y4, Y6, Y3
+	VADDPS       Y9, Y0, Y4
+	VSUBPS       Y9, Y0, Y0
+	VADDPS       Y2, Y1, Y6
+	VSUBPS       Y2, Y1, Y1
+	VADDPS       Y5, Y10, Y2
+	VSUBPS       Y5, Y10, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y2, Y4, Y8
+	VSUBPS       Y2, Y4, Y2
+	VADDPS       Y7, Y6, Y4
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y0, Y7
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y5, Y1, Y3
+	VSUBPS       Y5, Y1, Y1
+	VMOVUPS      Y8, 1536(AX)
+	VMOVUPS      Y4, 1600(AX)
+	VMOVUPS      Y2, 1664(AX)
+	VMOVUPS      Y6, 1728(AX)
+	VMOVUPS      Y0, 1792(AX)
+	VMOVUPS      Y1, 1856(AX)
+	VMOVUPS      Y7, 1920(AX)
+	VMOVUPS      Y3, 1984(AX)
 	VMOVUPS      1568(AX), Y0
 	VMOVUPS      1632(AX), Y1
 	VMOVUPS      1696(AX), Y2
@@ -5893,10 +5665,10 @@ hop113:
 	VMOVUPS      Y1, 1888(AX)
 	VMOVUPS      Y7, 1952(AX)
 	VMOVUPS      Y3, 2016(AX)
-	JMP          hop114
+	JMP          hop57
 
 	// Deliberately a jump to here.
-hop114:
+hop57:
 	ADDQ $+2048, AX
 	ADDQ $+2048, CX
 	ADDQ $+96, DX
@@ -5921,656 +5693,576 @@ TEXT ·inverseTilesAVX2(SB), $2112-120
 loop:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      64(CX), Y1
-	VMOVUPS      (DX), Y2
-	VMOVUPS      64(DX), Y3
-	VMULPS       Y2, Y0, Y4
-	VMULPS       Y2, Y1, Y2
-	VFNMADD231PS Y3, Y1, Y4
-	VFMADD231PS  Y3, Y0, Y2
-	VMOVUPS      Y4, (CX)
-	VMOVUPS      Y2, 64(CX)
+	VMULPS       (DX), Y0, Y2
+	VMULPS       (DX), Y1, Y3
+	VFNMADD231PS 64(DX), Y1, Y2
+	VFMADD231PS  64(DX), Y0, Y3
+	VMOVUPS      Y2, (CX)
+	VMOVUPS      Y3, 64(CX)
 	VMOVUPS      128(CX), Y0
 	VMOVUPS      192(CX), Y1
-	VMOVUPS      128(DX), Y3
-	VMOVUPS      192(DX), Y5
-	VMULPS       Y3, Y0, Y6
-	VMULPS       Y3, Y1, Y3
-	VFNMADD231PS Y5, Y1, Y6
-	VFMADD231PS  Y5, Y0, Y3
-	VMOVUPS      Y6, 128(CX)
-	VMOVUPS      Y3, 192(CX)
+	VMULPS       128(DX), Y0, Y4
+	VMULPS       128(DX), Y1, Y5
+	VFNMADD231PS 192(DX), Y1, Y4
+	VFMADD231PS  192(DX), Y0, Y5
+	VMOVUPS      Y4, 128(CX)
+	VMOVUPS      Y5, 192(CX)
 	VMOVUPS      256(CX), Y0
 	VMOVUPS      320(CX), Y1
-	VMOVUPS      256(DX), Y5
-	VMOVUPS      320(DX), Y7
-	VMULPS       Y5, Y0, Y8
-	VMULPS       Y5, Y1, Y5
-	VFNMADD231PS Y7, Y1, Y8
-	VFMADD231PS  Y7, Y0, Y5
-	VMOVUPS      Y8, 256(CX)
-	VMOVUPS      Y5, 320(CX)
+	VMULPS       256(DX), Y0, Y6
+	VMULPS       256(DX), Y1, Y7
+	VFNMADD231PS 320(DX), Y1, Y6
+	VFMADD231PS  320(DX), Y0, Y7
+	VMOVUPS      Y6, 256(CX)
+	VMOVUPS      Y7, 320(CX)
 	VMOVUPS      384(CX), Y0
 	VMOVUPS      448(CX), Y1
-	VMOVUPS      384(DX), Y7
-	VMOVUPS      448(DX), Y9
-	VMULPS       Y7, Y0, Y10
-	VMULPS       Y7, Y1, Y7
-	VFNMADD231PS Y9, Y1, Y10
-	VFMADD231PS  Y9, Y0, Y7
-	VMOVUPS      Y10, 384(CX)
-	VMOVUPS      Y7, 448(CX)
-	VADDPS       Y6, Y4, Y0
-	VSUBPS       Y6, Y4, Y1
-	VADDPS       Y3, Y2, Y4
-	VSUBPS       Y3, Y2, Y2
-	VADDPS       Y10, Y8, Y3
-	VSUBPS       Y10, Y8, Y6
-	VADDPS       Y7, Y5, Y8
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y3, Y0, Y7
-	VSUBPS       Y3, Y0, Y0
-	VADDPS       Y8, Y4, Y3
-	VSUBPS       Y8, Y4, Y4
-	VSUBPS       Y5, Y1, Y8
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y6, Y2, Y5
+	VMULPS       384(DX), Y0, Y8
+	VMULPS       384(DX), Y1, Y9
+	VFNMADD231PS 448(DX), Y1, Y8
+	VFMADD231PS  448(DX), Y0, Y9
+	VMOVUPS      Y8, 384(CX)
+	VMOVUPS      Y9, 448(CX)
+	VADDPS       Y4, Y2, Y0
+	VSUBPS       Y4, Y2, Y1
+	VADDPS       Y5, Y3, Y2
+	VSUBPS       Y5, Y3, Y3
+	VADDPS       Y8, Y6, Y4
+	VSUBPS       Y8, Y6, Y5
+	VADDPS       Y9, Y7, Y6
+	VSUBPS       Y9, Y7, Y7
+	VADDPS       Y4, Y0, Y8
+	VSUBPS       Y4, Y0, Y0
+	VADDPS       Y6, Y2, Y4
 	VSUBPS       Y6, Y2, Y2
-	VMOVUPS      Y7, (DI)
-	VMOVUPS      Y3, 64(DI)
-	VMOVUPS      Y8, 128(DI)
-	VMOVUPS      Y5, 192(DI)
+	VSUBPS       Y7, Y1, Y6
+	VADDPS       Y7, Y1, Y1
+	VADDPS       Y5, Y3, Y7
+	VSUBPS       Y5, Y3, Y3
+	VMOVUPS      Y8, (DI)
+	VMOVUPS      Y4, 64(DI)
+	VMOVUPS      Y6, 128(DI)
+	VMOVUPS      Y7, 192(DI)
 	VMOVUPS      Y0, 256(DI)
-	VMOVUPS      Y4, 320(DI)
+	VMOVUPS      Y2, 320(DI)
 	VMOVUPS      Y1, 384(DI)
-	VMOVUPS      Y2, 448(DI)
-	JMP          hop115
-
-	// Deliberately a jump to here.
-hop115:
-	VMOVUPS      512(CX), Y0
-	VMOVUPS      576(CX), Y1
-	VMOVUPS      512(DX), Y2
-	VMOVUPS      576(DX), Y3
-	VMULPS       Y2, Y0, Y4
-	VMULPS       Y2, Y1, Y2
-	VFNMADD231PS Y3, Y1, Y4
-	VFMADD231PS  Y3, Y0, Y2
-	VMOVUPS      Y4, 512(CX)
-	VMOVUPS      Y2, 576(CX)
-	VMOVUPS      640(CX), Y0
-	VMOVUPS      704(CX), Y1
-	VMOVUPS      640(DX), Y3
-	VMOVUPS      704(DX), Y5
-	VMULPS       Y3, Y0, Y6
-	VMULPS       Y3, Y1, Y3
-	VFNMADD231PS Y5, Y1, Y6
-	VFMADD231PS  Y5, Y0, Y3
-	VMOVUPS      Y6, 640(CX)
-	VMOVUPS      Y3, 704(CX)
-	VMOVUPS      768(CX), Y0
-	VMOVUPS      832(CX), Y1
-	VMOVUPS      768(DX), Y5
-	VMOVUPS      832(DX), Y7
-	VMULPS       Y5, Y0, Y8
-	VMULPS       Y5, Y1, Y5
-	VFNMADD231PS Y7, Y1, Y8
-	VFMADD231PS  Y7, Y0, Y5
-	VMOVUPS      Y8, 768(CX)
-	VMOVUPS      Y5, 832(CX)
-	VMOVUPS      896(CX), Y0
-	VMOVUPS      960(CX), Y1
-	VMOVUPS      896(DX), Y7
-	VMOVUPS      960(DX), Y9
-	VMULPS       Y7, Y0, Y10
-	VMULPS       Y7, Y1, Y7
-	VFNMADD231PS Y9, Y1, Y10
-	VFMADD231PS  Y9, Y0, Y7
-	VMOVUPS      Y10, 896(CX)
-	VMOVUPS      Y7, 960(CX)
-	VADDPS       Y6, Y4, Y0
-	VSUBPS       Y6, Y4, Y1
-	VADDPS       Y3, Y2, Y4
-	VSUBPS       Y3, Y2, Y2
-	VADDPS       Y10, Y8, Y3
-	VSUBPS       Y10, Y8, Y6
-	VADDPS       Y7, Y5, Y8
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y3, Y0, Y7
-	VSUBPS       Y3, Y0, Y0
-	VADDPS       Y8, Y4, Y3
-	VSUBPS       Y8, Y4, Y4
-	VSUBPS       Y5, Y1, Y8
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y6, Y2, Y5
-	VSUBPS       Y6, Y2, Y2
-	VBROADCASTSS ·firstTwiddles+24(SB), Y6
-	VBROADCASTSS ·firstTwiddles+28(SB), Y9
-	VMULPS       Y6, Y8, Y10
-	VMULPS       Y6, Y5, Y6
-	VFMADD231PS  Y9, Y5, Y10
-	VFNMADD231PS Y9, Y8, Y6
-	VBROADCASTSS ·firstTwiddles+32(SB), Y5
-	VBROADCASTSS ·firstTwiddles+36(SB), Y8
-	VMULPS       Y5, Y0, Y9
-	VMULPS       Y5, Y4, Y5
-	VFMADD231PS  Y8, Y4, Y9
-	VFNMADD231PS Y8, Y0, Y5
-	VBROADCASTSS ·firstTwiddles+40(SB), Y0
-	VBROADCASTSS ·firstTwiddles+44(SB), Y4
-	VMULPS       Y0, Y1, Y8
-	VMULPS       Y0, Y2, Y0
-	VFMADD231PS  Y4, Y2, Y8
-	VFNMADD231PS Y4, Y1, Y0
-	VMOVUPS      Y7, 512(DI)
-	VMOVUPS      Y3, 576(DI)
-	VMOVUPS      Y10, 640(DI)
-	VMOVUPS      Y6, 704(DI)
-	VMOVUPS      Y9, 768(DI)
-	VMOVUPS      Y5, 832(DI)
-	VMOVUPS      Y8, 896(DI)
-	VMOVUPS      Y0, 960(DI)
-	JMP          hop116
-
-	// Deliberately a jump to here.
-hop116:
-	VMOVUPS      1024(CX), Y0
-	VMOVUPS      1088(CX), Y1
-	VMOVUPS      1024(DX), Y2
-	VMOVUPS      1088(DX), Y3
-	VMULPS       Y2, Y0, Y4
-	VMULPS       Y2, Y1, Y2
-	VFNMADD231PS Y3, Y1, Y4
-	VFMADD231PS  Y3, Y0, Y2
-	VMOVUPS      Y4, 1024(CX)
-	VMOVUPS      Y2, 1088(CX)
-	VMOVUPS      1152(CX), Y0
-	VMOVUPS      1216(CX), Y1
-	VMOVUPS      1152(DX), Y3
-	VMOVUPS      1216(DX), Y5
-	VMULPS       Y3, Y0, Y6
-	VMULPS       Y3, Y1, Y3
-	VFNMADD231PS Y5, Y1, Y6
-	VFMADD231PS  Y5, Y0, Y3
-	VMOVUPS      Y6, 1152(CX)
-	VMOVUPS      Y3, 1216(CX)
-	VMOVUPS      1280(CX), Y0
-	VMOVUPS      1344(CX), Y1
-	VMOVUPS      1280(DX), Y5
-	VMOVUPS      1344(DX), Y7
-	VMULPS       Y5, Y0, Y8
-	VMULPS       Y5, Y1, Y5
-	VFNMADD231PS Y7, Y1, Y8
-	VFMADD231PS  Y7, Y0, Y5
-	VMOVUPS      Y8, 1280(CX)
-	VMOVUPS      Y5, 1344(CX)
-	VMOVUPS      1408(CX), Y0
-	VMOVUPS      1472(CX), Y1
-	VMOVUPS      1408(DX), Y7
-	VMOVUPS      1472(DX), Y9
-	VMULPS       Y7, Y0, Y10
-	VMULPS       Y7, Y1, Y7
-	VFNMADD231PS Y9, Y1, Y10
-	VFMADD231PS  Y9, Y0, Y7
-	VMOVUPS      Y10, 1408(CX)
-	VMOVUPS      Y7, 1472(CX)
-	VADDPS       Y6, Y4, Y0
-	VSUBPS       Y6, Y4, Y1
-	VADDPS       Y3, Y2, Y4
-	VSUBPS       Y3, Y2, Y2
-	VADDPS       Y10, Y8, Y3
-	VSUBPS       Y10, Y8, Y6
-	VADDPS       Y7, Y5, Y8
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y3, Y0, Y7
-	VSUBPS       Y3, Y0, Y0
-	VADDPS       Y8, Y4, Y3
-	VSUBPS       Y8, Y4, Y4
-	VSUBPS       Y5, Y1, Y8
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y6, Y2, Y5
-	VSUBPS       Y6, Y2, Y2
-	VBROADCASTSS ·firstTwiddles+48(SB), Y6
-	VBROADCASTSS ·firstTwiddles+52(SB), Y9
-	VMULPS       Y6, Y8, Y10
-	VMULPS       Y6, Y5, Y6
-	VFMADD231PS  Y9, Y5, Y10
-	VFNMADD231PS Y9, Y8, Y6
-	VBROADCASTSS ·firstTwiddles+56(SB), Y5
-	VBROADCASTSS ·firstTwiddles+60(SB), Y8
-	VMULPS       Y5, Y0, Y9
-	VMULPS       Y5, Y4, Y5
-	VFMADD231PS  Y8, Y4, Y9
-	VFNMADD231PS Y8, Y0, Y5
-	VBROADCASTSS ·firstTwiddles+64(SB), Y0
-	VBROADCASTSS ·firstTwiddles+68(SB), Y4
-	VMULPS       Y0, Y1, Y8
-	VMULPS       Y0, Y2, Y0
-	VFMADD231PS  Y4, Y2, Y8
-	VFNMADD231PS Y4, Y1, Y0
-	VMOVUPS      Y7, 1024(DI)
-	VMOVUPS      Y3, 1088(DI)
-	VMOVUPS      Y10, 1152(DI)
-	VMOVUPS      Y6, 1216(DI)
-	VMOVUPS      Y9, 1280(DI)
-	VMOVUPS      Y5, 1344(DI)
-	VMOVUPS      Y8, 1408(DI)
-	VMOVUPS      Y0, 1472(DI)
-	JMP          hop117
-
-	// Deliberately a jump to here.
-hop117:
-	VMOVUPS      1536(CX), Y0
-	VMOVUPS      1600(CX), Y1
-	VMOVUPS      1536(DX), Y2
-	VMOVUPS      1600(DX), Y3
-	VMULPS       Y2, Y0, Y4
-	VMULPS       Y2, Y1, Y2
-	VFNMADD231PS Y3, Y1, Y4
-	VFMADD231PS  Y3, Y0, Y2
-	VMOVUPS      Y4, 1536(CX)
-	VMOVUPS      Y2, 1600(CX)
-	VMOVUPS      1664(CX), Y0
-	VMOVUPS      1728(CX), Y1
-	VMOVUPS      1664(DX), Y3
-	VMOVUPS      1728(DX), Y5
-	VMULPS       Y3, Y0, Y6
-	VMULPS       Y3, Y1, Y3
-	VFNMADD231PS Y5, Y1, Y6
-	VFMADD231PS  Y5, Y0, Y3
-	VMOVUPS      Y6, 1664(CX)
-	VMOVUPS      Y3, 1728(CX)
-	VMOVUPS      1792(CX), Y0
-	VMOVUPS      1856(CX), Y1
-	VMOVUPS      1792(DX), Y5
-	VMOVUPS      1856(DX), Y7
-	VMULPS       Y5, Y0, Y8
-	VMULPS       Y5, Y1, Y5
-	VFNMADD231PS Y7, Y1, Y8
-	VFMADD231PS  Y7, Y0, Y5
-	VMOVUPS      Y8, 1792(CX)
-	VMOVUPS      Y5, 1856(CX)
-	VMOVUPS      1920(CX), Y0
-	VMOVUPS      1984(CX), Y1
-	VMOVUPS      1920(DX), Y7
-	VMOVUPS      1984(DX), Y9
-	VMULPS       Y7, Y0, Y10
-	VMULPS       Y7, Y1, Y7
-	VFNMADD231PS Y9, Y1, Y10
-	VFMADD231PS  Y9, Y0, Y7
-	VMOVUPS      Y10, 1920(CX)
-	VMOVUPS      Y7, 1984(CX)
-	VADDPS       Y6, Y4, Y0
-	VSUBPS       Y6, Y4, Y1
-	VADDPS       Y3, Y2, Y4
-	VSUBPS       Y3, Y2, Y2
-	VADDPS       Y10, Y8, Y3
-	VSUBPS       Y10, Y8, Y6
-	VADDPS       Y7, Y5, Y8
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y3, Y0, Y7
-	VSUBPS       Y3, Y0, Y0
-	VADDPS       Y8, Y4, Y3
-	VSUBPS       Y8, Y4, Y4
-	VSUBPS       Y5, Y1, Y8
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y6, Y2, Y5
-	VSUBPS       Y6, Y2, Y2
-	VBROADCASTSS ·firstTwiddles+72(SB), Y6
-	VBROADCASTSS ·firstTwiddles+76(SB), Y9
-	VMULPS       Y6, Y8, Y10
-	VMULPS       Y6, Y5, Y6
-	VFMADD231PS  Y9, Y5, Y10
-	VFNMADD231PS Y9, Y8, Y6
-	VBROADCASTSS ·firstTwiddles+80(SB), Y5
-	VBROADCASTSS ·firstTwiddles+84(SB), Y8
-	VMULPS       Y5, Y0, Y9
-	VMULPS       Y5, Y4, Y5
-	VFMADD231PS  Y8, Y4, Y9
-	VFNMADD231PS Y8, Y0, Y5
-	VBROADCASTSS ·firstTwiddles+88(SB), Y0
-	VBROADCASTSS ·firstTwiddles+92(SB), Y4
-	VMULPS       Y0, Y1, Y8
-	VMULPS       Y0, Y2, Y0
-	VFMADD231PS  Y4, Y2, Y8
-	VFNMADD231PS Y4, Y1, Y0
-	VMOVUPS      Y7, 1536(DI)
-	VMOVUPS      Y3, 1600(DI)
-	VMOVUPS      Y10, 1664(DI)
-	VMOVUPS      Y6, 1728(DI)
-	VMOVUPS      Y9, 1792(DI)
-	VMOVUPS      Y5, 1856(DI)
-	VMOVUPS      Y8, 1920(DI)
-	VMOVUPS      Y0, 1984(DI)
-	JMP          hop118
-
-	// Deliberately a jump to here.
-hop118:
+	VMOVUPS      Y3, 448(DI)
 	VMOVUPS      32(CX), Y0
 	VMOVUPS      96(CX), Y1
-	VMOVUPS      32(DX), Y2
-	VMOVUPS      96(DX), Y3
-	VMULPS       Y2, Y0, Y4
-	VMULPS       Y2, Y1, Y2
-	VFNMADD231PS Y3, Y1, Y4
-	VFMADD231PS  Y3, Y0, Y2
-	VMOVUPS      Y4, 32(CX)
-	VMOVUPS      Y2, 96(CX)
+	VMULPS       32(DX), Y0, Y2
+	VMULPS       32(DX), Y1, Y3
+	VFNMADD231PS 96(DX), Y1, Y2
+	VFMADD231PS  96(DX), Y0, Y3
+	VMOVUPS      Y2, 32(CX)
+	VMOVUPS      Y3, 96(CX)
 	VMOVUPS      160(CX), Y0
 	VMOVUPS      224(CX), Y1
-	VMOVUPS      160(DX), Y3
-	VMOVUPS      224(DX), Y5
-	VMULPS       Y3, Y0, Y6
-	VMULPS       Y3, Y1, Y3
-	VFNMADD231PS Y5, Y1, Y6
-	VFMADD231PS  Y5, Y0, Y3
-	VMOVUPS      Y6, 160(CX)
-	VMOVUPS      Y3, 224(CX)
+	VMULPS       160(DX), Y0, Y4
+	VMULPS       160(DX), Y1, Y5
+	VFNMADD231PS 224(DX), Y1, Y4
+	VFMADD231PS  224(DX), Y0, Y5
+	VMOVUPS      Y4, 160(CX)
+	VMOVUPS      Y5, 224(CX)
 	VMOVUPS      288(CX), Y0
 	VMOVUPS      352(CX), Y1
-	VMOVUPS      288(DX), Y5
-	VMOVUPS      352(DX), Y7
-	VMULPS       Y5, Y0, Y8
-	VMULPS       Y5, Y1, Y5
-	VFNMADD231PS Y7, Y1, Y8
-	VFMADD231PS  Y7, Y0, Y5
-	VMOVUPS      Y8, 288(CX)
-	VMOVUPS      Y5, 352(CX)
+	VMULPS       288(DX), Y0, Y6
+	VMULPS       288(DX), Y1, Y7
+	VFNMADD231PS 352(DX), Y1, Y6
+	VFMADD231PS  352(DX), Y0, Y7
+	VMOVUPS      Y6, 288(CX)
+	VMOVUPS      Y7, 352(CX)
 	VMOVUPS      416(CX), Y0
 	VMOVUPS      480(CX), Y1
-	VMOVUPS      416(DX), Y7
-	VMOVUPS      480(DX), Y9
-	VMULPS       Y7, Y0, Y10
-	VMULPS       Y7, Y1, Y7
-	VFNMADD231PS Y9, Y1, Y10
-	VFMADD231PS  Y9, Y0, Y7
-	VMOVUPS      Y10, 416(CX)
-	VMOVUPS      Y7, 480(CX)
-	VADDPS       Y6, Y4, Y0
-	VSUBPS       Y6, Y4, Y1
-	VADDPS       Y3, Y2, Y4
-	VSUBPS       Y3, Y2, Y2
-	VADDPS       Y10, Y8, Y3
-	VSUBPS       Y10, Y8, Y6
-	VADDPS       Y7, Y5, Y8
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y3, Y0, Y7
-	VSUBPS       Y3, Y0, Y0
-	VADDPS       Y8, Y4, Y3
-	VSUBPS       Y8, Y4, Y4
-	VSUBPS       Y5, Y1, Y8
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y6, Y2, Y5
+	VMULPS       416(DX), Y0, Y8
+	VMULPS       416(DX), Y1, Y9
+	VFNMADD231PS 480(DX), Y1, Y8
+	VFMADD231PS  480(DX), Y0, Y9
+	VMOVUPS      Y8, 416(CX)
+	VMOVUPS      Y9, 480(CX)
+	VADDPS       Y4, Y2, Y0
+	VSUBPS       Y4, Y2, Y1
+	VADDPS       Y5, Y3, Y2
+	VSUBPS       Y5, Y3, Y3
+	VADDPS       Y8, Y6, Y4
+	VSUBPS       Y8, Y6, Y5
+	VADDPS       Y9, Y7, Y6
+	VSUBPS       Y9, Y7, Y7
+	VADDPS       Y4, Y0, Y8
+	VSUBPS       Y4, Y0, Y0
+	VADDPS       Y6, Y2, Y4
 	VSUBPS       Y6, Y2, Y2
-	VMOVUPS      Y7, 32(DI)
-	VMOVUPS      Y3, 96(DI)
-	VMOVUPS      Y8, 160(DI)
-	VMOVUPS      Y5, 224(DI)
+	VSUBPS       Y7, Y1, Y6
+	VADDPS       Y7, Y1, Y1
+	VADDPS       Y5, Y3, Y7
+	VSUBPS       Y5, Y3, Y3
+	VMOVUPS      Y8, 32(DI)
+	VMOVUPS      Y4, 96(DI)
+	VMOVUPS      Y6, 160(DI)
+	VMOVUPS      Y7, 224(DI)
 	VMOVUPS      Y0, 288(DI)
-	VMOVUPS      Y4, 352(DI)
+	VMOVUPS      Y2, 352(DI)
 	VMOVUPS      Y1, 416(DI)
-	VMOVUPS      Y2, 480(DI)
-	JMP          hop119
+	VMOVUPS      Y3, 480(DI)
+	JMP          hop58
 
 	// Deliberately a jump to here.
-hop119:
+hop58:
+	VMOVUPS      512(CX), Y0
+	VMOVUPS      576(CX), Y1
+	VMULPS       512(DX), Y0, Y2
+	VMULPS       512(DX), Y1, Y3
+	VFNMADD231PS 576(DX), Y1, Y2
+	VFMADD231PS  576(DX), Y0, Y3
+	VMOVUPS      Y2, 512(CX)
+	VMOVUPS      Y3, 576(CX)
+	VMOVUPS      640(CX), Y0
+	VMOVUPS      704(CX), Y1
+	VMULPS       640(DX), Y0, Y4
+	VMULPS       640(DX), Y1, Y5
+	VFNMADD231PS 704(DX), Y1, Y4
+	VFMADD231PS  704(DX), Y0, Y5
+	VMOVUPS      Y4, 640(CX)
+	VMOVUPS      Y5, 704(CX)
+	VMOVUPS      768(CX), Y0
+	VMOVUPS      832(CX), Y1
+	VMULPS       768(DX), Y0, Y6
+	VMULPS       768(DX), Y1, Y7
+	VFNMADD231PS 832(DX), Y1, Y6
+	VFMADD231PS  832(DX), Y0, Y7
+	VMOVUPS      Y6, 768(CX)
+	VMOVUPS      Y7, 832(CX)
+	VMOVUPS      896(CX), Y0
+	VMOVUPS      960(CX), Y1
+	VMULPS       896(DX), Y0, Y8
+	VMULPS       896(DX), Y1, Y9
+	VFNMADD231PS 960(DX), Y1, Y8
+	VFMADD231PS  960(DX), Y0, Y9
+	VMOVUPS      Y8, 896(CX)
+	VMOVUPS      Y9, 960(CX)
+	VADDPS       Y4, Y2, Y0
+	VSUBPS       Y4, Y2, Y1
+	VADDPS       Y5, Y3, Y2
+	VSUBPS       Y5, Y3, Y3
+	VADDPS       Y8, Y6, Y4
+	VSUBPS       Y8, Y6, Y5
+	VADDPS       Y9, Y7, Y6
+	VSUBPS       Y9, Y7, Y7
+	VADDPS       Y4, Y0, Y8
+	VSUBPS       Y4, Y0, Y0
+	VADDPS       Y6, Y2, Y4
+	VSUBPS       Y6, Y2, Y2
+	VSUBPS       Y7, Y1, Y6
+	VADDPS       Y7, Y1, Y1
+	VADDPS       Y5, Y3, Y7
+	VSUBPS       Y5, Y3, Y3
+	VBROADCASTSS ·firstTwiddles+24(SB), Y5
+	VBROADCASTSS ·firstTwiddles+28(SB), Y9
+	VMULPS       Y5, Y6, Y10
+	VMULPS       Y5, Y7, Y5
+	VFMADD231PS  Y9, Y7, Y10
+	VFNMADD231PS Y9, Y6, Y5
+	VBROADCASTSS ·firstTwiddles+32(SB), Y6
+	VBROADCASTSS ·firstTwiddles+36(SB), Y7
+	VMULPS       Y6, Y0, Y9
+	VMULPS       Y6, Y2, Y6
+	VFMADD231PS  Y7, Y2, Y9
+	VFNMADD231PS Y7, Y0, Y6
+	VBROADCASTSS ·firstTwiddles+40(SB), Y0
+	VBROADCASTSS ·firstTwiddles+44(SB), Y2
+	VMULPS       Y0, Y1, Y7
+	VMULPS       Y0, Y3, Y0
+	VFMADD231PS  Y2, Y3, Y7
+	VFNMADD231PS Y2, Y1, Y0
+	VMOVUPS      Y8, 512(DI)
+	VMOVUPS      Y4, 576(DI)
+	VMOVUPS      Y10, 640(DI)
+	VMOVUPS      Y5, 704(DI)
+	VMOVUPS      Y9, 768(DI)
+	VMOVUPS      Y6, 832(DI)
+	VMOVUPS      Y7, 896(DI)
+	VMOVUPS      Y0, 960(DI)
 	VMOVUPS      544(CX), Y0
 	VMOVUPS      608(CX), Y1
-	VMOVUPS      544(DX), Y2
-	VMOVUPS      608(DX), Y3
-	VMULPS       Y2, Y0, Y4
-	VMULPS       Y2, Y1, Y2
-	VFNMADD231PS Y3, Y1, Y4
-	VFMADD231PS  Y3, Y0, Y2
-	VMOVUPS      Y4, 544(CX)
-	VMOVUPS      Y2, 608(CX)
+	VMULPS       544(DX), Y0, Y2
+	VMULPS       544(DX), Y1, Y3
+	VFNMADD231PS 608(DX), Y1, Y2
+	VFMADD231PS  608(DX), Y0, Y3
+	VMOVUPS      Y2, 544(CX)
+	VMOVUPS      Y3, 608(CX)
 	VMOVUPS      672(CX), Y0
 	VMOVUPS      736(CX), Y1
-	VMOVUPS      672(DX), Y3
-	VMOVUPS      736(DX), Y5
-	VMULPS       Y3, Y0, Y6
-	VMULPS       Y3, Y1, Y3
-	VFNMADD231PS Y5, Y1, Y6
-	VFMADD231PS  Y5, Y0, Y3
-	VMOVUPS      Y6, 672(CX)
-	VMOVUPS      Y3, 736(CX)
+	VMULPS       672(DX), Y0, Y4
+	VMULPS       672(DX), Y1, Y5
+	VFNMADD231PS 736(DX), Y1, Y4
+	VFMADD231PS  736(DX), Y0, Y5
+	VMOVUPS      Y4, 672(CX)
+	VMOVUPS      Y5, 736(CX)
 	VMOVUPS      800(CX), Y0
 	VMOVUPS      864(CX), Y1
-	VMOVUPS      800(DX), Y5
-	VMOVUPS      864(DX), Y7
-	VMULPS       Y5, Y0, Y8
-	VMULPS       Y5, Y1, Y5
-	VFNMADD231PS Y7, Y1, Y8
-	VFMADD231PS  Y7, Y0, Y5
-	VMOVUPS      Y8, 800(CX)
-	VMOVUPS      Y5, 864(CX)
+	VMULPS       800(DX), Y0, Y6
+	VMULPS       800(DX), Y1, Y7
+	VFNMADD231PS 864(DX), Y1, Y6
+	VFMADD231PS  864(DX), Y0, Y7
+	VMOVUPS      Y6, 800(CX)
+	VMOVUPS      Y7, 864(CX)
 	VMOVUPS      928(CX), Y0
 	VMOVUPS      992(CX), Y1
-	VMOVUPS      928(DX), Y7
-	VMOVUPS      992(DX), Y9
-	VMULPS       Y7, Y0, Y10
-	VMULPS       Y7, Y1, Y7
-	VFNMADD231PS Y9, Y1, Y10
-	VFMADD231PS  Y9, Y0, Y7
-	VMOVUPS      Y10, 928(CX)
-	VMOVUPS      Y7, 992(CX)
-	VADDPS       Y6, Y4, Y0
-	VSUBPS       Y6, Y4, Y1
-	VADDPS       Y3, Y2, Y4
-	VSUBPS       Y3, Y2, Y2
-	VADDPS       Y10, Y8, Y3
-	VSUBPS       Y10, Y8, Y6
-	VADDPS       Y7, Y5, Y8
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y3, Y0, Y7
-	VSUBPS       Y3, Y0, Y0
-	VADDPS       Y8, Y4, Y3
-	VSUBPS       Y8, Y4, Y4
-	VSUBPS       Y5, Y1, Y8
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y6, Y2, Y5
+	VMULPS       928(DX), Y0, Y8
+	VMULPS       928(DX), Y1, Y9
+	VFNMADD231PS 992(DX), Y1, Y8
+	VFMADD231PS  992(DX), Y0, Y9
+	VMOVUPS      Y8, 928(CX)
+	VMOVUPS      Y9, 992(CX)
+	VADDPS       Y4, Y2, Y0
+	VSUBPS       Y4, Y2, Y1
+	VADDPS       Y5, Y3, Y2
+	VSUBPS       Y5, Y3, Y3
+	VADDPS       Y8, Y6, Y4
+	VSUBPS       Y8, Y6, Y5
+	VADDPS       Y9, Y7, Y6
+	VSUBPS       Y9, Y7, Y7
+	VADDPS       Y4, Y0, Y8
+	VSUBPS       Y4, Y0, Y0
+	VADDPS       Y6, Y2, Y4
 	VSUBPS       Y6, Y2, Y2
-	VBROADCASTSS ·firstTwiddles+24(SB), Y6
+	VSUBPS       Y7, Y1, Y6
+	VADDPS       Y7, Y1, Y1
+	VADDPS       Y5, Y3, Y7
+	VSUBPS       Y5, Y3, Y3
+	VBROADCASTSS ·firstTwiddles+24(SB), Y5
 	VBROADCASTSS ·firstTwiddles+28(SB), Y9
-	VMULPS       Y6, Y8, Y10
-	VMULPS       Y6, Y5, Y6
-	VFMADD231PS  Y9, Y5, Y10
-	VFNMADD231PS Y9, Y8, Y6
-	VBROADCASTSS ·firstTwiddles+32(SB), Y5
-	VBROADCASTSS ·firstTwiddles+36(SB), Y8
-	VMULPS       Y5, Y0, Y9
-	VMULPS       Y5, Y4, Y5
-	VFMADD231PS  Y8, Y4, Y9
-	VFNMADD231PS Y8, Y0, Y5
+	VMULPS       Y5, Y6, Y10
+	VMULPS       Y5, Y7, Y5
+	VFMADD231PS  Y9, Y7, Y10
+	VFNMADD231PS Y9, Y6, Y5
+	VBROADCASTSS ·firstTwiddles+32(SB), Y6
+	VBROADCASTSS ·firstTwiddles+36(SB), Y7
+	VMULPS       Y6, Y0, Y9
+	VMULPS       Y6, Y2, Y6
+	VFMADD231PS  Y7, Y2, Y9
+	VFNMADD231PS Y7, Y0, Y6
 	VBROADCASTSS ·firstTwiddles+40(SB), Y0
-	VBROADCASTSS ·firstTwiddles+44(SB), Y4
-	VMULPS       Y0, Y1, Y8
-	VMULPS       Y0, Y2, Y0
-	VFMADD231PS  Y4, Y2, Y8
-	VFNMADD231PS Y4, Y1, Y0
-	VMOVUPS      Y7, 544(DI)
-	VMOVUPS      Y3, 608(DI)
+	VBROADCASTSS ·firstTwiddles+44(SB), Y2
+	VMULPS       Y0, Y1, Y7
+	VMULPS       Y0, Y3, Y0
+	VFMADD231PS  Y2, Y3, Y7
+	VFNMADD231PS Y2, Y1, Y0
+	VMOVUPS      Y8, 544(DI)
+	VMOVUPS      Y4, 608(DI)
 	VMOVUPS      Y10, 672(DI)
-	VMOVUPS      Y6, 736(DI)
+	VMOVUPS      Y5, 736(DI)
 	VMOVUPS      Y9, 800(DI)
-	VMOVUPS      Y5, 864(DI)
-	VMOVUPS      Y8, 928(DI)
+	VMOVUPS      Y6, 864(DI)
+	VMOVUPS      Y7, 928(DI)
 	VMOVUPS      Y0, 992(DI)
-	JMP          hop120
+	JMP          hop59
 
 	// Deliberately a jump to here.
-hop120:
+hop59:
+	VMOVUPS      1024(CX), Y0
+	VMOVUPS      1088(CX), Y1
+	VMULPS       1024(DX), Y0, Y2
+	VMULPS       1024(DX), Y1, Y3
+	VFNMADD231PS 1088(DX), Y1, Y2
+	VFMADD231PS  1088(DX), Y0, Y3
+	VMOVUPS      Y2, 1024(CX)
+	VMOVUPS      Y3, 1088(CX)
+	VMOVUPS      1152(CX), Y0
+	VMOVUPS      1216(CX), Y1
+	VMULPS       1152(DX), Y0, Y4
+	VMULPS       1152(DX), Y1, Y5
+	VFNMADD231PS 1216(DX), Y1, Y4
+	VFMADD231PS  1216(DX), Y0, Y5
+	VMOVUPS      Y4, 1152(CX)
+	VMOVUPS      Y5, 1216(CX)
+	VMOVUPS      1280(CX), Y0
+	VMOVUPS      1344(CX), Y1
+	VMULPS       1280(DX), Y0, Y6
+	VMULPS       1280(DX), Y1, Y7
+	VFNMADD231PS 1344(DX), Y1, Y6
+	VFMADD231PS  1344(DX), Y0, Y7
+	VMOVUPS      Y6, 1280(CX)
+	VMOVUPS      Y7, 1344(CX)
+	VMOVUPS      1408(CX), Y0
+	VMOVUPS      1472(CX), Y1
+	VMULPS       1408(DX), Y0, Y8
+	VMULPS       1408(DX), Y1, Y9
+	VFNMADD231PS 1472(DX), Y1, Y8
+	VFMADD231PS  1472(DX), Y0, Y9
+	VMOVUPS      Y8, 1408(CX)
+	VMOVUPS      Y9, 1472(CX)
+	VADDPS       Y4, Y2, Y0
+	VSUBPS       Y4, Y2, Y1
+	VADDPS       Y5, Y3, Y2
+	VSUBPS       Y5, Y3, Y3
+	VADDPS       Y8, Y6, Y4
+	VSUBPS       Y8, Y6, Y5
+	VADDPS       Y9, Y7, Y6
+	VSUBPS       Y9, Y7, Y7
+	VADDPS       Y4, Y0, Y8
+	VSUBPS       Y4, Y0, Y0
+	VADDPS       Y6, Y2, Y4
+	VSUBPS       Y6, Y2, Y2
+	VSUBPS       Y7, Y1, Y6
+	VADDPS       Y7, Y1, Y1
+	VADDPS       Y5, Y3, Y7
+	VSUBPS       Y5, Y3, Y3
+	VBROADCASTSS ·firstTwiddles+48(SB), Y5
+	VBROADCASTSS ·firstTwiddles+52(SB), Y9
+	VMULPS       Y5, Y6, Y10
+	VMULPS       Y5, Y7, Y5
+	VFMADD231PS  Y9, Y7, Y10
+	VFNMADD231PS Y9, Y6, Y5
+	VBROADCASTSS ·firstTwiddles+56(SB), Y6
+	VBROADCASTSS ·firstTwiddles+60(SB), Y7
+	VMULPS       Y6, Y0, Y9
+	VMULPS       Y6, Y2, Y6
+	VFMADD231PS  Y7, Y2, Y9
+	VFNMADD231PS Y7, Y0, Y6
+	VBROADCASTSS ·firstTwiddles+64(SB), Y0
+	VBROADCASTSS ·firstTwiddles+68(SB), Y2
+	VMULPS       Y0, Y1, Y7
+	VMULPS       Y0, Y3, Y0
+	VFMADD231PS  Y2, Y3, Y7
+	VFNMADD231PS Y2, Y1, Y0
+	VMOVUPS      Y8, 1024(DI)
+	VMOVUPS      Y4, 1088(DI)
+	VMOVUPS      Y10, 1152(DI)
+	VMOVUPS      Y5, 1216(DI)
+	VMOVUPS      Y9, 1280(DI)
+	VMOVUPS      Y6, 1344(DI)
+	VMOVUPS      Y7, 1408(DI)
+	VMOVUPS      Y0, 1472(DI)
 	VMOVUPS      1056(CX), Y0
 	VMOVUPS      1120(CX), Y1
-	VMOVUPS      1056(DX), Y2
-	VMOVUPS      1120(DX), Y3
-	VMULPS       Y2, Y0, Y4
-	VMULPS       Y2, Y1, Y2
-	VFNMADD231PS Y3, Y1, Y4
-	VFMADD231PS  Y3, Y0, Y2
-	VMOVUPS      Y4, 1056(CX)
-	VMOVUPS      Y2, 1120(CX)
+	VMULPS       1056(DX), Y0, Y2
+	VMULPS       1056(DX), Y1, Y3
+	VFNMADD231PS 1120(DX), Y1, Y2
+	VFMADD231PS  1120(DX), Y0, Y3
+	VMOVUPS      Y2, 1056(CX)
+	VMOVUPS      Y3, 1120(CX)
 	VMOVUPS      1184(CX), Y0
 	VMOVUPS      1248(CX), Y1
-	VMOVUPS      1184(DX), Y3
-	VMOVUPS      1248(DX), Y5
-	VMULPS       Y3, Y0, Y6
-	VMULPS       Y3, Y1, Y3
-	VFNMADD231PS Y5, Y1, Y6
-	VFMADD231PS  Y5, Y0, Y3
-	VMOVUPS      Y6, 1184(CX)
-	VMOVUPS      Y3, 1248(CX)
+	VMULPS       1184(DX), Y0, Y4
+	VMULPS       1184(DX), Y1, Y5
+	VFNMADD231PS 1248(DX), Y1, Y4
+	VFMADD231PS  1248(DX), Y0, Y5
+	VMOVUPS      Y4, 1184(CX)
+	VMOVUPS      Y5, 1248(CX)
 	VMOVUPS      1312(CX), Y0
 	VMOVUPS      1376(CX), Y1
-	VMOVUPS      1312(DX), Y5
-	VMOVUPS      1376(DX), Y7
-	VMULPS       Y5, Y0, Y8
-	VMULPS       Y5, Y1, Y5
-	VFNMADD231PS Y7, Y1, Y8
-	VFMADD231PS  Y7, Y0, Y5
-	VMOVUPS      Y8, 1312(CX)
-	VMOVUPS      Y5, 1376(CX)
+	VMULPS       1312(DX), Y0, Y6
+	VMULPS       1312(DX), Y1, Y7
+	VFNMADD231PS 1376(DX), Y1, Y6
+	VFMADD231PS  1376(DX), Y0, Y7
+	VMOVUPS      Y6, 1312(CX)
+	VMOVUPS      Y7, 1376(CX)
 	VMOVUPS      1440(CX), Y0
 	VMOVUPS      1504(CX), Y1
-	VMOVUPS      1440(DX), Y7
-	VMOVUPS      1504(DX), Y9
-	VMULPS       Y7, Y0, Y10
-	VMULPS       Y7, Y1, Y7
-	VFNMADD231PS Y9, Y1, Y10
-	VFMADD231PS  Y9, Y0, Y7
-	VMOVUPS      Y10, 1440(CX)
-	VMOVUPS      Y7, 1504(CX)
-	VADDPS       Y6, Y4, Y0
-	VSUBPS       Y6, Y4, Y1
-	VADDPS       Y3, Y2, Y4
-	VSUBPS       Y3, Y2, Y2
-	VADDPS       Y10, Y8, Y3
-	VSUBPS       Y10, Y8, Y6
-	VADDPS       Y7, Y5, Y8
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y3, Y0, Y7
-	VSUBPS       Y3, Y0, Y0
-	VADDPS       Y8, Y4, Y3
-	VSUBPS       Y8, Y4, Y4
-	VSUBPS       Y5, Y1, Y8
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y6, Y2, Y5
+	VMULPS       1440(DX), Y0, Y8
+	VMULPS       1440(DX), Y1, Y9
+	VFNMADD231PS 1504(DX), Y1, Y8
+	VFMADD231PS  1504(DX), Y0, Y9
+	VMOVUPS      Y8, 1440(CX)
+	VMOVUPS      Y9, 1504(CX)
+	VADDPS       Y4, Y2, Y0
+	VSUBPS       Y4, Y2, Y1
+	VADDPS       Y5, Y3, Y2
+	VSUBPS       Y5, Y3, Y3
+	VADDPS       Y8, Y6, Y4
+	VSUBPS       Y8, Y6, Y5
+	VADDPS       Y9, Y7, Y6
+	VSUBPS       Y9, Y7, Y7
+	VADDPS       Y4, Y0, Y8
+	VSUBPS       Y4, Y0, Y0
+	VADDPS       Y6, Y2, Y4
 	VSUBPS       Y6, Y2, Y2
-	VBROADCASTSS ·firstTwiddles+48(SB), Y6
+	VSUBPS       Y7, Y1, Y6
+	VADDPS       Y7, Y1, Y1
+	VADDPS       Y5, Y3, Y7
+	VSUBPS       Y5, Y3, Y3
+	VBROADCASTSS ·firstTwiddles+48(SB), Y5
 	VBROADCASTSS ·firstTwiddles+52(SB), Y9
-	VMULPS       Y6, Y8, Y10
-	VMULPS       Y6, Y5, Y6
-	VFMADD231PS  Y9, Y5, Y10
-	VFNMADD231PS Y9, Y8, Y6
-	VBROADCASTSS ·firstTwiddles+56(SB), Y5
-	VBROADCASTSS ·firstTwiddles+60(SB), Y8
-	VMULPS       Y5, Y0, Y9
-	VMULPS       Y5, Y4, Y5
-	VFMADD231PS  Y8, Y4, Y9
-	VFNMADD231PS Y8, Y0, Y5
+	VMULPS       Y5, Y6, Y10
+	VMULPS       Y5, Y7, Y5
+	VFMADD231PS  Y9, Y7, Y10
+	VFNMADD231PS Y9, Y6, Y5
+	VBROADCASTSS ·firstTwiddles+56(SB), Y6
+	VBROADCASTSS ·firstTwiddles+60(SB), Y7
+	VMULPS       Y6, Y0, Y9
+	VMULPS       Y6, Y2, Y6
+	VFMADD231PS  Y7, Y2, Y9
+	VFNMADD231PS Y7, Y0, Y6
 	VBROADCASTSS ·firstTwiddles+64(SB), Y0
-	VBROADCASTSS ·firstTwiddles+68(SB), Y4
-	VMULPS       Y0, Y1, Y8
-	VMULPS       Y0, Y2, Y0
-	VFMADD231PS  Y4, Y2, Y8
-	VFNMADD231PS Y4, Y1, Y0
-	VMOVUPS      Y7, 1056(DI)
-	VMOVUPS      Y3, 1120(DI)
+	VBROADCASTSS ·firstTwiddles+68(SB), Y2
+	VMULPS       Y0, Y1, Y7
+	VMULPS       Y0, Y3, Y0
+	VFMADD231PS  Y2, Y3, Y7
+	VFNMADD231PS Y2, Y1, Y0
+	VMOVUPS      Y8, 1056(DI)
+	VMOVUPS      Y4, 1120(DI)
 	VMOVUPS      Y10, 1184(DI)
-	VMOVUPS      Y6, 1248(DI)
+	VMOVUPS      Y5, 1248(DI)
 	VMOVUPS      Y9, 1312(DI)
-	VMOVUPS      Y5, 1376(DI)
-	VMOVUPS      Y8, 1440(DI)
+	VMOVUPS      Y6, 1376(DI)
+	VMOVUPS      Y7, 1440(DI)
 	VMOVUPS      Y0, 1504(DI)
-	JMP          hop121
+	JMP          hop60
 
 	// Deliberately a jump to here.
-hop121:
+hop60:
+	VMOVUPS      1536(CX), Y0
+	VMOVUPS      1600(CX), Y1
+	VMULPS       1536(DX), Y0, Y2
+	VMULPS       1536(DX), Y1, Y3
+	VFNMADD231PS 1600(DX), Y1, Y2
+	VFMADD231PS  1600(DX), Y0, Y3
+	VMOVUPS      Y2, 1536(CX)
+	VMOVUPS      Y3, 1600(CX)
+	VMOVUPS      1664(CX), Y0
+	VMOVUPS      1728(CX), Y1
+	VMULPS       1664(DX), Y0, Y4
+	VMULPS       1664(DX), Y1, Y5
+	VFNMADD231PS 1728(DX), Y1, Y4
+	VFMADD231PS  1728(DX), Y0, Y5
+	VMOVUPS      Y4, 1664(CX)
+	VMOVUPS      Y5, 1728(CX)
+	VMOVUPS      1792(CX), Y0
+	VMOVUPS      1856(CX), Y1
+	VMULPS       1792(DX), Y0, Y6
+	VMULPS       1792(DX), Y1, Y7
+	VFNMADD231PS 1856(DX), Y1, Y6
+	VFMADD231PS  1856(DX), Y0, Y7
+	VMOVUPS      Y6, 1792(CX)
+	VMOVUPS      Y7, 1856(CX)
+	VMOVUPS      1920(CX), Y0
+	VMOVUPS      1984(CX), Y1
+	VMULPS       1920(DX), Y0, Y8
+	VMULPS       1920(DX), Y1, Y9
+	VFNMADD231PS 1984(DX), Y1, Y8
+	VFMADD231PS  1984(DX), Y0, Y9
+	VMOVUPS      Y8, 1920(CX)
+	VMOVUPS      Y9, 1984(CX)
+	VADDPS       Y4, Y2, Y0
+	VSUBPS       Y4, Y2, Y1
+	VADDPS       Y5, Y3, Y2
+	VSUBPS       Y5, Y3, Y3
+	VADDPS       Y8, Y6, Y4
+	VSUBPS       Y8, Y6, Y5
+	VADDPS       Y9, Y7, Y6
+	VSUBPS       Y9, Y7, Y7
+	VADDPS       Y4, Y0, Y8
+	VSUBPS       Y4, Y0, Y0
+	VADDPS       Y6, Y2, Y4
+	VSUBPS       Y6, Y2, Y2
+	VSUBPS       Y7, Y1, Y6
+	VADDPS       Y7, Y1, Y1
+	VADDPS       Y5, Y3, Y7
+	VSUBPS       Y5, Y3, Y3
+	VBROADCASTSS ·firstTwiddles+72(SB), Y5
+	VBROADCASTSS ·firstTwiddles+76(SB), Y9
+	VMULPS       Y5, Y6, Y10
+	VMULPS       Y5, Y7, Y5
+	VFMADD231PS  Y9, Y7, Y10
+	VFNMADD231PS Y9, Y6, Y5
+	VBROADCASTSS ·firstTwiddles+80(SB), Y6
+	VBROADCASTSS ·firstTwiddles+84(SB), Y7
+	VMULPS       Y6, Y0, Y9
+	VMULPS       Y6, Y2, Y6
+	VFMADD231PS  Y7, Y2, Y9
+	VFNMADD231PS Y7, Y0, Y6
+	VBROADCASTSS ·firstTwiddles+88(SB), Y0
+	VBROADCASTSS ·firstTwiddles+92(SB), Y2
+	VMULPS       Y0, Y1, Y7
+	VMULPS       Y0, Y3, Y0
+	VFMADD231PS  Y2, Y3, Y7
+	VFNMADD231PS Y2, Y1, Y0
+	VMOVUPS      Y8, 1536(DI)
+	VMOVUPS      Y4, 1600(DI)
+	VMOVUPS      Y10, 1664(DI)
+	VMOVUPS      Y5, 1728(DI)
+	VMOVUPS      Y9, 1792(DI)
+	VMOVUPS      Y6, 1856(DI)
+	VMOVUPS      Y7, 1920(DI)
+	VMOVUPS      Y0, 1984(DI)
 	VMOVUPS      1568(CX), Y0
 	VMOVUPS      1632(CX), Y1
-	VMOVUPS      1568(DX), Y2
-	VMOVUPS      1632(DX), Y3
-	VMULPS       Y2, Y0, Y4
-	VMULPS       Y2, Y1, Y2
-	VFNMADD231PS Y3, Y1, Y4
-	VFMADD231PS  Y3, Y0, Y2
-	VMOVUPS      Y4, 1568(CX)
-	VMOVUPS      Y2, 1632(CX)
+	VMULPS       1568(DX), Y0, Y2
+	VMULPS       1568(DX), Y1, Y3
+	VFNMADD231PS 1632(DX), Y1, Y2
+	VFMADD231PS  1632(DX), Y0, Y3
+	VMOVUPS      Y2, 1568(CX)
+	VMOVUPS      Y3, 1632(CX)
 	VMOVUPS      1696(CX), Y0
 	VMOVUPS      1760(CX), Y1
-	VMOVUPS      1696(DX), Y3
-	VMOVUPS      1760(DX), Y5
-	VMULPS       Y3, Y0, Y6
-	VMULPS       Y3, Y1, Y3
-	VFNMADD231PS Y5, Y1, Y6
-	VFMADD231PS  Y5, Y0, Y3
-	VMOVUPS      Y6, 1696(CX)
-	VMOVUPS      Y3, 1760(CX)
+	VMULPS       1696(DX), Y0, Y4
+	VMULPS       1696(DX), Y1, Y5
+	VFNMADD231PS 1760(DX), Y1, Y4
+	VFMADD231PS  1760(DX), Y0, Y5
+	VMOVUPS      Y4, 1696(CX)
+	VMOVUPS      Y5, 1760(CX)
 	VMOVUPS      1824(CX), Y0
 	VMOVUPS      1888(CX), Y1
-	VMOVUPS      1824(DX), Y5
-	VMOVUPS      1888(DX), Y7
-	VMULPS       Y5, Y0, Y8
-	VMULPS       Y5, Y1, Y5
-	VFNMADD231PS Y7, Y1, Y8
-	VFMADD231PS  Y7, Y0, Y5
-	VMOVUPS      Y8, 1824(CX)
-	VMOVUPS      Y5, 1888(CX)
+	VMULPS       1824(DX), Y0, Y6
+	VMULPS       1824(DX), Y1, Y7
+	VFNMADD231PS 1888(DX), Y1, Y6
+	VFMADD231PS  1888(DX), Y0, Y7
+	VMOVUPS      Y6, 1824(CX)
+	VMOVUPS      Y7, 1888(CX)
 	VMOVUPS      1952(CX), Y0
 	VMOVUPS      2016(CX), Y1
-	VMOVUPS      1952(DX), Y7
-	VMOVUPS      2016(DX), Y9
-	VMULPS       Y7, Y0, Y10
-	VMULPS       Y7, Y1, Y7
-	VFNMADD231PS Y9, Y1, Y10
-	VFMADD231PS  Y9, Y0, Y7
-	VMOVUPS      Y10, 1952(CX)
-	VMOVUPS      Y7, 2016(CX)
-	VADDPS       Y6, Y4, Y0
-	VSUBPS       Y6, Y4, Y1
-	VADDPS       Y3, Y2, Y4
-	VSUBPS       Y3, Y2, Y2
-	VADDPS       Y10, Y8, Y3
-	VSUBPS       Y10, Y8, Y6
-	VADDPS       Y7, Y5, Y8
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y3, Y0, Y7
-	VSUBPS       Y3, Y0, Y0
-	VADDPS       Y8, Y4, Y3
-	VSUBPS       Y8, Y4, Y4
-	VSUBPS       Y5, Y1, Y8
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y6, Y2, Y5
+	VMULPS       1952(DX), Y0, Y8
+	VMULPS       1952(DX), Y1, Y9
+	VFNMADD231PS 2016(DX), Y1, Y8
+	VFMADD231PS  2016(DX), Y0, Y9
+	VMOVUPS      Y8, 1952(CX)
+	VMOVUPS      Y9, 2016(CX)
+	VADDPS       Y4, Y2, Y0
+	VSUBPS       Y4, Y2, Y1
+	VADDPS       Y5, Y3, Y2
+	VSUBPS       Y5, Y3, Y3
+	VADDPS       Y8, Y6, Y4
+	VSUBPS       Y8, Y6, Y5
+	VADDPS       Y9, Y7, Y6
+	VSUBPS       Y9, Y7, Y7
+	VADDPS       Y4, Y0, Y8
+	VSUBPS       Y4, Y0, Y0
+	VADDPS       Y6, Y2, Y4
 	VSUBPS       Y6, Y2, Y2
-	VBROADCASTSS ·firstTwiddles+72(SB), Y6
+	VSUBPS       Y7, Y1, Y6
+	VADDPS       Y7, Y1, Y1
+	VADDPS       Y5, Y3, Y7
+	VSUBPS       Y5, Y3, Y3
+	VBROADCASTSS ·firstTwiddles+72(SB), Y5
 	VBROADCASTSS ·firstTwiddles+76(SB), Y9
-	VMULPS       Y6, Y8, Y10
-	VMULPS       Y6, Y5, Y6
-	VFMADD231PS  Y9, Y5, Y10
-	VFNMADD231PS Y9, Y8, Y6
-	VBROADCASTSS ·firstTwiddles+80(SB), Y5
-	VBROADCASTSS ·firstTwiddles+84(SB), Y8
-	VMULPS       Y5, Y0, Y9
-	VMULPS       Y5, Y4, Y5
-	VFMADD231PS  Y8, Y4, Y9
-	VFNMADD231PS Y8, Y0, Y5
+	VMULPS       Y5, Y6, Y10
+	VMULPS       Y5, Y7, Y5
+	VFMADD231PS  Y9, Y7, Y10
+	VFNMADD231PS Y9, Y6, Y5
+	VBROADCASTSS ·firstTwiddles+80(SB), Y6
+	VBROADCASTSS ·firstTwiddles+84(SB), Y7
+	VMULPS       Y6, Y0, Y9
+	VMULPS       Y6, Y2, Y6
+	VFMADD231PS  Y7, Y2, Y9
+	VFNMADD231PS Y7, Y0, Y6
 	VBROADCASTSS ·firstTwiddles+88(SB), Y0
-	VBROADCASTSS ·firstTwiddles+92(SB), Y4
-	VMULPS       Y0, Y1, Y8
-	VMULPS       Y0, Y2, Y0
-	VFMADD231PS  Y4, Y2, Y8
-	VFNMADD231PS Y4, Y1, Y0
-	VMOVUPS      Y7, 1568(DI)
-	VMOVUPS      Y3, 1632(DI)
+	VBROADCASTSS ·firstTwiddles+92(SB), Y2
+	VMULPS       Y0, Y1, Y7
+	VMULPS       Y0, Y3, Y0
+	VFMADD231PS  Y2, Y3, Y7
+	VFNMADD231PS Y2, Y1, Y0
+	VMOVUPS      Y8, 1568(DI)
+	VMOVUPS      Y4, 1632(DI)
 	VMOVUPS      Y10, 1696(DI)
-	VMOVUPS      Y6, 1760(DI)
+	VMOVUPS      Y5, 1760(DI)
 	VMOVUPS      Y9, 1824(DI)
-	VMOVUPS      Y5, 1888(DI)
-	VMOVUPS      Y8, 1952(DI)
+	VMOVUPS      Y6, 1888(DI)
+	VMOVUPS      Y7, 1952(DI)
 	VMOVUPS      Y0, 2016(DI)
-	JMP          hop122
+	JMP          hop61
 
 	// Deliberately a jump to here.
-hop122:
+hop61:
 	PREFETCHT0   2048(CX)
 	VMOVUPS      (DI), Y0
 	VMOVUPS      64(DI), Y1
@@ -6637,10 +6329,76 @@ hop122:
 	VFNMADD231PS Y5, Y0, Y3
 	VMOVUPS      Y2, 1536(DI)
 	VMOVUPS      Y3, 1600(DI)
-	JMP          hop123
+	PREFETCHT0   2112(CX)
+	VMOVUPS      32(DI), Y0
+	VMOVUPS      96(DI), Y1
+	PREFETCHT0   2624(CX)
+	VMOVUPS      544(DI), Y2
+	VMOVUPS      608(DI), Y3
+	PREFETCHT0   3136(CX)
+	VMOVUPS      1056(DI), Y4
+	VMOVUPS      1120(DI), Y5
+	PREFETCHT0   3648(CX)
+	VMOVUPS      1568(DI), Y6
+	VMOVUPS      1632(DI), Y7
+	VADDPS       Y2, Y0, Y8
+	VSUBPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y2
+	VSUBPS       Y3, Y1, Y1
+	VADDPS       Y6, Y4, Y3
+	VSUBPS       Y6, Y4, Y4
+	VADDPS       Y7, Y5, Y6
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y6, Y2, Y8
+	VSUBPS       Y6, Y2, Y2
+	VSUBPS       Y5, Y0, Y6
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y4, Y1, Y5
+	VSUBPS       Y4, Y1, Y1
+	VMOVUPS      Y7, 32(DI)
+	VMOVUPS      Y8, 96(DI)
+	VBROADCASTSS 32(SI), Y4
+	VBROADCASTSS 36(SI), Y7
+	VMULPS       ·laneTwists+544(SB), Y4, Y8
+	VMULPS       ·laneTwists+544(SB), Y7, Y9
+	VFNMADD231PS ·laneTwists+608(SB), Y7, Y8
+	VFMADD231PS  ·laneTwists+608(SB), Y4, Y9
+	VMULPS       Y8, Y6, Y4
+	VMULPS       Y8, Y5, Y7
+	VFMADD231PS  Y9, Y5, Y4
+	VFNMADD231PS Y9, Y6, Y7
+	VMOVUPS      Y4, 544(DI)
+	VMOVUPS      Y7, 608(DI)
+	VBROADCASTSS 64(SI), Y4
+	VBROADCASTSS 68(SI), Y5
+	VMULPS       ·laneTwists+1056(SB), Y4, Y6
+	VMULPS       ·laneTwists+1056(SB), Y5, Y7
+	VFNMADD231PS ·laneTwists+1120(SB), Y5, Y6
+	VFMADD231PS  ·laneTwists+1120(SB), Y4, Y7
+	VMULPS       Y6, Y3, Y4
+	VMULPS       Y6, Y2, Y5
+	VFMADD231PS  Y7, Y2, Y4
+	VFNMADD231PS Y7, Y3, Y5
+	VMOVUPS      Y4, 1056(DI)
+	VMOVUPS      Y5, 1120(DI)
+	VBROADCASTSS 96(SI), Y2
+	VBROADCASTSS 100(SI), Y3
+	VMULPS       ·laneTwists+1568(SB), Y2, Y4
+	VMULPS       ·laneTwists+1568(SB), Y3, Y5
+	VFNMADD231PS ·laneTwists+1632(SB), Y3, Y4
+	VFMADD231PS  ·laneTwists+1632(SB), Y2, Y5
+	VMULPS       Y4, Y0, Y2
+	VMULPS       Y4, Y1, Y3
+	VFMADD231PS  Y5, Y1, Y2
+	VFNMADD231PS Y5, Y0, Y3
+	VMOVUPS      Y2, 1568(DI)
+	VMOVUPS      Y3, 1632(DI)
+	JMP          hop62
 
 	// Deliberately a jump to here.
-hop123:
+hop62:
 	PREFETCHT0   2176(CX)
 	VMOVUPS      128(DI), Y0
 	VMOVUPS      192(DI), Y1
@@ -6717,240 +6475,6 @@ hop123:
 	VFNMADD231PS Y5, Y0, Y3
 	VMOVUPS      Y2, 1664(DI)
 	VMOVUPS      Y3, 1728(DI)
-	JMP          hop124
-
-	// Deliberately a jump to here.
-hop124:
-	PREFETCHT0   2304(CX)
-	VMOVUPS      256(DI), Y0
-	VMOVUPS      320(DI), Y1
-	PREFETCHT0   2816(CX)
-	VMOVUPS      768(DI), Y2
-	VMOVUPS      832(DI), Y3
-	PREFETCHT0   3328(CX)
-	VMOVUPS      1280(DI), Y4
-	VMOVUPS      1344(DI), Y5
-	PREFETCHT0   3840(CX)
-	VMOVUPS      1792(DI), Y6
-	VMOVUPS      1856(DI), Y7
-	VADDPS       Y2, Y0, Y8
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VADDPS       Y6, Y4, Y3
-	VSUBPS       Y6, Y4, Y4
-	VADDPS       Y7, Y5, Y6
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y6, Y2, Y8
-	VSUBPS       Y6, Y2, Y2
-	VSUBPS       Y5, Y0, Y6
-	VADDPS       Y5, Y0, Y0
-	VADDPS       Y4, Y1, Y5
-	VSUBPS       Y4, Y1, Y1
-	VBROADCASTSS 16(SI), Y4
-	VBROADCASTSS 20(SI), Y9
-	VMULPS       ·laneTwists+256(SB), Y4, Y10
-	VMULPS       ·laneTwists+256(SB), Y9, Y11
-	VFNMADD231PS ·laneTwists+320(SB), Y9, Y10
-	VFMADD231PS  ·laneTwists+320(SB), Y4, Y11
-	VMULPS       Y10, Y7, Y4
-	VMULPS       Y10, Y8, Y9
-	VFMADD231PS  Y11, Y8, Y4
-	VFNMADD231PS Y11, Y7, Y9
-	VMOVUPS      Y4, 256(DI)
-	VMOVUPS      Y9, 320(DI)
-	VBROADCASTSS 48(SI), Y4
-	VBROADCASTSS 52(SI), Y7
-	VMULPS       ·laneTwists+768(SB), Y4, Y8
-	VMULPS       ·laneTwists+768(SB), Y7, Y9
-	VFNMADD231PS ·laneTwists+832(SB), Y7, Y8
-	VFMADD231PS  ·laneTwists+832(SB), Y4, Y9
-	VMULPS       Y8, Y6, Y4
-	VMULPS       Y8, Y5, Y7
-	VFMADD231PS  Y9, Y5, Y4
-	VFNMADD231PS Y9, Y6, Y7
-	VMOVUPS      Y4, 768(DI)
-	VMOVUPS      Y7, 832(DI)
-	VBROADCASTSS 80(SI), Y4
-	VBROADCASTSS 84(SI), Y5
-	VMULPS       ·laneTwists+1280(SB), Y4, Y6
-	VMULPS       ·laneTwists+1280(SB), Y5, Y7
-	VFNMADD231PS ·laneTwists+1344(SB), Y5, Y6
-	VFMADD231PS  ·laneTwists+1344(SB), Y4, Y7
-	VMULPS       Y6, Y3, Y4
-	VMULPS       Y6, Y2, Y5
-	VFMADD231PS  Y7, Y2, Y4
-	VFNMADD231PS Y7, Y3, Y5
-	VMOVUPS      Y4, 1280(DI)
-	VMOVUPS      Y5, 1344(DI)
-	VBROADCASTSS 112(SI), Y2
-	VBROADCASTSS 116(SI), Y3
-	VMULPS       ·laneTwists+1792(SB), Y2, Y4
-	VMULPS       ·laneTwists+1792(SB), Y3, Y5
-	VFNMADD231PS ·laneTwists+1856(SB), Y3, Y4
-	VFMADD231PS  ·laneTwists+1856(SB), Y2, Y5
-	VMULPS       Y4, Y0, Y2
-	VMULPS       Y4, Y1, Y3
-	VFMADD231PS  Y5, Y1, Y2
-	VFNMADD231PS Y5, Y0, Y3
-	VMOVUPS      Y2, 1792(DI)
-	VMOVUPS      Y3, 1856(DI)
-	JMP          hop125
-
-	// Deliberately a jump to here.
-hop125:
-	PREFETCHT0   2432(CX)
-	VMOVUPS      384(DI), Y0
-	VMOVUPS      448(DI), Y1
-	PREFETCHT0   2944(CX)
-	VMOVUPS      896(DI), Y2
-	VMOVUPS      960(DI), Y3
-	PREFETCHT0   3456(CX)
-	VMOVUPS      1408(DI), Y4
-	VMOVUPS      1472(DI), Y5
-	PREFETCHT0   3968(CX)
-	VMOVUPS      1920(DI), Y6
-	VMOVUPS      1984(DI), Y7
-	VADDPS       Y2, Y0, Y8
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VADDPS       Y6, Y4, Y3
-	VSUBPS       Y6, Y4, Y4
-	VADDPS       Y7, Y5, Y6
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y6, Y2, Y8
-	VSUBPS       Y6, Y2, Y2
-	VSUBPS       Y5, Y0, Y6
-	VADDPS       Y5, Y0, Y0
-	VADDPS       Y4, Y1, Y5
-	VSUBPS       Y4, Y1, Y1
-	VBROADCASTSS 24(SI), Y4
-	VBROADCASTSS 28(SI), Y9
-	VMULPS       ·laneTwists+384(SB), Y4, Y10
-	VMULPS       ·laneTwists+384(SB), Y9, Y11
-	VFNMADD231PS ·laneTwists+448(SB), Y9, Y10
-	VFMADD231PS  ·laneTwists+448(SB), Y4, Y11
-	VMULPS       Y10, Y7, Y4
-	VMULPS       Y10, Y8, Y9
-	VFMADD231PS  Y11, Y8, Y4
-	VFNMADD231PS Y11, Y7, Y9
-	VMOVUPS      Y4, 384(DI)
-	VMOVUPS      Y9, 448(DI)
-	VBROADCASTSS 56(SI), Y4
-	VBROADCASTSS 60(SI), Y7
-	VMULPS       ·laneTwists+896(SB), Y4, Y8
-	VMULPS       ·laneTwists+896(SB), Y7, Y9
-	VFNMADD231PS ·laneTwists+960(SB), Y7, Y8
-	VFMADD231PS  ·laneTwists+960(SB), Y4, Y9
-	VMULPS       Y8, Y6, Y4
-	VMULPS       Y8, Y5, Y7
-	VFMADD231PS  Y9, Y5, Y4
-	VFNMADD231PS Y9, Y6, Y7
-	VMOVUPS      Y4, 896(DI)
-	VMOVUPS      Y7, 960(DI)
-	VBROADCASTSS 88(SI), Y4
-	VBROADCASTSS 92(SI), Y5
-	VMULPS       ·laneTwists+1408(SB), Y4, Y6
-	VMULPS       ·laneTwists+1408(SB), Y5, Y7
-	VFNMADD231PS ·laneTwists+1472(SB), Y5, Y6
-	VFMADD231PS  ·laneTwists+1472(SB), Y4, Y7
-	VMULPS       Y6, Y3, Y4
-	VMULPS       Y6, Y2, Y5
-	VFMADD231PS  Y7, Y2, Y4
-	VFNMADD231PS Y7, Y3, Y5
-	VMOVUPS      Y4, 1408(DI)
-	VMOVUPS      Y5, 1472(DI)
-	VBROADCASTSS 120(SI), Y2
-	VBROADCASTSS 124(SI), Y3
-	VMULPS       ·laneTwists+1920(SB), Y2, Y4
-	VMULPS       ·laneTwists+1920(SB), Y3, Y5
-	VFNMADD231PS ·laneTwists+1984(SB), Y3, Y4
-	VFMADD231PS  ·laneTwists+1984(SB), Y2, Y5
-	VMULPS       Y4, Y0, Y2
-	VMULPS       Y4, Y1, Y3
-	VFMADD231PS  Y5, Y1, Y2
-	VFNMADD231PS Y5, Y0, Y3
-	VMOVUPS      Y2, 1920(DI)
-	VMOVUPS      Y3, 1984(DI)
-	JMP          hop126
-
-	// Deliberately a jump to here.
-hop126:
-	PREFETCHT0   2112(CX)
-	VMOVUPS      32(DI), Y0
-	VMOVUPS      96(DI), Y1
-	PREFETCHT0   2624(CX)
-	VMOVUPS      544(DI), Y2
-	VMOVUPS      608(DI), Y3
-	PREFETCHT0   3136(CX)
-	VMOVUPS      1056(DI), Y4
-	VMOVUPS      1120(DI), Y5
-	PREFETCHT0   3648(CX)
-	VMOVUPS      1568(DI), Y6
-	VMOVUPS      1632(DI), Y7
-	VADDPS       Y2, Y0, Y8
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y2
-	VSUBPS       Y3, Y1, Y1
-	VADDPS       Y6, Y4, Y3
-	VSUBPS       Y6, Y4, Y4
-	VADDPS       Y7, Y5, Y6
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y3, Y8, Y7
-	VSUBPS       Y3, Y8, Y3
-	VADDPS       Y6, Y2, Y8
-	VSUBPS       Y6, Y2, Y2
-	VSUBPS       Y5, Y0, Y6
-	VADDPS       Y5, Y0, Y0
-	VADDPS       Y4, Y1, Y5
-	VSUBPS       Y4, Y1, Y1
-	VMOVUPS      Y7, 32(DI)
-	VMOVUPS      Y8, 96(DI)
-	VBROADCASTSS 32(SI), Y4
-	VBROADCASTSS 36(SI), Y7
-	VMULPS       ·laneTwists+544(SB), Y4, Y8
-	VMULPS       ·laneTwists+544(SB), Y7, Y9
-	VFNMADD231PS ·laneTwists+608(SB), Y7, Y8
-	VFMADD231PS  ·laneTwists+608(SB), Y4, Y9
-	VMULPS       Y8, Y6, Y4
-	VMULPS       Y8, Y5, Y7
-	VFMADD231PS  Y9, Y5, Y4
-	VFNMADD231PS Y9, Y6, Y7
-	VMOVUPS      Y4, 544(DI)
-	VMOVUPS      Y7, 608(DI)
-	VBROADCASTSS 64(SI), Y4
-	VBROADCASTSS 68(SI), Y5
-	VMULPS       ·laneTwists+1056(SB), Y4, Y6
-	VMULPS       ·laneTwists+1056(SB), Y5, Y7
-	VFNMADD231PS ·laneTwists+1120(SB), Y5, Y6
-	VFMADD231PS  ·laneTwists+1120(SB), Y4, Y7
-	VMULPS       Y6, Y3, Y4
-	VMULPS       Y6, Y2, Y5
-	VFMADD231PS  Y7, Y2, Y4
-	VFNMADD231PS Y7, Y3, Y5
-	VMOVUPS      Y4, 1056(DI)
-	VMOVUPS      Y5, 1120(DI)
-	VBROADCASTSS 96(SI), Y2
-	VBROADCASTSS 100(SI), Y3
-	VMULPS       ·laneTwists+1568(SB), Y2, Y4
-	VMULPS       ·laneTwists+1568(SB), Y3, Y5
-	VFNMADD231PS ·laneTwists+1632(SB), Y3, Y4
-	VFMADD231PS  ·laneTwists+1632(SB), Y2, Y5
-	VMULPS       Y4, Y0, Y2
-	VMULPS       Y4, Y1, Y3
-	VFMADD231PS  Y5, Y1, Y2
-	VFNMADD231PS Y5, Y0, Y3
-	VMOVUPS      Y2, 1568(DI)
-	VMOVUPS      Y3, 1632(DI)
-	JMP          hop127
-
-	// Deliberately a jump to here.
-hop127:
 	PREFETCHT0   2240(CX)
 	VMOVUPS      160(DI), Y0
 	VMOVUPS      224(DI), Y1
@@ -7027,10 +6551,86 @@ hop127:
 	VFNMADD231PS Y5, Y0, Y3
 	VMOVUPS      Y2, 1696(DI)
 	VMOVUPS      Y3, 1760(DI)
-	JMP          hop128
+	JMP          hop63
 
 	// Deliberately a jump to here.
-hop128:
+hop63:
+	PREFETCHT0   2304(CX)
+	VMOVUPS      256(DI), Y0
+	VMOVUPS      320(DI), Y1
+	PREFETCHT0   2816(CX)
+	VMOVUPS      768(DI), Y2
+	VMOVUPS      832(DI), Y3
+	PREFETCHT0   3328(CX)
+	VMOVUPS      1280(DI), Y4
+	VMOVUPS      1344(DI), Y5
+	PREFETCHT0   3840(CX)
+	VMOVUPS      1792(DI), Y6
+	VMOVUPS      1856(DI), Y7
+	VADDPS       Y2, Y0, Y8
+	VSUBPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y2
+	VSUBPS       Y3, Y1, Y1
+	VADDPS       Y6, Y4, Y3
+	VSUBPS       Y6, Y4, Y4
+	VADDPS       Y7, Y5, Y6
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y6, Y2, Y8
+	VSUBPS       Y6, Y2, Y2
+	VSUBPS       Y5, Y0, Y6
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y4, Y1, Y5
+	VSUBPS       Y4, Y1, Y1
+	VBROADCASTSS 16(SI), Y4
+	VBROADCASTSS 20(SI), Y9
+	VMULPS       ·laneTwists+256(SB), Y4, Y10
+	VMULPS       ·laneTwists+256(SB), Y9, Y11
+	VFNMADD231PS ·laneTwists+320(SB), Y9, Y10
+	VFMADD231PS  ·laneTwists+320(SB), Y4, Y11
+	VMULPS       Y10, Y7, Y4
+	VMULPS       Y10, Y8, Y9
+	VFMADD231PS  Y11, Y8, Y4
+	VFNMADD231PS Y11, Y7, Y9
+	VMOVUPS      Y4, 256(DI)
+	VMOVUPS      Y9, 320(DI)
+	VBROADCASTSS 48(SI), Y4
+	VBROADCASTSS 52(SI), Y7
+	VMULPS       ·laneTwists+768(SB), Y4, Y8
+	VMULPS       ·laneTwists+768(SB), Y7, Y9
+	VFNMADD231PS ·laneTwists+832(SB), Y7, Y8
+	VFMADD231PS  ·laneTwists+832(SB), Y4, Y9
+	VMULPS       Y8, Y6, Y4
+	VMULPS       Y8, Y5, Y7
+	VFMADD231PS  Y9, Y5, Y4
+	VFNMADD231PS Y9, Y6, Y7
+	VMOVUPS      Y4, 768(DI)
+	VMOVUPS      Y7, 832(DI)
+	VBROADCASTSS 80(SI), Y4
+	VBROADCASTSS 84(SI), Y5
+	VMULPS       ·laneTwists+1280(SB), Y4, Y6
+	VMULPS       ·laneTwists+1280(SB), Y5, Y7
+	VFNMADD231PS ·laneTwists+1344(SB), Y5, Y6
+	VFMADD231PS  ·laneTwists+1344(SB), Y4, Y7
+	VMULPS       Y6, Y3, Y4
+	VMULPS       Y6, Y2, Y5
+	VFMADD231PS  Y7, Y2, Y4
+	VFNMADD231PS Y7, Y3, Y5
+	VMOVUPS      Y4, 1280(DI)
+	VMOVUPS      Y5, 1344(DI)
+	VBROADCASTSS 112(SI), Y2
+	VBROADCASTSS 116(SI), Y3
+	VMULPS       ·laneTwists+1792(SB), Y2, Y4
+	VMULPS       ·laneTwists+1792(SB), Y3, Y5
+	VFNMADD231PS ·laneTwists+1856(SB), Y3, Y4
+	VFMADD231PS  ·laneTwists+1856(SB), Y2, Y5
+	VMULPS       Y4, Y0, Y2
+	VMULPS       Y4, Y1, Y3
+	VFMADD231PS  Y5, Y1, Y2
+	VFNMADD231PS Y5, Y0, Y3
+	VMOVUPS      Y2, 1792(DI)
+	VMOVUPS      Y3, 1856(DI)
 	PREFETCHT0   2368(CX)
 	VMOVUPS      288(DI), Y0
 	VMOVUPS      352(DI), Y1
@@ -7107,10 +6707,86 @@ hop128:
 	VFNMADD231PS Y5, Y0, Y3
 	VMOVUPS      Y2, 1824(DI)
 	VMOVUPS      Y3, 1888(DI)
-	JMP          hop129
+	JMP          hop64
 
 	// Deliberately a jump to here.
-hop129:
+hop64:
+	PREFETCHT0   2432(CX)
+	VMOVUPS      384(DI), Y0
+	VMOVUPS      448(DI), Y1
+	PREFETCHT0   2944(CX)
+	VMOVUPS      896(DI), Y2
+	VMOVUPS      960(DI), Y3
+	PREFETCHT0   3456(CX)
+	VMOVUPS      1408(DI), Y4
+	VMOVUPS      1472(DI), Y5
+	PREFETCHT0   3968(CX)
+	VMOVUPS      1920(DI), Y6
+	VMOVUPS      1984(DI), Y7
+	VADDPS       Y2, Y0, Y8
+	VSUBPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y2
+	VSUBPS       Y3, Y1, Y1
+	VADDPS       Y6, Y4, Y3
+	VSUBPS       Y6, Y4, Y4
+	VADDPS       Y7, Y5, Y6
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y8, Y7
+	VSUBPS       Y3, Y8, Y3
+	VADDPS       Y6, Y2, Y8
+	VSUBPS       Y6, Y2, Y2
+	VSUBPS       Y5, Y0, Y6
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y4, Y1, Y5
+	VSUBPS       Y4, Y1, Y1
+	VBROADCASTSS 24(SI), Y4
+	VBROADCASTSS 28(SI), Y9
+	VMULPS       ·laneTwists+384(SB), Y4, Y10
+	VMULPS       ·laneTwists+384(SB), Y9, Y11
+	VFNMADD231PS ·laneTwists+448(SB), Y9, Y10
+	VFMADD231PS  ·laneTwists+448(SB), Y4, Y11
+	VMULPS       Y10, Y7, Y4
+	VMULPS       Y10, Y8, Y9
+	VFMADD231PS  Y11, Y8, Y4
+	VFNMADD231PS Y11, Y7, Y9
+	VMOVUPS      Y4, 384(DI)
+	VMOVUPS      Y9, 448(DI)
+	VBROADCASTSS 56(SI), Y4
+	VBROADCASTSS 60(SI), Y7
+	VMULPS       ·laneTwists+896(SB), Y4, Y8
+	VMULPS       ·laneTwists+896(SB), Y7, Y9
+	VFNMADD231PS ·laneTwists+960(SB), Y7, Y8
+	VFMADD231PS  ·laneTwists+960(SB), Y4, Y9
+	VMULPS       Y8, Y6, Y4
+	VMULPS       Y8, Y5, Y7
+	VFMADD231PS  Y9, Y5, Y4
+	VFNMADD231PS Y9, Y6, Y7
+	VMOVUPS      Y4, 896(DI)
+	VMOVUPS      Y7, 960(DI)
+	VBROADCASTSS 88(SI), Y4
+	VBROADCASTSS 92(SI), Y5
+	VMULPS       ·laneTwists+1408(SB), Y4, Y6
+	VMULPS       ·laneTwists+1408(SB), Y5, Y7
+	VFNMADD231PS ·laneTwists+1472(SB), Y5, Y6
+	VFMADD231PS  ·laneTwists+1472(SB), Y4, Y7
+	VMULPS       Y6, Y3, Y4
+	VMULPS       Y6, Y2, Y5
+	VFMADD231PS  Y7, Y2, Y4
+	VFNMADD231PS Y7, Y3, Y5
+	VMOVUPS      Y4, 1408(DI)
+	VMOVUPS      Y5, 1472(DI)
+	VBROADCASTSS 120(SI), Y2
+	VBROADCASTSS 124(SI), Y3
+	VMULPS       ·laneTwists+1920(SB), Y2, Y4
+	VMULPS       ·laneTwists+1920(SB), Y3, Y5
+	VFNMADD231PS ·laneTwists+1984(SB), Y3, Y4
+	VFMADD231PS  ·laneTwists+1984(SB), Y2, Y5
+	VMULPS       Y4, Y0, Y2
+	VMULPS       Y4, Y1, Y3
+	VFMADD231PS  Y5, Y1, Y2
+	VFNMADD231PS Y5, Y0, Y3
+	VMOVUPS      Y2, 1920(DI)
+	VMOVUPS      Y3, 1984(DI)
 	PREFETCHT0   2496(CX)
 	VMOVUPS      416(DI), Y0
 	VMOVUPS      480(DI), Y1
@@ -7187,10 +6863,10 @@ hop129:
 	VFNMADD231PS Y5, Y0, Y3
 	VMOVUPS      Y2, 1952(DI)
 	VMOVUPS      Y3, 2016(DI)
-	JMP          hop130
+	JMP          hop65
 
 	// Deliberately a jump to here.
-hop130:
+hop65:
 	PREFETCHT0     2048(DX)
 	VBROADCASTF128 (DI), Y0
 	VINSERTF128    $0x01, 512(DI), Y0, Y0
@@ -7269,256 +6945,6 @@ hop130:
 	VMOVUPS        Y2, 320(AX)
 	VMOVUPS        Y8, 384(AX)
 	VMOVUPS        Y5, 448(AX)
-	JMP            hop131
-
-	// Deliberately a jump to here.
-hop131:
-	PREFETCHT0     2560(DX)
-	VBROADCASTF128 16(DI), Y0
-	VINSERTF128    $0x01, 528(DI), Y0, Y0
-	VBROADCASTF128 80(DI), Y1
-	VINSERTF128    $0x01, 592(DI), Y1, Y1
-	PREFETCHT0     2688(DX)
-	VBROADCASTF128 144(DI), Y2
-	VINSERTF128    $0x01, 656(DI), Y2, Y2
-	VBROADCASTF128 208(DI), Y3
-	VINSERTF128    $0x01, 720(DI), Y3, Y3
-	PREFETCHT0     2816(DX)
-	VBROADCASTF128 272(DI), Y4
-	VINSERTF128    $0x01, 784(DI), Y4, Y4
-	VBROADCASTF128 336(DI), Y5
-	VINSERTF128    $0x01, 848(DI), Y5, Y5
-	PREFETCHT0     2944(DX)
-	VBROADCASTF128 400(DI), Y6
-	VINSERTF128    $0x01, 912(DI), Y6, Y6
-	VBROADCASTF128 464(DI), Y7
-	VINSERTF128    $0x01, 976(DI), Y7, Y7
-	VUNPCKLPS      Y2, Y0, Y8
-	VUNPCKHPS      Y2, Y0, Y0
-	VUNPCKLPS      Y6, Y4, Y2
-	VUNPCKHPS      Y6, Y4, Y4
-	VUNPCKLPD      Y2, Y8, Y6
-	VUNPCKHPD      Y2, Y8, Y2
-	VUNPCKLPD      Y4, Y0, Y8
-	VUNPCKHPD      Y4, Y0, Y0
-	VUNPCKLPS      Y3, Y1, Y4
-	VUNPCKHPS      Y3, Y1, Y1
-	VUNPCKLPS      Y7, Y5, Y3
-	VUNPCKHPS      Y7, Y5, Y5
-	VUNPCKLPD      Y3, Y4, Y7
-	VUNPCKHPD      Y3, Y4, Y3
-	VUNPCKLPD      Y5, Y1, Y4
-	VUNPCKHPD      Y5, Y1, Y1
-	VADDPS         Y2, Y6, Y5
-	VSUBPS         Y2, Y6, Y2
-	VADDPS         Y3, Y7, Y6
-	VSUBPS         Y3, Y7, Y3
-	VADDPS         Y0, Y8, Y7
-	VSUBPS         Y0, Y8, Y0
-	VADDPS         Y1, Y4, Y8
-	VSUBPS         Y1, Y4, Y1
-	VADDPS         Y7, Y5, Y4
-	VSUBPS         Y7, Y5, Y5
-	VADDPS         Y8, Y6, Y7
-	VSUBPS         Y8, Y6, Y6
-	VSUBPS         Y1, Y2, Y8
-	VADDPS         Y1, Y2, Y1
-	VADDPS         Y0, Y3, Y2
-	VSUBPS         Y0, Y3, Y0
-	VBROADCASTSS   24(BX), Y3
-	VBROADCASTSS   28(BX), Y9
-	VMULPS         Y3, Y8, Y10
-	VMULPS         Y3, Y2, Y3
-	VFMADD231PS    Y9, Y2, Y10
-	VFNMADD231PS   Y9, Y8, Y3
-	VBROADCASTSS   32(BX), Y2
-	VBROADCASTSS   36(BX), Y8
-	VMULPS         Y2, Y5, Y9
-	VMULPS         Y2, Y6, Y2
-	VFMADD231PS    Y8, Y6, Y9
-	VFNMADD231PS   Y8, Y5, Y2
-	VBROADCASTSS   40(BX), Y5
-	VBROADCASTSS   44(BX), Y6
-	VMULPS         Y5, Y1, Y8
-	VMULPS         Y5, Y0, Y5
-	VFMADD231PS    Y6, Y0, Y8
-	VFNMADD231PS   Y6, Y1, Y5
-	VMOVUPS        Y4, 512(AX)
-	VMOVUPS        Y7, 576(AX)
-	VMOVUPS        Y10, 640(AX)
-	VMOVUPS        Y3, 704(AX)
-	VMOVUPS        Y9, 768(AX)
-	VMOVUPS        Y2, 832(AX)
-	VMOVUPS        Y8, 896(AX)
-	VMOVUPS        Y5, 960(AX)
-	JMP            hop132
-
-	// Deliberately a jump to here.
-hop132:
-	PREFETCHT0     3072(DX)
-	VBROADCASTF128 32(DI), Y0
-	VINSERTF128    $0x01, 544(DI), Y0, Y0
-	VBROADCASTF128 96(DI), Y1
-	VINSERTF128    $0x01, 608(DI), Y1, Y1
-	PREFETCHT0     3200(DX)
-	VBROADCASTF128 160(DI), Y2
-	VINSERTF128    $0x01, 672(DI), Y2, Y2
-	VBROADCASTF128 224(DI), Y3
-	VINSERTF128    $0x01, 736(DI), Y3, Y3
-	PREFETCHT0     3328(DX)
-	VBROADCASTF128 288(DI), Y4
-	VINSERTF128    $0x01, 800(DI), Y4, Y4
-	VBROADCASTF128 352(DI), Y5
-	VINSERTF128    $0x01, 864(DI), Y5, Y5
-	PREFETCHT0     3456(DX)
-	VBROADCASTF128 416(DI), Y6
-	VINSERTF128    $0x01, 928(DI), Y6, Y6
-	VBROADCASTF128 480(DI), Y7
-	VINSERTF128    $0x01, 992(DI), Y7, Y7
-	VUNPCKLPS      Y2, Y0, Y8
-	VUNPCKHPS      Y2, Y0, Y0
-	VUNPCKLPS      Y6, Y4, Y2
-	VUNPCKHPS      Y6, Y4, Y4
-	VUNPCKLPD      Y2, Y8, Y6
-	VUNPCKHPD      Y2, Y8, Y2
-	VUNPCKLPD      Y4, Y0, Y8
-	VUNPCKHPD      Y4, Y0, Y0
-	VUNPCKLPS      Y3, Y1, Y4
-	VUNPCKHPS      Y3, Y1, Y1
-	VUNPCKLPS      Y7, Y5, Y3
-	VUNPCKHPS      Y7, Y5, Y5
-	VUNPCKLPD      Y3, Y4, Y7
-	VUNPCKHPD      Y3, Y4, Y3
-	VUNPCKLPD      Y5, Y1, Y4
-	VUNPCKHPD      Y5, Y1, Y1
-	VADDPS         Y2, Y6, Y5
-	VSUBPS         Y2, Y6, Y2
-	VADDPS         Y3, Y7, Y6
-	VSUBPS         Y3, Y7, Y3
-	VADDPS         Y0, Y8, Y7
-	VSUBPS         Y0, Y8, Y0
-	VADDPS         Y1, Y4, Y8
-	VSUBPS         Y1, Y4, Y1
-	VADDPS         Y7, Y5, Y4
-	VSUBPS         Y7, Y5, Y5
-	VADDPS         Y8, Y6, Y7
-	VSUBPS         Y8, Y6, Y6
-	VSUBPS         Y1, Y2, Y8
-	VADDPS         Y1, Y2, Y1
-	VADDPS         Y0, Y3, Y2
-	VSUBPS         Y0, Y3, Y0
-	VBROADCASTSS   48(BX), Y3
-	VBROADCASTSS   52(BX), Y9
-	VMULPS         Y3, Y8, Y10
-	VMULPS         Y3, Y2, Y3
-	VFMADD231PS    Y9, Y2, Y10
-	VFNMADD231PS   Y9, Y8, Y3
-	VBROADCASTSS   56(BX), Y2
-	VBROADCASTSS   60(BX), Y8
-	VMULPS         Y2, Y5, Y9
-	VMULPS         Y2, Y6, Y2
-	VFMADD231PS    Y8, Y6, Y9
-	VFNMADD231PS   Y8, Y5, Y2
-	VBROADCASTSS   64(BX), Y5
-	VBROADCASTSS   68(BX), Y6
-	VMULPS         Y5, Y1, Y8
-	VMULPS         Y5, Y0, Y5
-	VFMADD231PS    Y6, Y0, Y8
-	VFNMADD231PS   Y6, Y1, Y5
-	VMOVUPS        Y4, 1024(AX)
-	VMOVUPS        Y7, 1088(AX)
-	VMOVUPS        Y10, 1152(AX)
-	VMOVUPS        Y3, 1216(AX)
-	VMOVUPS        Y9, 1280(AX)
-	VMOVUPS        Y2, 1344(AX)
-	VMOVUPS        Y8, 1408(AX)
-	VMOVUPS        Y5, 1472(AX)
-	JMP            hop133
-
-	// Deliberately a jump to here.
-hop133:
-	PREFETCHT0     3584(DX)
-	VBROADCASTF128 48(DI), Y0
-	VINSERTF128    $0x01, 560(DI), Y0, Y0
-	VBROADCASTF128 112(DI), Y1
-	VINSERTF128    $0x01, 624(DI), Y1, Y1
-	PREFETCHT0     3712(DX)
-	VBROADCASTF128 176(DI), Y2
-	VINSERTF128    $0x01, 688(DI), Y2, Y2
-	VBROADCASTF128 240(DI), Y3
-	VINSERTF128    $0x01, 752(DI), Y3, Y3
-	PREFETCHT0     3840(DX)
-	VBROADCASTF128 304(DI), Y4
-	VINSERTF128    $0x01, 816(DI), Y4, Y4
-	VBROADCASTF128 368(DI), Y5
-	VINSERTF128    $0x01, 880(DI), Y5, Y5
-	PREFETCHT0     3968(DX)
-	VBROADCASTF128 432(DI), Y6
-	VINSERTF128    $0x01, 944(DI), Y6, Y6
-	VBROADCASTF128 496(DI), Y7
-	VINSERTF128    $0x01, 1008(DI), Y7, Y7
-	VUNPCKLPS      Y2, Y0, Y8
-	VUNPCKHPS      Y2, Y0, Y0
-	VUNPCKLPS      Y6, Y4, Y2
-	VUNPCKHPS      Y6, Y4, Y4
-	VUNPCKLPD      Y2, Y8, Y6
-	VUNPCKHPD      Y2, Y8, Y2
-	VUNPCKLPD      Y4, Y0, Y8
-	VUNPCKHPD      Y4, Y0, Y0
-	VUNPCKLPS      Y3, Y1, Y4
-	VUNPCKHPS      Y3, Y1, Y1
-	VUNPCKLPS      Y7, Y5, Y3
-	VUNPCKHPS      Y7, Y5, Y5
-	VUNPCKLPD      Y3, Y4, Y7
-	VUNPCKHPD      Y3, Y4, Y3
-	VUNPCKLPD      Y5, Y1, Y4
-	VUNPCKHPD      Y5, Y1, Y1
-	VADDPS         Y2, Y6, Y5
-	VSUBPS         Y2, Y6, Y2
-	VADDPS         Y3, Y7, Y6
-	VSUBPS         Y3, Y7, Y3
-	VADDPS         Y0, Y8, Y7
-	VSUBPS         Y0, Y8, Y0
-	VADDPS         Y1, Y4, Y8
-	VSUBPS         Y1, Y4, Y1
-	VADDPS         Y7, Y5, Y4
-	VSUBPS         Y7, Y5, Y5
-	VADDPS         Y8, Y6, Y7
-	VSUBPS         Y8, Y6, Y6
-	VSUBPS         Y1, Y2, Y8
-	VADDPS         Y1, Y2, Y1
-	VADDPS         Y0, Y3, Y2
-	VSUBPS         Y0, Y3, Y0
-	VBROADCASTSS   72(BX), Y3
-	VBROADCASTSS   76(BX), Y9
-	VMULPS         Y3, Y8, Y10
-	VMULPS         Y3, Y2, Y3
-	VFMADD231PS    Y9, Y2, Y10
-	VFNMADD231PS   Y9, Y8, Y3
-	VBROADCASTSS   80(BX), Y2
-	VBROADCASTSS   84(BX), Y8
-	VMULPS         Y2, Y5, Y9
-	VMULPS         Y2, Y6, Y2
-	VFMADD231PS    Y8, Y6, Y9
-	VFNMADD231PS   Y8, Y5, Y2
-	VBROADCASTSS   88(BX), Y5
-	VBROADCASTSS   92(BX), Y6
-	VMULPS         Y5, Y1, Y8
-	VMULPS         Y5, Y0, Y5
-	VFMADD231PS    Y6, Y0, Y8
-	VFNMADD231PS   Y6, Y1, Y5
-	VMOVUPS        Y4, 1536(AX)
-	VMOVUPS        Y7, 1600(AX)
-	VMOVUPS        Y10, 1664(AX)
-	VMOVUPS        Y3, 1728(AX)
-	VMOVUPS        Y9, 1792(AX)
-	VMOVUPS        Y2, 1856(AX)
-	VMOVUPS        Y8, 1920(AX)
-	VMOVUPS        Y5, 1984(AX)
-	JMP            hop134
-
-	// Deliberately a jump to here.
-hop134:
 	PREFETCHT0     2112(DX)
 	VBROADCASTF128 1024(DI), Y0
 	VINSERTF128    $0x01, 1536(DI), Y0, Y0
@@ -7597,10 +7023,88 @@ hop134:
 	VMOVUPS        Y2, 352(AX)
 	VMOVUPS        Y8, 416(AX)
 	VMOVUPS        Y5, 480(AX)
-	JMP            hop135
+	JMP            hop66
 
 	// Deliberately a jump to here.
-hop135:
+hop66:
+	PREFETCHT0     2560(DX)
+	VBROADCASTF128 16(DI), Y0
+	VINSERTF128    $0x01, 528(DI), Y0, Y0
+	VBROADCASTF128 80(DI), Y1
+	VINSERTF128    $0x01, 592(DI), Y1, Y1
+	PREFETCHT0     2688(DX)
+	VBROADCASTF128 144(DI), Y2
+	VINSERTF128    $0x01, 656(DI), Y2, Y2
+	VBROADCASTF128 208(DI), Y3
+	VINSERTF128    $0x01, 720(DI), Y3, Y3
+	PREFETCHT0     2816(DX)
+	VBROADCASTF128 272(DI), Y4
+	VINSERTF128    $0x01, 784(DI), Y4, Y4
+	VBROADCASTF128 336(DI), Y5
+	VINSERTF128    $0x01, 848(DI), Y5, Y5
+	PREFETCHT0     2944(DX)
+	VBROADCASTF128 400(DI), Y6
+	VINSERTF128    $0x01, 912(DI), Y6, Y6
+	VBROADCASTF128 464(DI), Y7
+	VINSERTF128    $0x01, 976(DI), Y7, Y7
+	VUNPCKLPS      Y2, Y0, Y8
+	VUNPCKHPS      Y2, Y0, Y0
+	VUNPCKLPS      Y6, Y4, Y2
+	VUNPCKHPS      Y6, Y4, Y4
+	VUNPCKLPD      Y2, Y8, Y6
+	VUNPCKHPD      Y2, Y8, Y2
+	VUNPCKLPD      Y4, Y0, Y8
+	VUNPCKHPD      Y4, Y0, Y0
+	VUNPCKLPS      Y3, Y1, Y4
+	VUNPCKHPS      Y3, Y1, Y1
+	VUNPCKLPS      Y7, Y5, Y3
+	VUNPCKHPS      Y7, Y5, Y5
+	VUNPCKLPD      Y3, Y4, Y7
+	VUNPCKHPD      Y3, Y4, Y3
+	VUNPCKLPD      Y5, Y1, Y4
+	VUNPCKHPD      Y5, Y1, Y1
+	VADDPS         Y2, Y6, Y5
+	VSUBPS         Y2, Y6, Y2
+	VADDPS         Y3, Y7, Y6
+	VSUBPS         Y3, Y7, Y3
+	VADDPS         Y0, Y8, Y7
+	VSUBPS         Y0, Y8, Y0
+	VADDPS         Y1, Y4, Y8
+	VSUBPS         Y1, Y4, Y1
+	VADDPS         Y7, Y5, Y4
+	VSUBPS         Y7, Y5, Y5
+	VADDPS         Y8, Y6, Y7
+	VSUBPS         Y8, Y6, Y6
+	VSUBPS         Y1, Y2, Y8
+	VADDPS         Y1, Y2, Y1
+	VADDPS         Y0, Y3, Y2
+	VSUBPS         Y0, Y3, Y0
+	VBROADCASTSS   24(BX), Y3
+	VBROADCASTSS   28(BX), Y9
+	VMULPS         Y3, Y8, Y10
+	VMULPS         Y3, Y2, Y3
+	VFMADD231PS    Y9, Y2, Y10
+	VFNMADD231PS   Y9, Y8, Y3
+	VBROADCASTSS   32(BX), Y2
+	VBROADCASTSS   36(BX), Y8
+	VMULPS         Y2, Y5, Y9
+	VMULPS         Y2, Y6, Y2
+	VFMADD231PS    Y8, Y6, Y9
+	VFNMADD231PS   Y8, Y5, Y2
+	VBROADCASTSS   40(BX), Y5
+	VBROADCASTSS   44(BX), Y6
+	VMULPS         Y5, Y1, Y8
+	VMULPS         Y5, Y0, Y5
+	VFMADD231PS    Y6, Y0, Y8
+	VFNMADD231PS   Y6, Y1, Y5
+	VMOVUPS        Y4, 512(AX)
+	VMOVUPS        Y7, 576(AX)
+	VMOVUPS        Y10, 640(AX)
+	VMOVUPS        Y3, 704(AX)
+	VMOVUPS        Y9, 768(AX)
+	VMOVUPS        Y2, 832(AX)
+	VMOVUPS        Y8, 896(AX)
+	VMOVUPS        Y5, 960(AX)
 	PREFETCHT0     2624(DX)
 	VBROADCASTF128 1040(DI), Y0
 	VINSERTF128    $0x01, 1552(DI), Y0, Y0
@@ -7679,10 +7183,88 @@ hop135:
 	VMOVUPS        Y2, 864(AX)
 	VMOVUPS        Y8, 928(AX)
 	VMOVUPS        Y5, 992(AX)
-	JMP            hop136
+	JMP            hop67
 
 	// Deliberately a jump to here.
-hop136:
+hop67:
+	PREFETCHT0     3072(DX)
+	VBROADCASTF128 32(DI), Y0
+	VINSERTF128    $0x01, 544(DI), Y0, Y0
+	VBROADCASTF128 96(DI), Y1
+	VINSERTF128    $0x01, 608(DI), Y1, Y1
+	PREFETCHT0     3200(DX)
+	VBROADCASTF128 160(DI), Y2
+	VINSERTF128    $0x01, 672(DI), Y2, Y2
+	VBROADCASTF128 224(DI), Y3
+	VINSERTF128    $0x01, 736(DI), Y3, Y3
+	PREFETCHT0     3328(DX)
+	VBROADCASTF128 288(DI), Y4
+	VINSERTF128    $0x01, 800(DI), Y4, Y4
+	VBROADCASTF128 352(DI), Y5
+	VINSERTF128    $0x01, 864(DI), Y5, Y5
+	PREFETCHT0     3456(DX)
+	VBROADCASTF128 416(DI), Y6
+	VINSERTF128    $0x01, 928(DI), Y6, Y6
+	VBROADCASTF128 480(DI), Y7
+	VINSERTF128    $0x01, 992(DI), Y7, Y7
+	VUNPCKLPS      Y2, Y0, Y8
+	VUNPCKHPS      Y2, Y0, Y0
+	VUNPCKLPS      Y6, Y4, Y2
+	VUNPCKHPS      Y6, Y4, Y4
+	VUNPCKLPD      Y2, Y8, Y6
+	VUNPCKHPD      Y2, Y8, Y2
+	VUNPCKLPD      Y4, Y0, Y8
+	VUNPCKHPD      Y4, Y0, Y0
+	VUNPCKLPS      Y3, Y1, Y4
+	VUNPCKHPS      Y3, Y1, Y1
+	VUNPCKLPS      Y7, Y5, Y3
+	VUNPCKHPS      Y7, Y5, Y5
+	VUNPCKLPD      Y3, Y4, Y7
+	VUNPCKHPD      Y3, Y4, Y3
+	VUNPCKLPD      Y5, Y1, Y4
+	VUNPCKHPD      Y5, Y1, Y1
+	VADDPS         Y2, Y6, Y5
+	VSUBPS         Y2, Y6, Y2
+	VADDPS         Y3, Y7, Y6
+	VSUBPS         Y3, Y7, Y3
+	VADDPS         Y0, Y8, Y7
+	VSUBPS         Y0, Y8, Y0
+	VADDPS         Y1, Y4, Y8
+	VSUBPS         Y1, Y4, Y1
+	VADDPS         Y7, Y5, Y4
+	VSUBPS         Y7, Y5, Y5
+	VADDPS         Y8, Y6, Y7
+	VSUBPS         Y8, Y6, Y6
+	VSUBPS         Y1, Y2, Y8
+	VADDPS         Y1, Y2, Y1
+	VADDPS         Y0, Y3, Y2
+	VSUBPS         Y0, Y3, Y0
+	VBROADCASTSS   48(BX), Y3
+	VBROADCASTSS   52(BX), Y9
+	VMULPS         Y3, Y8, Y10
+	VMULPS         Y3, Y2, Y3
+	VFMADD231PS    Y9, Y2, Y10
+	VFNMADD231PS   Y9, Y8, Y3
+	VBROADCASTSS   56(BX), Y2
+	VBROADCASTSS   60(BX), Y8
+	VMULPS         Y2, Y5, Y9
+	VMULPS         Y2, Y6, Y2
+	VFMADD231PS    Y8, Y6, Y9
+	VFNMADD231PS   Y8, Y5, Y2
+	VBROADCASTSS   64(BX), Y5
+	VBROADCASTSS   68(BX), Y6
+	VMULPS         Y5, Y1, Y8
+	VMULPS         Y5, Y0, Y5
+	VFMADD231PS    Y6, Y0, Y8
+	VFNMADD231PS   Y6, Y1, Y5
+	VMOVUPS        Y4, 1024(AX)
+	VMOVUPS        Y7, 1088(AX)
+	VMOVUPS        Y10, 1152(AX)
+	VMOVUPS        Y3, 1216(AX)
+	VMOVUPS        Y9, 1280(AX)
+	VMOVUPS        Y2, 1344(AX)
+	VMOVUPS        Y8, 1408(AX)
+	VMOVUPS        Y5, 1472(AX)
 	PREFETCHT0     3136(DX)
 	VBROADCASTF128 1056(DI), Y0
 	VINSERTF128    $0x01, 1568(DI), Y0, Y0
@@ -7761,10 +7343,88 @@ hop136:
 	VMOVUPS        Y2, 1376(AX)
 	VMOVUPS        Y8, 1440(AX)
 	VMOVUPS        Y5, 1504(AX)
-	JMP            hop137
+	JMP            hop68
 
 	// Deliberately a jump to here.
-hop137:
+hop68:
+	PREFETCHT0     3584(DX)
+	VBROADCASTF128 48(DI), Y0
+	VINSERTF128    $0x01, 560(DI), Y0, Y0
+	VBROADCASTF128 112(DI), Y1
+	VINSERTF128    $0x01, 624(DI), Y1, Y1
+	PREFETCHT0     3712(DX)
+	VBROADCASTF128 176(DI), Y2
+	VINSERTF128    $0x01, 688(DI), Y2, Y2
+	VBROADCASTF128 240(DI), Y3
+	VINSERTF128    $0x01, 752(DI), Y3, Y3
+	PREFETCHT0     3840(DX)
+	VBROADCASTF128 304(DI), Y4
+	VINSERTF128    $0x01, 816(DI), Y4, Y4
+	VBROADCASTF128 368(DI), Y5
+	VINSERTF128    $0x01, 880(DI), Y5, Y5
+	PREFETCHT0     3968(DX)
+	VBROADCASTF128 432(DI), Y6
+	VINSERTF128    $0x01, 944(DI), Y6, Y6
+	VBROADCASTF128 496(DI), Y7
+	VINSERTF128    $0x01, 1008(DI), Y7, Y7
+	VUNPCKLPS      Y2, Y0, Y8
+	VUNPCKHPS      Y2, Y0, Y0
+	VUNPCKLPS      Y6, Y4, Y2
+	VUNPCKHPS      Y6, Y4, Y4
+	VUNPCKLPD      Y2, Y8, Y6
+	VUNPCKHPD      Y2, Y8, Y2
+	VUNPCKLPD      Y4, Y0, Y8
+	VUNPCKHPD      Y4, Y0, Y0
+	VUNPCKLPS      Y3, Y1, Y4
+	VUNPCKHPS      Y3, Y1, Y1
+	VUNPCKLPS      Y7, Y5, Y3
+	VUNPCKHPS      Y7, Y5, Y5
+	VUNPCKLPD      Y3, Y4, Y7
+	VUNPCKHPD      Y3, Y4, Y3
+	VUNPCKLPD      Y5, Y1, Y4
+	VUNPCKHPD      Y5, Y1, Y1
+	VADDPS         Y2, Y6, Y5
+	VSUBPS         Y2, Y6, Y2
+	VADDPS         Y3, Y7, Y6
+	VSUBPS         Y3, Y7, Y3
+	VADDPS         Y0, Y8, Y7
+	VSUBPS         Y0, Y8, Y0
+	VADDPS         Y1, Y4, Y8
+	VSUBPS         Y1, Y4, Y1
+	VADDPS         Y7, Y5, Y4
+	VSUBPS         Y7, Y5, Y5
+	VADDPS         Y8, Y6, Y7
+	VSUBPS         Y8, Y6, Y6
+	VSUBPS         Y1, Y2, Y8
+	VADDPS         Y1, Y2, Y1
+	VADDPS         Y0, Y3, Y2
+	VSUBPS         Y0, Y3, Y0
+	VBROADCASTSS   72(BX), Y3
+	VBROADCASTSS   76(BX), Y9
+	VMULPS         Y3, Y8, Y10
+	VMULPS         Y3, Y2, Y3
+	VFMADD231PS    Y9, Y2, Y10
+	VFNMADD231PS   Y9, Y8, Y3
+	VBROADCASTSS   80(BX), Y2
+	VBROADCASTSS   84(BX), Y8
+	VMULPS         Y2, Y5, Y9
+	VMULPS         Y2, Y6, Y2
+	VFMADD231PS    Y8, Y6, Y9
+	VFNMADD231PS   Y8, Y5, Y2
+	VBROADCASTSS   88(BX), Y5
+	VBROADCASTSS   92(BX), Y6
+	VMULPS         Y5, Y1, Y8
+	VMULPS         Y5, Y0, Y5
+	VFMADD231PS    Y6, Y0, Y8
+	VFNMADD231PS   Y6, Y1, Y5
+	VMOVUPS        Y4, 1536(AX)
+	VMOVUPS        Y7, 1600(AX)
+	VMOVUPS        Y10, 1664(AX)
+	VMOVUPS        Y3, 1728(AX)
+	VMOVUPS        Y9, 1792(AX)
+	VMOVUPS        Y2, 1856(AX)
+	VMOVUPS        Y8, 1920(AX)
+	VMOVUPS        Y5, 1984(AX)
 	PREFETCHT0     3648(DX)
 	VBROADCASTF128 1072(DI), Y0
 	VINSERTF128    $0x01, 1584(DI), Y0, Y0
@@ -7843,10 +7503,10 @@ hop137:
 	VMOVUPS        Y2, 1888(AX)
 	VMOVUPS        Y8, 1952(AX)
 	VMOVUPS        Y5, 2016(AX)
-	JMP            hop138
+	JMP            hop69
 
 	// Deliberately a jump to here.
-hop138:
+hop69:
 	ADDQ $+2048, AX
 	ADDQ $+2048, CX
 	ADDQ $+2048, DX
@@ -7935,10 +7595,10 @@ loop:
 	VMOVUPS      Z1, 64(CX)(BX*2)
 	VMOVUPS      Z7, (CX)(SI*1)
 	VMOVUPS      Z3, 64(CX)(SI*1)
-	JMP          hop139
+	JMP          hop70
 
 	// Deliberately a jump to here.
-hop139:
+hop70:
 	ADDQ $+128, CX
 	SUBQ $0x00000001, AX
 	JG   loop
@@ -8023,10 +7683,10 @@ loop:
 	VMOVUPS      Z5, 64(CX)(BX*2)
 	VMOVUPS      Z6, (CX)(SI*1)
 	VMOVUPS      Z2, 64(CX)(SI*1)
-	JMP          hop140
+	JMP          hop71
 
 	// Deliberately a jump to here.
-hop140:
+hop71:
 	ADDQ $+128, CX
 	SUBQ $0x00000001, AX
 	JG   loop
@@ -8093,10 +7753,10 @@ loop:
 	VMULPS      Z0, Z0, Z0
 	VFMADD231PS Z1, Z1, Z0
 	VMOVUPS     Z0, (AX)(DX*1)
-	JMP         hop141
+	JMP         hop72
 
 	// Deliberately a jump to here.
-hop141:
+hop72:
 	ADDQ $+128, BX
 	ADDQ $+64, AX
 	SUBQ $0x00000001, R8
@@ -8147,10 +7807,10 @@ loop:
 	VMOVUPS      Z3, 64(R9)
 	VMOVUPS      Z0, 512(R9)
 	VMOVUPS      Z1, 576(R9)
-	JMP          hop142
+	JMP          hop73
 
 	// Deliberately a jump to here.
-hop142:
+hop73:
 	PREFETCHT0   384(BX)(SI*1)
 	PREFETCHT0   448(BX)(SI*1)
 	VMOVUPS      (BX)(SI*1), Z0
@@ -8173,10 +7833,10 @@ hop142:
 	VMOVUPS      Z3, 192(R9)
 	VMOVUPS      Z0, 640(R9)
 	VMOVUPS      Z1, 704(R9)
-	JMP          hop143
+	JMP          hop74
 
 	// Deliberately a jump to here.
-hop143:
+hop74:
 	PREFETCHT0   384(BX)(SI*2)
 	PREFETCHT0   448(BX)(SI*2)
 	VMOVUPS      (BX)(SI*2), Z0
@@ -8199,10 +7859,10 @@ hop143:
 	VMOVUPS      Z3, 320(R9)
 	VMOVUPS      Z0, 768(R9)
 	VMOVUPS      Z1, 832(R9)
-	JMP          hop144
+	JMP          hop75
 
 	// Deliberately a jump to here.
-hop144:
+hop75:
 	PREFETCHT0   384(BX)(DI*1)
 	PREFETCHT0   448(BX)(DI*1)
 	VMOVUPS      (BX)(DI*1), Z0
@@ -8225,10 +7885,10 @@ hop144:
 	VMOVUPS      Z3, 448(R9)
 	VMOVUPS      Z0, 896(R9)
 	VMOVUPS      Z1, 960(R9)
-	JMP          hop145
+	JMP          hop76
 
 	// Deliberately a jump to here.
-hop145:
+hop76:
 	VMOVUPS      (R9), Z0
 	VMOVUPS      64(R9), Z1
 	VMOVUPS      128(R9), Z2
@@ -8279,10 +7939,10 @@ hop145:
 	VMOVUPS      Z1, 64(BX)(SI*2)
 	VMOVUPS      Z7, (BX)(DI*1)
 	VMOVUPS      Z3, 64(BX)(DI*1)
-	JMP          hop146
+	JMP          hop77
 
 	// Deliberately a jump to here.
-hop146:
+hop77:
 	VMOVUPS      512(R9), Z0
 	VMOVUPS      576(R9), Z1
 	VMOVUPS      640(R9), Z2
@@ -8333,10 +7993,10 @@ hop146:
 	VMOVUPS      Z1, 64(R8)(SI*2)
 	VMOVUPS      Z7, (R8)(DI*1)
 	VMOVUPS      Z3, 64(R8)(DI*1)
-	JMP          hop147
+	JMP          hop78
 
 	// Deliberately a jump to here.
-hop147:
+hop78:
 	ADDQ $+128, BX
 	ADDQ $+128, R8
 	SUBQ $0x00000001, AX
@@ -8423,10 +8083,10 @@ loop:
 	VMOVUPS      Z5, 320(R9)
 	VMOVUPS      Z6, 384(R9)
 	VMOVUPS      Z2, 448(R9)
-	JMP          hop148
+	JMP          hop79
 
 	// Deliberately a jump to here.
-hop148:
+hop79:
 	PREFETCHT0   384(R8)
 	PREFETCHT0   448(R8)
 	VMOVUPS      (R8), Z0
@@ -8485,10 +8145,10 @@ hop148:
 	VMOVUPS      Z5, 832(R9)
 	VMOVUPS      Z6, 896(R9)
 	VMOVUPS      Z2, 960(R9)
-	JMP          hop149
+	JMP          hop80
 
 	// Deliberately a jump to here.
-hop149:
+hop80:
 	VMOVUPS      (R9), Z0
 	VMOVUPS      64(R9), Z1
 	VMOVUPS      512(R9), Z2
@@ -8507,10 +8167,10 @@ hop149:
 	VMOVUPS      Z2, 64(BX)
 	VMOVUPS      Z6, (R8)
 	VMOVUPS      Z3, 64(R8)
-	JMP          hop150
+	JMP          hop81
 
 	// Deliberately a jump to here.
-hop150:
+hop81:
 	VMOVUPS      128(R9), Z0
 	VMOVUPS      192(R9), Z1
 	VMOVUPS      640(R9), Z2
@@ -8529,10 +8189,10 @@ hop150:
 	VMOVUPS      Z2, 64(BX)(SI*1)
 	VMOVUPS      Z6, (R8)(SI*1)
 	VMOVUPS      Z3, 64(R8)(SI*1)
-	JMP          hop151
+	JMP          hop82
 
 	// Deliberately a jump to here.
-hop151:
+hop82:
 	VMOVUPS      256(R9), Z0
 	VMOVUPS      320(R9), Z1
 	VMOVUPS      768(R9), Z2
@@ -8551,10 +8211,10 @@ hop151:
 	VMOVUPS      Z2, 64(BX)(SI*2)
 	VMOVUPS      Z6, (R8)(SI*2)
 	VMOVUPS      Z3, 64(R8)(SI*2)
-	JMP          hop152
+	JMP          hop83
 
 	// Deliberately a jump to here.
-hop152:
+hop83:
 	VMOVUPS      384(R9), Z0
 	VMOVUPS      448(R9), Z1
 	VMOVUPS      896(R9), Z2
@@ -8573,10 +8233,10 @@ hop152:
 	VMOVUPS      Z2, 64(BX)(DI*1)
 	VMOVUPS      Z6, (R8)(DI*1)
 	VMOVUPS      Z3, 64(R8)(DI*1)
-	JMP          hop153
+	JMP          hop84
 
 	// Deliberately a jump to here.
-hop153:
+hop84:
 	ADDQ $+128, BX
 	ADDQ $+128, R8
 	SUBQ $0x00000001, AX
@@ -8642,10 +8302,10 @@ loop:
 	VMOVUPS    Z2, 320(R10)
 	VMOVUPS    Z0, 384(R10)
 	VMOVUPS    Z1, 448(R10)
-	JMP        hop154
+	JMP        hop85
 
 	// Deliberately a jump to here.
-hop154:
+hop85:
 	PREFETCHT0   384(R9)
 	PREFETCHT0   448(R9)
 	VMOVUPS      (R9), Z0
@@ -8704,10 +8364,10 @@ hop154:
 	VMOVUPS      Z5, 832(R10)
 	VMOVUPS      Z6, 896(R10)
 	VMOVUPS      Z2, 960(R10)
-	JMP          hop155
+	JMP          hop86
 
 	// Deliberately a jump to here.
-hop155:
+hop86:
 	VMOVUPS     (R10), Z0
 	VMOVUPS     64(R10), Z1
 	VMOVUPS     512(R10), Z2
@@ -8722,10 +8382,10 @@ hop155:
 	VMULPS      Z0, Z0, Z0
 	VFMADD231PS Z1, Z1, Z0
 	VMOVUPS     Z0, (BX)
-	JMP         hop156
+	JMP         hop87
 
 	// Deliberately a jump to here.
-hop156:
+hop87:
 	VMOVUPS     128(R10), Z0
 	VMOVUPS     192(R10), Z1
 	VMOVUPS     640(R10), Z2
@@ -8740,10 +8400,10 @@ hop156:
 	VMULPS      Z0, Z0, Z0
 	VFMADD231PS Z1, Z1, Z0
 	VMOVUPS     Z0, (BX)(CX*1)
-	JMP         hop157
+	JMP         hop88
 
 	// Deliberately a jump to here.
-hop157:
+hop88:
 	VMOVUPS     256(R10), Z0
 	VMOVUPS     320(R10), Z1
 	VMOVUPS     768(R10), Z2
@@ -8758,10 +8418,10 @@ hop157:
 	VMULPS      Z0, Z0, Z0
 	VFMADD231PS Z1, Z1, Z0
 	VMOVUPS     Z0, (BX)(CX*2)
-	JMP         hop158
+	JMP         hop89
 
 	// Deliberately a jump to here.
-hop158:
+hop89:
 	VMOVUPS     384(R10), Z0
 	VMOVUPS     448(R10), Z1
 	VMOVUPS     896(R10), Z2
@@ -8776,10 +8436,10 @@ hop158:
 	VMULPS      Z0, Z0, Z0
 	VFMADD231PS Z1, Z1, Z0
 	VMOVUPS     Z0, (BX)(DX*1)
-	JMP         hop159
+	JMP         hop90
 
 	// Deliberately a jump to here.
-hop159:
+hop90:
 	ADDQ $+128, SI
 	ADDQ $+128, R9
 	ADDQ $+64, AX
@@ -8870,10 +8530,10 @@ loop:
 	VMOVUPS      Z1, 1088(R11)
 	VMOVUPS      Z7, 1536(R11)
 	VMOVUPS      Z3, 1600(R11)
-	JMP          hop160
+	JMP          hop91
 
 	// Deliberately a jump to here.
-hop160:
+hop91:
 	PREFETCHT0   384(BX)(SI*1)
 	PREFETCHT0   448(BX)(SI*1)
 	VMOVUPS      (BX)(SI*1), Z0
@@ -8932,10 +8592,10 @@ hop160:
 	VMOVUPS      Z1, 1216(R11)
 	VMOVUPS      Z7, 1664(R11)
 	VMOVUPS      Z3, 1728(R11)
-	JMP          hop161
+	JMP          hop92
 
 	// Deliberately a jump to here.
-hop161:
+hop92:
 	PREFETCHT0   384(BX)(SI*2)
 	PREFETCHT0   448(BX)(SI*2)
 	VMOVUPS      (BX)(SI*2), Z0
@@ -8994,10 +8654,10 @@ hop161:
 	VMOVUPS      Z1, 1344(R11)
 	VMOVUPS      Z7, 1792(R11)
 	VMOVUPS      Z3, 1856(R11)
-	JMP          hop162
+	JMP          hop93
 
 	// Deliberately a jump to here.
-hop162:
+hop93:
 	PREFETCHT0   384(BX)(DI*1)
 	PREFETCHT0   448(BX)(DI*1)
 	VMOVUPS      (BX)(DI*1), Z0
@@ -9056,10 +8716,10 @@ hop162:
 	VMOVUPS      Z1, 1472(R11)
 	VMOVUPS      Z7, 1920(R11)
 	VMOVUPS      Z3, 1984(R11)
-	JMP          hop163
+	JMP          hop94
 
 	// Deliberately a jump to here.
-hop163:
+hop94:
 	VMOVUPS      (R11), Z0
 	VMOVUPS      64(R11), Z1
 	VMOVUPS      128(R11), Z2
@@ -9110,10 +8770,10 @@ hop163:
 	VMOVUPS      Z1, 64(BX)(SI*2)
 	VMOVUPS      Z7, (BX)(DI*1)
 	VMOVUPS      Z3, 64(BX)(DI*1)
-	JMP          hop164
+	JMP          hop95
 
 	// Deliberately a jump to here.
-hop164:
+hop95:
 	VMOVUPS      512(R11), Z0
 	VMOVUPS      576(R11), Z1
 	VMOVUPS      640(R11), Z2
@@ -9164,10 +8824,10 @@ hop164:
 	VMOVUPS      Z1, 64(R8)(SI*2)
 	VMOVUPS      Z7, (R8)(DI*1)
 	VMOVUPS      Z3, 64(R8)(DI*1)
-	JMP          hop165
+	JMP          hop96
 
 	// Deliberately a jump to here.
-hop165:
+hop96:
 	VMOVUPS      1024(R11), Z0
 	VMOVUPS      1088(R11), Z1
 	VMOVUPS      1152(R11), Z2
@@ -9218,10 +8878,10 @@ hop165:
 	VMOVUPS      Z1, 64(R9)(SI*2)
 	VMOVUPS      Z7, (R9)(DI*1)
 	VMOVUPS      Z3, 64(R9)(DI*1)
-	JMP          hop166
+	JMP          hop97
 
 	// Deliberately a jump to here.
-hop166:
+hop97:
 	VMOVUPS      1536(R11), Z0
 	VMOVUPS      1600(R11), Z1
 	VMOVUPS      1664(R11), Z2
@@ -9272,10 +8932,10 @@ hop166:
 	VMOVUPS      Z1, 64(R10)(SI*2)
 	VMOVUPS      Z7, (R10)(DI*1)
 	VMOVUPS      Z3, 64(R10)(DI*1)
-	JMP          hop167
+	JMP          hop98
 
 	// Deliberately a jump to here.
-hop167:
+hop98:
 	ADDQ $+128, BX
 	ADDQ $+128, R8
 	ADDQ $+128, R9
@@ -9366,10 +9026,10 @@ loop:
 	VMOVUPS      Z5, 320(R11)
 	VMOVUPS      Z6, 384(R11)
 	VMOVUPS      Z2, 448(R11)
-	JMP          hop168
+	JMP          hop99
 
 	// Deliberately a jump to here.
-hop168:
+hop99:
 	PREFETCHT0   384(R8)
 	PREFETCHT0   448(R8)
 	VMOVUPS      (R8), Z0
@@ -9428,10 +9088,10 @@ hop168:
 	VMOVUPS      Z5, 832(R11)
 	VMOVUPS      Z6, 896(R11)
 	VMOVUPS      Z2, 960(R11)
-	JMP          hop169
+	JMP          hop100
 
 	// Deliberately a jump to here.
-hop169:
+hop100:
 	PREFETCHT0   384(R9)
 	PREFETCHT0   448(R9)
 	VMOVUPS      (R9), Z0
@@ -9490,10 +9150,10 @@ hop169:
 	VMOVUPS      Z5, 1344(R11)
 	VMOVUPS      Z6, 1408(R11)
 	VMOVUPS      Z2, 1472(R11)
-	JMP          hop170
+	JMP          hop101
 
 	// Deliberately a jump to here.
-hop170:
+hop101:
 	PREFETCHT0   384(R10)
 	PREFETCHT0   448(R10)
 	VMOVUPS      (R10), Z0
@@ -9552,10 +9212,10 @@ hop170:
 	VMOVUPS      Z5, 1856(R11)
 	VMOVUPS      Z6, 1920(R11)
 	VMOVUPS      Z2, 1984(R11)
-	JMP          hop171
+	JMP          hop102
 
 	// Deliberately a jump to here.
-hop171:
+hop102:
 	VMOVUPS      (R11), Z0
 	VMOVUPS      64(R11), Z1
 	VMOVUPS      512(R11), Z2
@@ -9606,10 +9266,10 @@ hop171:
 	VMOVUPS      Z5, 64(R9)
 	VMOVUPS      Z6, (R10)
 	VMOVUPS      Z2, 64(R10)
-	JMP          hop172
+	JMP          hop103
 
 	// Deliberately a jump to here.
-hop172:
+hop103:
 	VMOVUPS      128(R11), Z0
 	VMOVUPS      192(R11), Z1
 	VMOVUPS      640(R11), Z2
@@ -9660,10 +9320,10 @@ hop172:
 	VMOVUPS      Z5, 64(R9)(SI*1)
 	VMOVUPS      Z6, (R10)(SI*1)
 	VMOVUPS      Z2, 64(R10)(SI*1)
-	JMP          hop173
+	JMP          hop104
 
 	// Deliberately a jump to here.
-hop173:
+hop104:
 	VMOVUPS      256(R11), Z0
 	VMOVUPS      320(R11), Z1
 	VMOVUPS      768(R11), Z2
@@ -9714,10 +9374,10 @@ hop173:
 	VMOVUPS      Z5, 64(R9)(SI*2)
 	VMOVUPS      Z6, (R10)(SI*2)
 	VMOVUPS      Z2, 64(R10)(SI*2)
-	JMP          hop174
+	JMP          hop105
 
 	// Deliberately a jump to here.
-hop174:
+hop105:
 	VMOVUPS      384(R11), Z0
 	VMOVUPS      448(R11), Z1
 	VMOVUPS      896(R11), Z2
@@ -9768,10 +9428,10 @@ hop174:
 	VMOVUPS      Z5, 64(R9)(DI*1)
 	VMOVUPS      Z6, (R10)(DI*1)
 	VMOVUPS      Z2, 64(R10)(DI*1)
-	JMP          hop175
+	JMP          hop106
 
 	// Deliberately a jump to here.
-hop175:
+hop106:
 	ADDQ $+128, BX
 	ADDQ $+128, R8
 	ADDQ $+128, R9
@@ -9843,10 +9503,10 @@ loop:
 	VMOVUPS    Z2, 320(R14)
 	VMOVUPS    Z0, 384(R14)
 	VMOVUPS    Z1, 448(R14)
-	JMP        hop176
+	JMP        hop107
 
 	// Deliberately a jump to here.
-hop176:
+hop107:
 	PREFETCHT0   384(R11)
 	PREFETCHT0   448(R11)
 	VMOVUPS      (R11), Z0
@@ -9905,10 +9565,10 @@ hop176:
 	VMOVUPS      Z5, 832(R14)
 	VMOVUPS      Z6, 896(R14)
 	VMOVUPS      Z2, 960(R14)
-	JMP          hop177
+	JMP          hop108
 
 	// Deliberately a jump to here.
-hop177:
+hop108:
 	PREFETCHT0   384(R12)
 	PREFETCHT0   448(R12)
 	VMOVUPS      (R12), Z0
@@ -9967,10 +9627,10 @@ hop177:
 	VMOVUPS      Z5, 1344(R14)
 	VMOVUPS      Z6, 1408(R14)
 	VMOVUPS      Z2, 1472(R14)
-	JMP          hop178
+	JMP          hop109
 
 	// Deliberately a jump to here.
-hop178:
+hop109:
 	PREFETCHT0   384(R13)
 	PREFETCHT0   448(R13)
 	VMOVUPS      (R13), Z0
@@ -10029,10 +9689,10 @@ hop178:
 	VMOVUPS      Z5, 1856(R14)
 	VMOVUPS      Z6, 1920(R14)
 	VMOVUPS      Z2, 1984(R14)
-	JMP          hop179
+	JMP          hop110
 
 	// Deliberately a jump to here.
-hop179:
+hop110:
 	VMOVUPS     (R14), Z0
 	VMOVUPS     64(R14), Z1
 	VMOVUPS     512(R14), Z2
@@ -10069,10 +9729,10 @@ hop179:
 	VMULPS      Z0, Z0, Z0
 	VFMADD231PS Z1, Z1, Z0
 	VMOVUPS     Z0, (DI)
-	JMP         hop180
+	JMP         hop111
 
 	// Deliberately a jump to here.
-hop180:
+hop111:
 	VMOVUPS     128(R14), Z0
 	VMOVUPS     192(R14), Z1
 	VMOVUPS     640(R14), Z2
@@ -10109,10 +9769,10 @@ hop180:
 	VMULPS      Z0, Z0, Z0
 	VFMADD231PS Z1, Z1, Z0
 	VMOVUPS     Z0, (DI)(CX*1)
-	JMP         hop181
+	JMP         hop112
 
 	// Deliberately a jump to here.
-hop181:
+hop112:
 	VMOVUPS     256(R14), Z0
 	VMOVUPS     320(R14), Z1
 	VMOVUPS     768(R14), Z2
@@ -10149,10 +9809,10 @@ hop181:
 	VMULPS      Z0, Z0, Z0
 	VFMADD231PS Z1, Z1, Z0
 	VMOVUPS     Z0, (DI)(CX*2)
-	JMP         hop182
+	JMP         hop113
 
 	// Deliberately a jump to here.
-hop182:
+hop113:
 	VMOVUPS     384(R14), Z0
 	VMOVUPS     448(R14), Z1
 	VMOVUPS     896(R14), Z2
@@ -10189,10 +9849,10 @@ hop182:
 	VMULPS      Z0, Z0, Z0
 	VFMADD231PS Z1, Z1, Z0
 	VMOVUPS     Z0, (DI)(DX*1)
-	JMP         hop183
+	JMP         hop114
 
 	// Deliberately a jump to here.
-hop183:
+hop114:
 	ADDQ $+128, R8
 	ADDQ $+128, R11
 	ADDQ $+128, R12
@@ -10284,10 +9944,10 @@ loop:
 	VMOVUPS      Z6, 320(SI)
 	VMOVUPS      Z0, 384(SI)
 	VMOVUPS      Z1, 448(SI)
-	JMP          hop184
+	JMP          hop115
 
 	// Deliberately a jump to here.
-hop184:
+hop115:
 	VMOVUPS      512(CX), Z0
 	VMOVUPS      576(CX), Z1
 	VMOVUPS      640(CX), Z2
@@ -10354,10 +10014,10 @@ hop184:
 	VMOVUPS      Z6, 832(SI)
 	VMOVUPS      Z0, 896(SI)
 	VMOVUPS      Z1, 960(SI)
-	JMP          hop185
+	JMP          hop116
 
 	// Deliberately a jump to here.
-hop185:
+hop116:
 	VMOVUPS      1024(CX), Z0
 	VMOVUPS      1088(CX), Z1
 	VMOVUPS      1152(CX), Z2
@@ -10424,10 +10084,10 @@ hop185:
 	VMOVUPS      Z6, 1344(SI)
 	VMOVUPS      Z0, 1408(SI)
 	VMOVUPS      Z1, 1472(SI)
-	JMP          hop186
+	JMP          hop117
 
 	// Deliberately a jump to here.
-hop186:
+hop117:
 	VMOVUPS      1536(CX), Z0
 	VMOVUPS      1600(CX), Z1
 	VMOVUPS      1664(CX), Z2
@@ -10494,10 +10154,10 @@ hop186:
 	VMOVUPS      Z6, 1856(SI)
 	VMOVUPS      Z0, 1920(SI)
 	VMOVUPS      Z1, 1984(SI)
-	JMP          hop187
+	JMP          hop118
 
 	// Deliberately a jump to here.
-hop187:
+hop118:
 	VBROADCASTF32X4 (SI), Z0
 	VINSERTF32X4    $0x01, 512(SI), Z0, Z0
 	VINSERTF32X4    $0x02, 1024(SI), Z0, Z0
@@ -10584,10 +10244,10 @@ hop187:
 	VMOVUPS         Z1, 1088(AX)
 	VMOVUPS         Z7, 1536(AX)
 	VMOVUPS         Z5, 1600(AX)
-	JMP             hop188
+	JMP             hop119
 
 	// Deliberately a jump to here.
-hop188:
+hop119:
 	VBROADCASTF32X4 128(SI), Z0
 	VINSERTF32X4    $0x01, 640(SI), Z0, Z0
 	VINSERTF32X4    $0x02, 1152(SI), Z0, Z0
@@ -10684,10 +10344,10 @@ hop188:
 	VMOVUPS         Z3, 1216(AX)
 	VMOVUPS         Z7, 1664(AX)
 	VMOVUPS         Z5, 1728(AX)
-	JMP             hop189
+	JMP             hop120
 
 	// Deliberately a jump to here.
-hop189:
+hop120:
 	VBROADCASTF32X4 256(SI), Z0
 	VINSERTF32X4    $0x01, 768(SI), Z0, Z0
 	VINSERTF32X4    $0x02, 1280(SI), Z0, Z0
@@ -10784,10 +10444,10 @@ hop189:
 	VMOVUPS         Z3, 1344(AX)
 	VMOVUPS         Z7, 1792(AX)
 	VMOVUPS         Z5, 1856(AX)
-	JMP             hop190
+	JMP             hop121
 
 	// Deliberately a jump to here.
-hop190:
+hop121:
 	VBROADCASTF32X4 384(SI), Z0
 	VINSERTF32X4    $0x01, 896(SI), Z0, Z0
 	VINSERTF32X4    $0x02, 1408(SI), Z0, Z0
@@ -10884,10 +10544,10 @@ hop190:
 	VMOVUPS         Z3, 1472(AX)
 	VMOVUPS         Z7, 1920(AX)
 	VMOVUPS         Z5, 1984(AX)
-	JMP             hop191
+	JMP             hop122
 
 	// Deliberately a jump to here.
-hop191:
+hop122:
 	VMOVUPS (AX), Z0
 	VMOVUPS 64(AX), Z1
 	VMOVUPS 128(AX), Z2
@@ -10920,10 +10580,10 @@ hop191:
 	VMOVUPS Z1, 320(AX)
 	VMOVUPS Z6, 384(AX)
 	VMOVUPS Z3, 448(AX)
-	JMP     hop192
+	JMP     hop123
 
 	// Deliberately a jump to here.
-hop192:
+hop123:
 	VMOVUPS      512(AX), Z0
 	VMOVUPS      576(AX), Z1
 	VMOVUPS      640(AX), Z2
@@ -10974,10 +10634,10 @@ hop192:
 	VMOVUPS      Z1, 832(AX)
 	VMOVUPS      Z7, 896(AX)
 	VMOVUPS      Z3, 960(AX)
-	JMP          hop193
+	JMP          hop124
 
 	// Deliberately a jump to here.
-hop193:
+hop124:
 	VMOVUPS      1024(AX), Z0
 	VMOVUPS      1088(AX), Z1
 	VMOVUPS      1152(AX), Z2
@@ -11028,10 +10688,10 @@ hop193:
 	VMOVUPS      Z1, 1344(AX)
 	VMOVUPS      Z7, 1408(AX)
 	VMOVUPS      Z3, 1472(AX)
-	JMP          hop194
+	JMP          hop125
 
 	// Deliberately a jump to here.
-hop194:
+hop125:
 	VMOVUPS      1536(AX), Z0
 	VMOVUPS      1600(AX), Z1
 	VMOVUPS      1664(AX), Z2
@@ -11082,10 +10742,10 @@ hop194:
 	VMOVUPS      Z1, 1856(AX)
 	VMOVUPS      Z7, 1920(AX)
 	VMOVUPS      Z3, 1984(AX)
-	JMP          hop195
+	JMP          hop126
 
 	// Deliberately a jump to here.
-hop195:
+hop126:
 	ADDQ $+2048, AX
 	ADDQ $+2048, CX
 	ADDQ $+96, DX
@@ -11110,330 +10770,298 @@ TEXT ·inverseTilesAVX512(SB), $2112-120
 loop:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
-	VMOVUPS      (DX), Z2
-	VMOVUPS      64(DX), Z3
-	VMULPS       Z2, Z0, Z4
-	VMULPS       Z2, Z1, Z2
-	VFNMADD231PS Z3, Z1, Z4
-	VFMADD231PS  Z3, Z0, Z2
-	VMOVUPS      Z4, (CX)
-	VMOVUPS      Z2, 64(CX)
+	VMULPS       (DX), Z0, Z2
+	VMULPS       (DX), Z1, Z3
+	VFNMADD231PS 64(DX), Z1, Z2
+	VFMADD231PS  64(DX), Z0, Z3
+	VMOVUPS      Z2, (CX)
+	VMOVUPS      Z3, 64(CX)
 	VMOVUPS      128(CX), Z0
 	VMOVUPS      192(CX), Z1
-	VMOVUPS      128(DX), Z3
-	VMOVUPS      192(DX), Z5
-	VMULPS       Z3, Z0, Z6
-	VMULPS       Z3, Z1, Z3
-	VFNMADD231PS Z5, Z1, Z6
-	VFMADD231PS  Z5, Z0, Z3
-	VMOVUPS      Z6, 128(CX)
-	VMOVUPS      Z3, 192(CX)
+	VMULPS       128(DX), Z0, Z4
+	VMULPS       128(DX), Z1, Z5
+	VFNMADD231PS 192(DX), Z1, Z4
+	VFMADD231PS  192(DX), Z0, Z5
+	VMOVUPS      Z4, 128(CX)
+	VMOVUPS      Z5, 192(CX)
 	VMOVUPS      256(CX), Z0
 	VMOVUPS      320(CX), Z1
-	VMOVUPS      256(DX), Z5
-	VMOVUPS      320(DX), Z7
-	VMULPS       Z5, Z0, Z8
-	VMULPS       Z5, Z1, Z5
-	VFNMADD231PS Z7, Z1, Z8
-	VFMADD231PS  Z7, Z0, Z5
-	VMOVUPS      Z8, 256(CX)
-	VMOVUPS      Z5, 320(CX)
+	VMULPS       256(DX), Z0, Z6
+	VMULPS       256(DX), Z1, Z7
+	VFNMADD231PS 320(DX), Z1, Z6
+	VFMADD231PS  320(DX), Z0, Z7
+	VMOVUPS      Z6, 256(CX)
+	VMOVUPS      Z7, 320(CX)
 	VMOVUPS      384(CX), Z0
 	VMOVUPS      448(CX), Z1
-	VMOVUPS      384(DX), Z7
-	VMOVUPS      448(DX), Z9
-	VMULPS       Z7, Z0, Z10
-	VMULPS       Z7, Z1, Z7
-	VFNMADD231PS Z9, Z1, Z10
-	VFMADD231PS  Z9, Z0, Z7
-	VMOVUPS      Z10, 384(CX)
-	VMOVUPS      Z7, 448(CX)
-	VADDPS       Z6, Z4, Z0
-	VSUBPS       Z6, Z4, Z1
-	VADDPS       Z3, Z2, Z4
-	VSUBPS       Z3, Z2, Z2
-	VADDPS       Z10, Z8, Z3
-	VSUBPS       Z10, Z8, Z6
-	VADDPS       Z7, Z5, Z8
-	VSUBPS       Z7, Z5, Z5
-	VADDPS       Z3, Z0, Z7
-	VSUBPS       Z3, Z0, Z0
-	VADDPS       Z8, Z4, Z3
-	VSUBPS       Z8, Z4, Z4
-	VSUBPS       Z5, Z1, Z8
-	VADDPS       Z5, Z1, Z1
-	VADDPS       Z6, Z2, Z5
+	VMULPS       384(DX), Z0, Z8
+	VMULPS       384(DX), Z1, Z9
+	VFNMADD231PS 448(DX), Z1, Z8
+	VFMADD231PS  448(DX), Z0, Z9
+	VMOVUPS      Z8, 384(CX)
+	VMOVUPS      Z9, 448(CX)
+	VADDPS       Z4, Z2, Z0
+	VSUBPS       Z4, Z2, Z1
+	VADDPS       Z5, Z3, Z2
+	VSUBPS       Z5, Z3, Z3
+	VADDPS       Z8, Z6, Z4
+	VSUBPS       Z8, Z6, Z5
+	VADDPS       Z9, Z7, Z6
+	VSUBPS       Z9, Z7, Z7
+	VADDPS       Z4, Z0, Z8
+	VSUBPS       Z4, Z0, Z0
+	VADDPS       Z6, Z2, Z4
 	VSUBPS       Z6, Z2, Z2
-	VMOVUPS      Z7, (DI)
-	VMOVUPS      Z3, 64(DI)
-	VMOVUPS      Z8, 128(DI)
-	VMOVUPS      Z5, 192(DI)
+	VSUBPS       Z7, Z1, Z6
+	VADDPS       Z7, Z1, Z1
+	VADDPS       Z5, Z3, Z7
+	VSUBPS       Z5, Z3, Z3
+	VMOVUPS      Z8, (DI)
+	VMOVUPS      Z4, 64(DI)
+	VMOVUPS      Z6, 128(DI)
+	VMOVUPS      Z7, 192(DI)
 	VMOVUPS      Z0, 256(DI)
-	VMOVUPS      Z4, 320(DI)
+	VMOVUPS      Z2, 320(DI)
 	VMOVUPS      Z1, 384(DI)
-	VMOVUPS      Z2, 448(DI)
-	JMP          hop196
+	VMOVUPS      Z3, 448(DI)
+	JMP          hop127
 
 	// Deliberately a jump to here.
-hop196:
+hop127:
 	VMOVUPS      512(CX), Z0
 	VMOVUPS      576(CX), Z1
-	VMOVUPS      512(DX), Z2
-	VMOVUPS      576(DX), Z3
-	VMULPS       Z2, Z0, Z4
-	VMULPS       Z2, Z1, Z2
-	VFNMADD231PS Z3, Z1, Z4
-	VFMADD231PS  Z3, Z0, Z2
-	VMOVUPS      Z4, 512(CX)
-	VMOVUPS      Z2, 576(CX)
+	VMULPS       512(DX), Z0, Z2
+	VMULPS       512(DX), Z1, Z3
+	VFNMADD231PS 576(DX), Z1, Z2
+	VFMADD231PS  576(DX), Z0, Z3
+	VMOVUPS      Z2, 512(CX)
+	VMOVUPS      Z3, 576(CX)
 	VMOVUPS      640(CX), Z0
 	VMOVUPS      704(CX), Z1
-	VMOVUPS      640(DX), Z3
-	VMOVUPS      704(DX), Z5
-	VMULPS       Z3, Z0, Z6
-	VMULPS       Z3, Z1, Z3
-	VFNMADD231PS Z5, Z1, Z6
-	VFMADD231PS  Z5, Z0, Z3
-	VMOVUPS      Z6, 640(CX)
-	VMOVUPS      Z3, 704(CX)
+	VMULPS       640(DX), Z0, Z4
+	VMULPS       640(DX), Z1, Z5
+	VFNMADD231PS 704(DX), Z1, Z4
+	VFMADD231PS  704(DX), Z0, Z5
+	VMOVUPS      Z4, 640(CX)
+	VMOVUPS      Z5, 704(CX)
 	VMOVUPS      768(CX), Z0
 	VMOVUPS      832(CX), Z1
-	VMOVUPS      768(DX), Z5
-	VMOVUPS      832(DX), Z7
-	VMULPS       Z5, Z0, Z8
-	VMULPS       Z5, Z1, Z5
-	VFNMADD231PS Z7, Z1, Z8
-	VFMADD231PS  Z7, Z0, Z5
-	VMOVUPS      Z8, 768(CX)
-	VMOVUPS      Z5, 832(CX)
+	VMULPS       768(DX), Z0, Z6
+	VMULPS       768(DX), Z1, Z7
+	VFNMADD231PS 832(DX), Z1, Z6
+	VFMADD231PS  832(DX), Z0, Z7
+	VMOVUPS      Z6, 768(CX)
+	VMOVUPS      Z7, 832(CX)
 	VMOVUPS      896(CX), Z0
 	VMOVUPS      960(CX), Z1
-	VMOVUPS      896(DX), Z7
-	VMOVUPS      960(DX), Z9
-	VMULPS       Z7, Z0, Z10
-	VMULPS       Z7, Z1, Z7
-	VFNMADD231PS Z9, Z1, Z10
-	VFMADD231PS  Z9, Z0, Z7
-	VMOVUPS      Z10, 896(CX)
-	VMOVUPS      Z7, 960(CX)
-	VADDPS       Z6, Z4, Z0
-	VSUBPS       Z6, Z4, Z1
-	VADDPS       Z3, Z2, Z4
-	VSUBPS       Z3, Z2, Z2
-	VADDPS       Z10, Z8, Z3
-	VSUBPS       Z10, Z8, Z6
-	VADDPS       Z7, Z5, Z8
-	VSUBPS       Z7, Z5, Z5
-	VADDPS       Z3, Z0, Z7
-	VSUBPS       Z3, Z0, Z0
-	VADDPS       Z8, Z4, Z3
-	VSUBPS       Z8, Z4, Z4
-	VSUBPS       Z5, Z1, Z8
-	VADDPS       Z5, Z1, Z1
-	VADDPS       Z6, Z2, Z5
+	VMULPS       896(DX), Z0, Z8
+	VMULPS       896(DX), Z1, Z9
+	VFNMADD231PS 960(DX), Z1, Z8
+	VFMADD231PS  960(DX), Z0, Z9
+	VMOVUPS      Z8, 896(CX)
+	VMOVUPS      Z9, 960(CX)
+	VADDPS       Z4, Z2, Z0
+	VSUBPS       Z4, Z2, Z1
+	VADDPS       Z5, Z3, Z2
+	VSUBPS       Z5, Z3, Z3
+	VADDPS       Z8, Z6, Z4
+	VSUBPS       Z8, Z6, Z5
+	VADDPS       Z9, Z7, Z6
+	VSUBPS       Z9, Z7, Z7
+	VADDPS       Z4, Z0, Z8
+	VSUBPS       Z4, Z0, Z0
+	VADDPS       Z6, Z2, Z4
 	VSUBPS       Z6, Z2, Z2
-	VBROADCASTSS ·firstTwiddles+24(SB), Z6
+	VSUBPS       Z7, Z1, Z6
+	VADDPS       Z7, Z1, Z1
+	VADDPS       Z5, Z3, Z7
+	VSUBPS       Z5, Z3, Z3
+	VBROADCASTSS ·firstTwiddles+24(SB), Z5
 	VBROADCASTSS ·firstTwiddles+28(SB), Z9
-	VMULPS       Z6, Z8, Z10
-	VMULPS       Z6, Z5, Z6
-	VFMADD231PS  Z9, Z5, Z10
-	VFNMADD231PS Z9, Z8, Z6
-	VBROADCASTSS ·firstTwiddles+32(SB), Z5
-	VBROADCASTSS ·firstTwiddles+36(SB), Z8
-	VMULPS       Z5, Z0, Z9
-	VMULPS       Z5, Z4, Z5
-	VFMADD231PS  Z8, Z4, Z9
-	VFNMADD231PS Z8, Z0, Z5
+	VMULPS       Z5, Z6, Z10
+	VMULPS       Z5, Z7, Z5
+	VFMADD231PS  Z9, Z7, Z10
+	VFNMADD231PS Z9, Z6, Z5
+	VBROADCASTSS ·firstTwiddles+32(SB), Z6
+	VBROADCASTSS ·firstTwiddles+36(SB), Z7
+	VMULPS       Z6, Z0, Z9
+	VMULPS       Z6, Z2, Z6
+	VFMADD231PS  Z7, Z2, Z9
+	VFNMADD231PS Z7, Z0, Z6
 	VBROADCASTSS ·firstTwiddles+40(SB), Z0
-	VBROADCASTSS ·firstTwiddles+44(SB), Z4
-	VMULPS       Z0, Z1, Z8
-	VMULPS       Z0, Z2, Z0
-	VFMADD231PS  Z4, Z2, Z8
-	VFNMADD231PS Z4, Z1, Z0
-	VMOVUPS      Z7, 512(DI)
-	VMOVUPS      Z3, 576(DI)
+	VBROADCASTSS ·firstTwiddles+44(SB), Z2
+	VMULPS       Z0, Z1, Z7
+	VMULPS       Z0, Z3, Z0
+	VFMADD231PS  Z2, Z3, Z7
+	VFNMADD231PS Z2, Z1, Z0
+	VMOVUPS      Z8, 512(DI)
+	VMOVUPS      Z4, 576(DI)
 	VMOVUPS      Z10, 640(DI)
-	VMOVUPS      Z6, 704(DI)
+	VMOVUPS      Z5, 704(DI)
 	VMOVUPS      Z9, 768(DI)
-	VMOVUPS      Z5, 832(DI)
-	VMOVUPS      Z8, 896(DI)
+	VMOVUPS      Z6, 832(DI)
+	VMOVUPS      Z7, 896(DI)
 	VMOVUPS      Z0, 960(DI)
-	JMP          hop197
+	JMP          hop128
 
 	// Deliberately a jump to here.
-hop197:
+hop128:
 	VMOVUPS      1024(CX), Z0
 	VMOVUPS      1088(CX), Z1
-	VMOVUPS      1024(DX), Z2
-	VMOVUPS      1088(DX), Z3
-	VMULPS       Z2, Z0, Z4
-	VMULPS       Z2, Z1, Z2
-	VFNMADD231PS Z3, Z1, Z4
-	VFMADD231PS  Z3, Z0, Z2
-	VMOVUPS      Z4, 1024(CX)
-	VMOVUPS      Z2, 1088(CX)
+	VMULPS       1024(DX), Z0, Z2
+	VMULPS       1024(DX), Z1, Z3
+	VFNMADD231PS 1088(DX), Z1, Z2
+	VFMADD231PS  1088(DX), Z0, Z3
+	VMOVUPS      Z2, 1024(CX)
+	VMOVUPS      Z3, 1088(CX)
 	VMOVUPS      1152(CX), Z0
 	VMOVUPS      1216(CX), Z1
-	VMOVUPS      1152(DX), Z3
-	VMOVUPS      1216(DX), Z5
-	VMULPS       Z3, Z0, Z6
-	VMULPS       Z3, Z1, Z3
-	VFNMADD231PS Z5, Z1, Z6
-	VFMADD231PS  Z5, Z0, Z3
-	VMOVUPS      Z6, 1152(CX)
-	VMOVUPS      Z3, 1216(CX)
+	VMULPS       1152(DX), Z0, Z4
+	VMULPS       1152(DX), Z1, Z5
+	VFNMADD231PS 1216(DX), Z1, Z4
+	VFMADD231PS  1216(DX), Z0, Z5
+	VMOVUPS      Z4, 1152(CX)
+	VMOVUPS      Z5, 1216(CX)
 	VMOVUPS      1280(CX), Z0
 	VMOVUPS      1344(CX), Z1
-	VMOVUPS      1280(DX), Z5
-	VMOVUPS      1344(DX), Z7
-	VMULPS       Z5, Z0, Z8
-	VMULPS       Z5, Z1, Z5
-	VFNMADD231PS Z7, Z1, Z8
-	VFMADD231PS  Z7, Z0, Z5
-	VMOVUPS      Z8, 1280(CX)
-	VMOVUPS      Z5, 1344(CX)
+	VMULPS       1280(DX), Z0, Z6
+	VMULPS       1280(DX), Z1, Z7
+	VFNMADD231PS 1344(DX), Z1, Z6
+	VFMADD231PS  1344(DX), Z0, Z7
+	VMOVUPS      Z6, 1280(CX)
+	VMOVUPS      Z7, 1344(CX)
 	VMOVUPS      1408(CX), Z0
 	VMOVUPS      1472(CX), Z1
-	VMOVUPS      1408(DX), Z7
-	VMOVUPS      1472(DX), Z9
-	VMULPS       Z7, Z0, Z10
-	VMULPS       Z7, Z1, Z7
-	VFNMADD231PS Z9, Z1, Z10
-	VFMADD231PS  Z9, Z0, Z7
-	VMOVUPS      Z10, 1408(CX)
-	VMOVUPS      Z7, 1472(CX)
-	VADDPS       Z6, Z4, Z0
-	VSUBPS       Z6, Z4, Z1
-	VADDPS       Z3, Z2, Z4
-	VSUBPS       Z3, Z2, Z2
-	VADDPS       Z10, Z8, Z3
-	VSUBPS       Z10, Z8, Z6
-	VADDPS       Z7, Z5, Z8
-	VSUBPS       Z7, Z5, Z5
-	VADDPS       Z3, Z0, Z7
-	VSUBPS       Z3, Z0, Z0
-	VADDPS       Z8, Z4, Z3
-	VSUBPS       Z8, Z4, Z4
-	VSUBPS       Z5, Z1, Z8
-	VADDPS       Z5, Z1, Z1
-	VADDPS       Z6, Z2, Z5
+	VMULPS       1408(DX), Z0, Z8
+	VMULPS       1408(DX), Z1, Z9
+	VFNMADD231PS 1472(DX), Z1, Z8
+	VFMADD231PS  1472(DX), Z0, Z9
+	VMOVUPS      Z8, 1408(CX)
+	VMOVUPS      Z9, 1472(CX)
+	VADDPS       Z4, Z2, Z0
+	VSUBPS       Z4, Z2, Z1
+	VADDPS       Z5, Z3, Z2
+	VSUBPS       Z5, Z3, Z3
+	VADDPS       Z8, Z6, Z4
+	VSUBPS       Z8, Z6, Z5
+	VADDPS       Z9, Z7, Z6
+	VSUBPS       Z9, Z7, Z7
+	VADDPS       Z4, Z0, Z8
+	VSUBPS       Z4, Z0, Z0
+	VADDPS       Z6, Z2, Z4
 	VSUBPS       Z6, Z2, Z2
-	VBROADCASTSS ·firstTwiddles+48(SB), Z6
+	VSUBPS       Z7, Z1, Z6
+	VADDPS       Z7, Z1, Z1
+	VADDPS       Z5, Z3, Z7
+	VSUBPS       Z5, Z3, Z3
+	VBROADCASTSS ·firstTwiddles+48(SB), Z5
 	VBROADCASTSS ·firstTwiddles+52(SB), Z9
-	VMULPS       Z6, Z8, Z10
-	VMULPS       Z6, Z5, Z6
-	VFMADD231PS  Z9, Z5, Z10
-	VFNMADD231PS Z9, Z8, Z6
-	VBROADCASTSS ·firstTwiddles+56(SB), Z5
-	VBROADCASTSS ·firstTwiddles+60(SB), Z8
-	VMULPS       Z5, Z0, Z9
-	VMULPS       Z5, Z4, Z5
-	VFMADD231PS  Z8, Z4, Z9
-	VFNMADD231PS Z8, Z0, Z5
+	VMULPS       Z5, Z6, Z10
+	VMULPS       Z5, Z7, Z5
+	VFMADD231PS  Z9, Z7, Z10
+	VFNMADD231PS Z9, Z6, Z5
+	VBROADCASTSS ·firstTwiddles+56(SB), Z6
+	VBROADCASTSS ·firstTwiddles+60(SB), Z7
+	VMULPS       Z6, Z0, Z9
+	VMULPS       Z6, Z2, Z6
+	VFMADD231PS  Z7, Z2, Z9
+	VFNMADD231PS Z7, Z0, Z6
 	VBROADCASTSS ·firstTwiddles+64(SB), Z0
-	VBROADCASTSS ·firstTwiddles+68(SB), Z4
-	VMULPS       Z0, Z1, Z8
-	VMULPS       Z0, Z2, Z0
-	VFMADD231PS  Z4, Z2, Z8
-	VFNMADD231PS Z4, Z1, Z0
-	VMOVUPS      Z7, 1024(DI)
-	VMOVUPS      Z3, 1088(DI)
+	VBROADCASTSS ·firstTwiddles+68(SB), Z2
+	VMULPS       Z0, Z1, Z7
+	VMULPS       Z0, Z3, Z0
+	VFMADD231PS  Z2, Z3, Z7
+	VFNMADD231PS Z2, Z1, Z0
+	VMOVUPS      Z8, 1024(DI)
+	VMOVUPS      Z4, 1088(DI)
 	VMOVUPS      Z10, 1152(DI)
-	VMOVUPS      Z6, 1216(DI)
+	VMOVUPS      Z5, 1216(DI)
 	VMOVUPS      Z9, 1280(DI)
-	VMOVUPS      Z5, 1344(DI)
-	VMOVUPS      Z8, 1408(DI)
+	VMOVUPS      Z6, 1344(DI)
+	VMOVUPS      Z7, 1408(DI)
 	VMOVUPS      Z0, 1472(DI)
-	JMP          hop198
+	JMP          hop129
 
 	// Deliberately a jump to here.
-hop198:
+hop129:
 	VMOVUPS      1536(CX), Z0
 	VMOVUPS      1600(CX), Z1
-	VMOVUPS      1536(DX), Z2
-	VMOVUPS      1600(DX), Z3
-	VMULPS       Z2, Z0, Z4
-	VMULPS       Z2, Z1, Z2
-	VFNMADD231PS Z3, Z1, Z4
-	VFMADD231PS  Z3, Z0, Z2
-	VMOVUPS      Z4, 1536(CX)
-	VMOVUPS      Z2, 1600(CX)
+	VMULPS       1536(DX), Z0, Z2
+	VMULPS       1536(DX), Z1, Z3
+	VFNMADD231PS 1600(DX), Z1, Z2
+	VFMADD231PS  1600(DX), Z0, Z3
+	VMOVUPS      Z2, 1536(CX)
+	VMOVUPS      Z3, 1600(CX)
 	VMOVUPS      1664(CX), Z0
 	VMOVUPS      1728(CX), Z1
-	VMOVUPS      1664(DX), Z3
-	VMOVUPS      1728(DX), Z5
-	VMULPS       Z3, Z0, Z6
-	VMULPS       Z3, Z1, Z3
-	VFNMADD231PS Z5, Z1, Z6
-	VFMADD231PS  Z5, Z0, Z3
-	VMOVUPS      Z6, 1664(CX)
-	VMOVUPS      Z3, 1728(CX)
+	VMULPS       1664(DX), Z0, Z4
+	VMULPS       1664(DX), Z1, Z5
+	VFNMADD231PS 1728(DX), Z1, Z4
+	VFMADD231PS  1728(DX), Z0, Z5
+	VMOVUPS      Z4, 1664(CX)
+	VMOVUPS      Z5, 1728(CX)
 	VMOVUPS      1792(CX), Z0
 	VMOVUPS      1856(CX), Z1
-	VMOVUPS      1792(DX), Z5
-	VMOVUPS      1856(DX), Z7
-	VMULPS       Z5, Z0, Z8
-	VMULPS       Z5, Z1, Z5
-	VFNMADD231PS Z7, Z1, Z8
-	VFMADD231PS  Z7, Z0, Z5
-	VMOVUPS      Z8, 1792(CX)
-	VMOVUPS      Z5, 1856(CX)
+	VMULPS       1792(DX), Z0, Z6
+	VMULPS       1792(DX), Z1, Z7
+	VFNMADD231PS 1856(DX), Z1, Z6
+	VFMADD231PS  1856(DX), Z0, Z7
+	VMOVUPS      Z6, 1792(CX)
+	VMOVUPS      Z7, 1856(CX)
 	VMOVUPS      1920(CX), Z0
 	VMOVUPS      1984(CX), Z1
-	VMOVUPS      1920(DX), Z7
-	VMOVUPS      1984(DX), Z9
-	VMULPS       Z7, Z0, Z10
-	VMULPS       Z7, Z1, Z7
-	VFNMADD231PS Z9, Z1, Z10
-	VFMADD231PS  Z9, Z0, Z7
-	VMOVUPS      Z10, 1920(CX)
-	VMOVUPS      Z7, 1984(CX)
-	VADDPS       Z6, Z4, Z0
-	VSUBPS       Z6, Z4, Z1
-	VADDPS       Z3, Z2, Z4
-	VSUBPS       Z3, Z2, Z2
-	VADDPS       Z10, Z8, Z3
-	VSUBPS       Z10, Z8, Z6
-	VADDPS       Z7, Z5, Z8
-	VSUBPS       Z7, Z5, Z5
-	VADDPS       Z3, Z0, Z7
-	VSUBPS       Z3, Z0, Z0
-	VADDPS       Z8, Z4, Z3
-	VSUBPS       Z8, Z4, Z4
-	VSUBPS       Z5, Z1, Z8
-	VADDPS       Z5, Z1, Z1
-	VADDPS       Z6, Z2, Z5
+	VMULPS       1920(DX), Z0, Z8
+	VMULPS       1920(DX), Z1, Z9
+	VFNMADD231PS 1984(DX), Z1, Z8
+	VFMADD231PS  1984(DX), Z0, Z9
+	VMOVUPS      Z8, 1920(CX)
+	VMOVUPS      Z9, 1984(CX)
+	VADDPS       Z4, Z2, Z0
+	VSUBPS       Z4, Z2, Z1
+	VADDPS       Z5, Z3, Z2
+	VSUBPS       Z5, Z3, Z3
+	VADDPS       Z8, Z6, Z4
+	VSUBPS       Z8, Z6, Z5
+	VADDPS       Z9, Z7, Z6
+	VSUBPS       Z9, Z7, Z7
+	VADDPS       Z4, Z0, Z8
+	VSUBPS       Z4, Z0, Z0
+	VADDPS       Z6, Z2, Z4
 	VSUBPS       Z6, Z2, Z2
-	VBROADCASTSS ·firstTwiddles+72(SB), Z6
+	VSUBPS       Z7, Z1, Z6
+	VADDPS       Z7, Z1, Z1
+	VADDPS       Z5, Z3, Z7
+	VSUBPS       Z5, Z3, Z3
+	VBROADCASTSS ·firstTwiddles+72(SB), Z5
 	VBROADCASTSS ·firstTwiddles+76(SB), Z9
-	VMULPS       Z6, Z8, Z10
-	VMULPS       Z6, Z5, Z6
-	VFMADD231PS  Z9, Z5, Z10
-	VFNMADD231PS Z9, Z8, Z6
-	VBROADCASTSS ·firstTwiddles+80(SB), Z5
-	VBROADCASTSS ·firstTwiddles+84(SB), Z8
-	VMULPS       Z5, Z0, Z9
-	VMULPS       Z5, Z4, Z5
-	VFMADD231PS  Z8, Z4, Z9
-	VFNMADD231PS Z8, Z0, Z5
+	VMULPS       Z5, Z6, Z10
+	VMULPS       Z5, Z7, Z5
+	VFMADD231PS  Z9, Z7, Z10
+	VFNMADD231PS Z9, Z6, Z5
+	VBROADCASTSS ·firstTwiddles+80(SB), Z6
+	VBROADCASTSS ·firstTwiddles+84(SB), Z7
+	VMULPS       Z6, Z0, Z9
+	VMULPS       Z6, Z2, Z6
+	VFMADD231PS  Z7, Z2, Z9
+	VFNMADD231PS Z7, Z0, Z6
 	VBROADCASTSS ·firstTwiddles+88(SB), Z0
-	VBROADCASTSS ·firstTwiddles+92(SB), Z4
-	VMULPS       Z0, Z1, Z8
-	VMULPS       Z0, Z2, Z0
-	VFMADD231PS  Z4, Z2, Z8
-	VFNMADD231PS Z4, Z1, Z0
-	VMOVUPS      Z7, 1536(DI)
-	VMOVUPS      Z3, 1600(DI)
+	VBROADCASTSS ·firstTwiddles+92(SB), Z2
+	VMULPS       Z0, Z1, Z7
+	VMULPS       Z0, Z3, Z0
+	VFMADD231PS  Z2, Z3, Z7
+	VFNMADD231PS Z2, Z1, Z0
+	VMOVUPS      Z8, 1536(DI)
+	VMOVUPS      Z4, 1600(DI)
 	VMOVUPS      Z10, 1664(DI)
-	VMOVUPS      Z6, 1728(DI)
+	VMOVUPS      Z5, 1728(DI)
 	VMOVUPS      Z9, 1792(DI)
-	VMOVUPS      Z5, 1856(DI)
-	VMOVUPS      Z8, 1920(DI)
+	VMOVUPS      Z6, 1856(DI)
+	VMOVUPS      Z7, 1920(DI)
 	VMOVUPS      Z0, 1984(DI)
-	JMP          hop199
+	JMP          hop130
 
 	// Deliberately a jump to here.
-hop199:
+hop130:
 	PREFETCHT0   2048(CX)
 	PREFETCHT0   2112(CX)
 	VMOVUPS      (DI), Z0
@@ -11504,10 +11132,10 @@ hop199:
 	VFNMADD231PS Z5, Z0, Z3
 	VMOVUPS      Z2, 1536(DI)
 	VMOVUPS      Z3, 1600(DI)
-	JMP          hop200
+	JMP          hop131
 
 	// Deliberately a jump to here.
-hop200:
+hop131:
 	PREFETCHT0   2176(CX)
 	PREFETCHT0   2240(CX)
 	VMOVUPS      128(DI), Z0
@@ -11588,10 +11216,10 @@ hop200:
 	VFNMADD231PS Z5, Z0, Z3
 	VMOVUPS      Z2, 1664(DI)
 	VMOVUPS      Z3, 1728(DI)
-	JMP          hop201
+	JMP          hop132
 
 	// Deliberately a jump to here.
-hop201:
+hop132:
 	PREFETCHT0   2304(CX)
 	PREFETCHT0   2368(CX)
 	VMOVUPS      256(DI), Z0
@@ -11672,10 +11300,10 @@ hop201:
 	VFNMADD231PS Z5, Z0, Z3
 	VMOVUPS      Z2, 1792(DI)
 	VMOVUPS      Z3, 1856(DI)
-	JMP          hop202
+	JMP          hop133
 
 	// Deliberately a jump to here.
-hop202:
+hop133:
 	PREFETCHT0   2432(CX)
 	PREFETCHT0   2496(CX)
 	VMOVUPS      384(DI), Z0
@@ -11756,10 +11384,10 @@ hop202:
 	VFNMADD231PS Z5, Z0, Z3
 	VMOVUPS      Z2, 1920(DI)
 	VMOVUPS      Z3, 1984(DI)
-	JMP          hop203
+	JMP          hop134
 
 	// Deliberately a jump to here.
-hop203:
+hop134:
 	PREFETCHT0      2048(DX)
 	PREFETCHT0      2112(DX)
 	VBROADCASTF32X4 (DI), Z0
@@ -11858,10 +11486,10 @@ hop203:
 	VMOVUPS         Z2, 320(AX)
 	VMOVUPS         Z8, 384(AX)
 	VMOVUPS         Z5, 448(AX)
-	JMP             hop204
+	JMP             hop135
 
 	// Deliberately a jump to here.
-hop204:
+hop135:
 	PREFETCHT0      2560(DX)
 	PREFETCHT0      2624(DX)
 	VBROADCASTF32X4 16(DI), Z0
@@ -11960,10 +11588,10 @@ hop204:
 	VMOVUPS         Z2, 832(AX)
 	VMOVUPS         Z8, 896(AX)
 	VMOVUPS         Z5, 960(AX)
-	JMP             hop205
+	JMP             hop136
 
 	// Deliberately a jump to here.
-hop205:
+hop136:
 	PREFETCHT0      3072(DX)
 	PREFETCHT0      3136(DX)
 	VBROADCASTF32X4 32(DI), Z0
@@ -12062,10 +11690,10 @@ hop205:
 	VMOVUPS         Z2, 1344(AX)
 	VMOVUPS         Z8, 1408(AX)
 	VMOVUPS         Z5, 1472(AX)
-	JMP             hop206
+	JMP             hop137
 
 	// Deliberately a jump to here.
-hop206:
+hop137:
 	PREFETCHT0      3584(DX)
 	PREFETCHT0      3648(DX)
 	VBROADCASTF32X4 48(DI), Z0
@@ -12164,10 +11792,10 @@ hop206:
 	VMOVUPS         Z2, 1856(AX)
 	VMOVUPS         Z8, 1920(AX)
 	VMOVUPS         Z5, 1984(AX)
-	JMP             hop207
+	JMP             hop138
 
 	// Deliberately a jump to here.
-hop207:
+hop138:
 	ADDQ $+2048, AX
 	ADDQ $+2048, CX
 	ADDQ $+2048, DX
@@ -12188,24 +11816,20 @@ TEXT ·multiplyAVX2(SB), $0-48
 loop:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      64(AX), Y1
-	VMOVUPS      (CX), Y2
-	VMOVUPS      64(CX), Y3
-	VMULPS       Y2, Y0, Y4
-	VMULPS       Y2, Y1, Y2
-	VFNMADD231PS Y3, Y1, Y4
-	VFMADD231PS  Y3, Y0, Y2
-	VMOVUPS      Y4, (AX)
-	VMOVUPS      Y2, 64(AX)
+	VMULPS       (CX), Y0, Y2
+	VMULPS       (CX), Y1, Y3
+	VFNMADD231PS 64(CX), Y1, Y2
+	VFMADD231PS  64(CX), Y0, Y3
+	VMOVUPS      Y2, (AX)
+	VMOVUPS      Y3, 64(AX)
 	VMOVUPS      32(AX), Y0
 	VMOVUPS      96(AX), Y1
-	VMOVUPS      32(CX), Y2
-	VMOVUPS      96(CX), Y3
-	VMULPS       Y2, Y0, Y4
-	VMULPS       Y2, Y1, Y2
-	VFNMADD231PS Y3, Y1, Y4
-	VFMADD231PS  Y3, Y0, Y2
-	VMOVUPS      Y4, 32(AX)
-	VMOVUPS      Y2, 96(AX)
+	VMULPS       32(CX), Y0, Y2
+	VMULPS       32(CX), Y1, Y3
+	VFNMADD231PS 96(CX), Y1, Y2
+	VFMADD231PS  96(CX), Y0, Y3
+	VMOVUPS      Y2, 32(AX)
+	VMOVUPS      Y3, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	SUBQ         $0x00000001, DX

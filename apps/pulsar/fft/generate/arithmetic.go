@@ -146,10 +146,9 @@ func (s instructionSet) from(t table) source {
 func to(t table) sink { return func(x number, row, part int) { store(x, t(row).Offset(part)) } }
 
 // stage emits a butterfly for each group of rows, and each part of them.
-// The parts are independent, so one's latency hides behind the other's work.
 func (s instructionSet) stage(groups [][]int, in source, butterfly func(x []number, group int), out sink) {
-	for _, part := range s.parts() {
-		for g, rows := range groups {
+	for g, rows := range groups {
+		for _, part := range s.parts() {
 			x := make([]number, len(rows))
 			for i, row := range rows {
 				x[i] = in(row, part)
@@ -158,8 +157,8 @@ func (s instructionSet) stage(groups [][]int, in source, butterfly func(x []numb
 			for i, row := range rows {
 				out(x[i], row, part)
 			}
-			hop()
 		}
+		hop()
 	}
 }
 

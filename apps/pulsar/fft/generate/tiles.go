@@ -50,7 +50,7 @@ func (s instructionSet) twist(x number, twists operand.Mem, row, part int, times
 // filtering multiplies spectrum by filter as it reads it, and writes the product back.
 func (s instructionSet) filtering(spectrum, filter table) source {
 	return func(row, part int) number {
-		product := s.times(s.from(spectrum)(row, part), s.from(filter)(row, part))
+		product := s.times(s.from(spectrum)(row, part), inRow(filter(row).Offset(part)))
 		to(spectrum)(product, row, part)
 		return product
 	}
