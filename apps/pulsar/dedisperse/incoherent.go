@@ -16,9 +16,10 @@ const (
 	windowsPerBlock = 4
 	maxBlockBins    = 1 << 24 // over all the trials
 
-	// A tile of a group's rows, 256 KiB, stays in the cache while every trial sums it.
+	// Neighbouring trials read nearly the same values, so a strip of a group's rows stays in the first-level cache for a batch.
 	groupChannels = 64
-	tileBins      = 1024
+	stripBins     = 64
+	batchTrials   = 32
 )
 
 // divideFilterbank sizes blocks in whole windows. Every series is as long as the recording:
@@ -46,11 +47,11 @@ type incoherent struct {
 	lags    []float64 // of each channel at unit DM, in bins
 	longest float64   // the largest delay that the block's data allows
 	falling []int     // the channels that the user has not masked, from the top of the band down
-	starts  []int32
+	starts  [batchTrials][groupChannels]int32
 }
 
 func newIncoherent(p Plan) *incoherent {
-	m := &incoherent{leveller: newLeveller(p), dms: p.Trials.all(), starts: make([]int32, groupChannels)}
+	m := &incoherent{leveller: newLeveller(p), dms: p.Trials.all()}
 	m.longest = float64(m.bins - p.BlockBins)
 	for c := range p.Format.Channels {
 		m.lags = append(m.lags, lag(p.Format, p.Format.Channel(c).Centre)/p.Resolution())
@@ -72,19 +73,24 @@ func (m *incoherent) process(ctx context.Context, out rows, raw []byte) error {
 	}
 	least, most := m.dms[0], m.dms[len(m.dms)-1]
 	for first := 0; first < len(m.lags); first += groupChannels {
-		starts := m.starts[:min(groupChannels, len(m.lags)-first)]
-		last := first + len(starts) - 1
+		channels := min(groupChannels, len(m.lags)-first)
+		last := first + channels - 1
 		group := m.cleaned(raw, first, min(m.delay(first, least), m.delay(last, least)),
 			max(m.delay(first, most), m.delay(last, most))+out.length)
-		for tile := 0; tile < out.length; tile += tileBins {
+		for batch := 0; batch < len(m.dms); batch += batchTrials {
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
-			for trial, dm := range m.dms {
-				for i := range starts {
-					starts[i] = int32(i*group.stride + m.delay(first+i, dm) + tile)
+			dms := m.dms[batch:min(batch+batchTrials, len(m.dms))]
+			for trial, dm := range dms {
+				for i := range channels {
+					m.starts[trial][i] = int32(i*group.stride + m.delay(first+i, dm))
 				}
-				addRows(out.row(trial)[tile:min(tile+tileBins, out.length)], group.values, starts)
+			}
+			for strip := 0; strip < out.length; strip += stripBins {
+				for trial := range dms {
+					addRows(out.row(batch + trial)[strip:][:stripBins], group.values[strip:], m.starts[trial][:channels])
+				}
 			}
 		}
 	}

@@ -188,6 +188,16 @@ func TestAddRowsMatchesItsTwin(t *testing.T) {
 	}
 }
 
+func TestBytesAreAddedWithoutOverflow(t *testing.T) {
+	raw, sums := bytes.Repeat([]byte{255, 254, 0, 1, 2, 3, 4, 128, 9}, 600), make([]float32, 8)
+	addSamples(sums, recording.Unsigned8, raw, 9, 600)
+	for c, sum := range sums {
+		if sum != 600*float32(raw[c]) {
+			t.Errorf("600 times %d gave %g", raw[c], sum)
+		}
+	}
+}
+
 func BenchmarkFilterbank(b *testing.B) {
 	f := filterbank
 	f.Channels, f.Interval = 1024, 128e-6
@@ -195,7 +205,7 @@ func BenchmarkFilterbank(b *testing.B) {
 		p := mustPlan(b, f, 1<<30, Trials{From: 0, Step: 0.14, Count: count}, 0)
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
 			_, size := p.Span(0, 1)
-			e, raw, out := NewEngine(p), observe(b, f, simulate.Pulsar{}, simulate.Interference{})[:size], make([]float32, count*p.BlockBins)
+			e, raw, out := NewEngine(p), observe(b, f, simulate.Pulsar{Period: 10, Duty: 1e-3}, simulate.Interference{})[:size], make([]float32, count*p.BlockBins)
 			for b.Loop() {
 				if err := e.Process(b.Context(), out, raw, 1); err != nil {
 					b.Fatal(err)

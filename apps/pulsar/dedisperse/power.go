@@ -26,24 +26,56 @@ const transposedBins = 16
 
 // transpose fills bins from to end of each row of dst with the sums of width samples of a channel. Row 0 is channel first.
 func transpose(dst rows, f recording.Format, raw []byte, first, width, from, end int) {
-	channels, step := min(groupChannels, f.Channels-first), f.Channels
+	channels, size := min(groupChannels, f.Channels-first), f.SampleBytes()
+	raw = raw[first*f.Coding.Bytes():]
 	for ; from < end; from += transposedBins {
-		for c := range channels {
-			bins, at := dst.row(c)[from:min(from+transposedBins, end)], from*width*step+first+c
-			if f.Coding == recording.Unsigned8 && width == 1 { // by far the most common
-				for i := range bins {
-					bins[i] = float32(raw[at])
-					at += step
+		bins := min(transposedBins, end-from)
+		if f.Coding == recording.Unsigned8 && width == 1 { // by far the most common
+			for c := range channels {
+				row, at := dst.row(c)[from:][:bins], from*size+c
+				for bin := range row {
+					row[bin], at = float32(raw[at]), at+size
 				}
-				continue
 			}
-			for i := range bins {
-				var sum float32
-				for range width {
-					sum += power(f.Coding, raw, at)
-					at += step
-				}
-				bins[i] = sum
+			continue
+		}
+		var tile [transposedBins][groupChannels]float32
+		for bin := range bins {
+			addSamples(tile[bin][:channels], f.Coding, raw[(from+bin)*width*size:], size, width)
+		}
+		for c := range channels {
+			row := dst.row(c)[from:][:bins]
+			for bin := range row {
+				row[bin] = tile[bin][c]
+			}
+		}
+	}
+}
+
+// addSamples adds to sums the values that start each of n samples of size bytes.
+func addSamples(sums []float32, coding recording.Coding, raw []byte, size, n int) {
+	if coding != recording.Unsigned8 || len(sums)%8 != 0 {
+		for i := range n {
+			for c := range sums {
+				sums[c] += power(coding, raw[i*size:], c)
+			}
+		}
+		return
+	}
+	// Eight bytes are added at once, as the even and the odd ones in 16 bits each, which hold 256 of them.
+	const evenBytes, run = 0x00ff00ff00ff00ff, 256
+	for ; n > 0; n -= run {
+		for c := 0; c < len(sums); c += 8 {
+			var even, odd uint64
+			for i := max(0, n-run); i < n; i++ {
+				word := binary.LittleEndian.Uint64(raw[i*size+c:])
+				even, odd = even+word&evenBytes, odd+word>>8&evenBytes
+			}
+			eight := (*[8]float32)(sums[c:])
+			for lane := range 4 {
+				eight[2*lane] += float32(uint16(even))
+				eight[2*lane+1] += float32(uint16(odd))
+				even, odd = even>>16, odd>>16
 			}
 		}
 	}
