@@ -41,7 +41,7 @@ func (p Plan) Survey(ctx context.Context, data io.ReaderAt) (Survey, error) {
 		block := (2*i + 1) * p.Blocks() / (2 * spans)
 		offset, _ := p.Span(block, 1)
 		clear(raw)
-		if _, err := data.ReadAt(raw[max(0, -offset):], max(0, offset)); err != nil && err != io.EOF { //nolint:errorlint // ReadAt gives io.EOF itself
+		if _, err := data.ReadAt(raw[max(0, -offset):], max(0, offset)); err != nil && err != io.EOF {
 			return s, fmt.Errorf("reading the recording: %w", err)
 		}
 		if err := l.measure(ctx, raw); err != nil {
