@@ -78,6 +78,7 @@ and prints the result.`,
 		report := newPulsarReport(recordingName(s.paths[0]), result, place.emulated())
 		files, saveErr := s.series.save(cmd.Context(), result.Plan, result.Series)
 		report.Series.Files, report.Warnings = files, s.input.WarningsByNow()
+		report.Mask = s.trials.survey
 		printInputWarnings(cmd, report.Warnings[len(s.input.Warnings):]) // a stream's cut shows only now
 		return errors.Join(err, result.Stopped, saveErr, s.findings.save(cmd.Context(), report), report.deliver(cmd, *asJSON))
 	}

@@ -24,6 +24,7 @@ type pulsarReport struct {
 	Candidates   []candidateReport   `json:"candidates"`
 	Pulses       []pulseReport       `json:"pulses"`
 	Series       seriesReport        `json:"series"`
+	Mask         dedisperse.Survey   `json:"mask,omitzero"`
 	Emulated     bool                `json:"emulated"`
 	Sites        []pulsar.SiteReport `json:"sites"`
 	Dedispersion float64             `json:"dedispersion_s"`

@@ -18,6 +18,8 @@ type trialFlags struct {
 	resolution time.Duration
 	mask       dedisperse.Mask
 	autoMask   bool
+
+	survey dedisperse.Survey // once applied
 }
 
 func addTrialFlags(cmd *cobra.Command) *trialFlags {
@@ -45,8 +47,8 @@ func (t *trialFlags) apply(cmd *cobra.Command, request *pulsar.Request, samples 
 	if t.asked.Count == 0 && input.Format.Kind != recording.Series {
 		cmd.PrintErrln(describeChoice(plan, request.Resolution != t.resolution))
 	}
-	survey, err := plan.Survey(cmd.Context(), input.Data)
-	if text := describeSurvey(survey); text != "" {
+	t.survey, err = plan.Survey(cmd.Context(), input.Data)
+	if text := describeSurvey(t.survey); text != "" {
 		cmd.PrintErrln(text)
 	}
 	return err

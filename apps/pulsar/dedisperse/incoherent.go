@@ -18,7 +18,6 @@ const (
 
 	// Neighbouring trials read nearly the same values, so a strip of a group's rows stays in the first-level cache for a batch.
 	groupChannels = 64
-	stripBins     = 64
 	batchTrials   = 32
 )
 
@@ -87,9 +86,9 @@ func (m *incoherent) process(ctx context.Context, out rows, raw []byte) error {
 					m.starts[trial][i] = int32(i*group.stride + m.delay(first+i, dm))
 				}
 			}
-			for strip := 0; strip < out.length; strip += stripBins {
+			for at := 0; at < out.length; at += stripBins {
 				for trial := range dms {
-					addRows(out.row(batch + trial)[strip:][:stripBins], group.values[strip:], m.starts[trial][:channels])
+					addRows((*strip)(out.row(batch + trial)[at:]), group.values[at:], m.starts[trial][:channels])
 				}
 			}
 		}

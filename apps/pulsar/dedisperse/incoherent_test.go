@@ -175,15 +175,15 @@ func TestAddRowsMatchesItsTwin(t *testing.T) {
 		values[i] = float32(rng.NormFloat64())
 	}
 	for rows := 1; rows <= 9; rows++ {
-		starts, length := make([]int32, rows), 64*rows
+		starts := make([]int32, rows)
 		for i := range starts {
-			starts[i] = rng.Int32N(int32(len(values) - length + 1))
+			starts[i] = rng.Int32N(int32(len(values) - stripBins + 1))
 		}
 		got, want := slices.Clone(values), slices.Clone(values)
-		addRows(got[rows:][:length], values, starts)
-		addRowsGo(want[rows:][:length], values, starts)
+		addRows((*strip)(got[rows:]), values, starts)
+		addRowsGo((*strip)(want[rows:]), values, starts)
 		if !slices.Equal(got, want) {
-			t.Errorf("%d rows of %d differ", rows, length)
+			t.Errorf("the sums of %d rows differ", rows)
 		}
 	}
 }

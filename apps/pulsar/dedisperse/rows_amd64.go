@@ -4,7 +4,7 @@
 
 package dedisperse
 
-// addRowsAVX2 is addRowsGo, for sums and starts that are not empty. It checks no bounds.
+// addRowsAVX2 is addRowsGo, for starts that are not empty. It checks no bounds.
 //
 //go:noescape
-func addRowsAVX2(sums []float32, values []float32, starts []int32)
+func addRowsAVX2(sums *[64]float32, values []float32, starts []int32)

@@ -4,51 +4,56 @@
 
 #include "textflag.h"
 
-// func addRowsAVX2(sums []float32, values []float32, starts []int32)
-// Requires: AVX
-TEXT ·addRowsAVX2(SB), NOSPLIT, $0-72
-	MOVQ sums_base+0(FP), AX
-	MOVQ sums_len+8(FP), CX
-	MOVQ values_base+24(FP), DX
-	MOVQ starts_base+48(FP), BX
-	MOVQ starts_len+56(FP), SI
-
-strip:
-	VMOVUPS (AX), Y0
-	VMOVUPS 32(AX), Y1
-	VMOVUPS 64(AX), Y2
-	VMOVUPS 96(AX), Y3
-	VMOVUPS 128(AX), Y4
-	VMOVUPS 160(AX), Y5
-	VMOVUPS 192(AX), Y6
-	VMOVUPS 224(AX), Y7
-	XORQ    DI, DI
+// func addRowsAVX2(sums *[64]float32, values []float32, starts []int32)
+// Requires: AVX, MMX+
+TEXT ·addRowsAVX2(SB), NOSPLIT, $0-56
+	MOVQ       sums+0(FP), AX
+	MOVQ       values_base+8(FP), CX
+	MOVQ       starts_base+32(FP), DX
+	MOVQ       starts_len+40(FP), BX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	PREFETCHT0 192(AX)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	XORQ       SI, SI
 
 row:
-	MOVLQSX (BX)(DI*4), R8
-	LEAQ    (DX)(R8*4), R8
-	VADDPS  (R8), Y0, Y0
-	VADDPS  32(R8), Y1, Y1
-	VADDPS  64(R8), Y2, Y2
-	VADDPS  96(R8), Y3, Y3
-	VADDPS  128(R8), Y4, Y4
-	VADDPS  160(R8), Y5, Y5
-	VADDPS  192(R8), Y6, Y6
-	VADDPS  224(R8), Y7, Y7
-	INCQ    DI
-	CMPQ    DI, SI
+	MOVLQSX (DX)(SI*4), DI
+	LEAQ    (CX)(DI*4), DI
+	VADDPS  (DI), Y0, Y0
+	VADDPS  32(DI), Y1, Y1
+	VADDPS  64(DI), Y2, Y2
+	VADDPS  96(DI), Y3, Y3
+	VADDPS  128(DI), Y4, Y4
+	VADDPS  160(DI), Y5, Y5
+	VADDPS  192(DI), Y6, Y6
+	VADDPS  224(DI), Y7, Y7
+	INCQ    SI
+	CMPQ    SI, BX
 	JL      row
+	VADDPS  (AX), Y0, Y0
 	VMOVUPS Y0, (AX)
+	VADDPS  32(AX), Y1, Y1
 	VMOVUPS Y1, 32(AX)
+	VADDPS  64(AX), Y2, Y2
 	VMOVUPS Y2, 64(AX)
+	VADDPS  96(AX), Y3, Y3
 	VMOVUPS Y3, 96(AX)
+	VADDPS  128(AX), Y4, Y4
 	VMOVUPS Y4, 128(AX)
+	VADDPS  160(AX), Y5, Y5
 	VMOVUPS Y5, 160(AX)
+	VADDPS  192(AX), Y6, Y6
 	VMOVUPS Y6, 192(AX)
+	VADDPS  224(AX), Y7, Y7
 	VMOVUPS Y7, 224(AX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, DX
-	SUBQ    $0x00000040, CX
-	JG      strip
 	VZEROUPPER
 	RET

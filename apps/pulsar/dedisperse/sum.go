@@ -1,10 +1,19 @@
 package dedisperse
 
-// addRowsGo adds to sums, in order, the run of values at each of starts. The length of sums is a multiple of 64.
-func addRowsGo(sums, values []float32, starts []int32) {
+// A strip is as many bins as the vector registers can sum at once.
+type strip = [stripBins]float32
+
+const stripBins = 64
+
+// addRowsGo sums, in order, the strips of values at starts, and adds the result to sums.
+func addRowsGo(sums *strip, values []float32, starts []int32) {
+	var total strip
 	for _, start := range starts {
-		for i, v := range values[start:][:len(sums)] {
-			sums[i] += v
+		for i, v := range (*strip)(values[start:]) {
+			total[i] += v
 		}
+	}
+	for i, v := range total {
+		sums[i] += v
 	}
 }

@@ -2,4 +2,4 @@
 
 package dedisperse
 
-func addRows(sums, values []float32, starts []int32) { addRowsGo(sums, values, starts) }
+func addRows(sums *strip, values []float32, starts []int32) { addRowsGo(sums, values, starts) }

@@ -14,16 +14,16 @@ const surveyBytes = 64 << 20
 
 // A Survey tells what the mask takes from a recording, by spans from all along it.
 type Survey struct {
-	Examined float64   `json:"examined"`     // the part of the recording that the figures below are from
-	Named    int       `json:"named"`        // channels that the user's ranges remove whole
-	Bad      float64   `json:"bad"`          // the part of the data in spans that are dead or have bad statistics
-	Spikes   float64   `json:"spikes"`       // the part of the time in undispersed spikes
-	Channels []float64 `json:"channels_mhz"` // the centres of those that are dead or bad most of the time
+	Examined float64   `json:"examined"`               // the part of the recording that the figures below are from
+	Named    int       `json:"named"`                  // channels that the user's ranges remove whole
+	Bad      float64   `json:"bad"`                    // the part of the data in spans that are dead or have bad statistics
+	Spikes   float64   `json:"spikes"`                 // the part of the time in undispersed spikes
+	Channels []float64 `json:"channels_mhz,omitempty"` // the centres of those that are dead or bad most of the time
 }
 
 // Survey examines a part of the recording whose samples data holds. Only a filterbank has more to tell than Named.
 func (p Plan) Survey(ctx context.Context, data io.ReaderAt) (Survey, error) {
-	f, s := p.Format, Survey{Channels: []float64{}}
+	f, s := p.Format, Survey{}
 	for c := range f.Channels {
 		if p.Mask.removes(f.Channel(c)) {
 			s.Named++

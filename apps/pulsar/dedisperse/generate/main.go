@@ -8,27 +8,30 @@ import (
 )
 
 const (
+	lineBytes   = 64
 	vectorBytes = 32
 	vectors     = 8 // of sums, which stay in registers while every row is added
 )
 
 func main() {
 	build.ConstraintExpr("amd64,!purego")
-	build.TEXT("addRowsAVX2", build.NOSPLIT, "func(sums, values []float32, starts []int32)")
-	build.Doc("addRowsAVX2 is addRowsGo, for sums and starts that are not empty. It checks no bounds.")
+	build.TEXT("addRowsAVX2", build.NOSPLIT, "func(sums *[64]float32, values []float32, starts []int32)")
+	build.Doc("addRowsAVX2 is addRowsGo, for starts that are not empty. It checks no bounds.")
 	build.Pragma("noescape")
-	sums := build.Load(build.Param("sums").Base(), build.GP64())
-	left := build.Load(build.Param("sums").Len(), build.GP64())
+	sums := build.Load(build.Param("sums"), build.GP64())
 	values := build.Load(build.Param("values").Base(), build.GP64())
 	starts := build.Load(build.Param("starts").Base(), build.GP64())
 	rows := build.Load(build.Param("starts").Len(), build.GP64())
 	row, run := build.GP64(), build.GP64()
 
-	build.Label("strip")
+	// The sums come from memory, and have arrived by the time that they are needed.
+	for offset := 0; offset < vectors*vectorBytes; offset += lineBytes {
+		build.PREFETCHT0(operand.Mem{Base: sums, Disp: offset})
+	}
 	var held [vectors]reg.VecVirtual
 	for i := range held {
 		held[i] = build.YMM()
-		build.VMOVUPS(operand.Mem{Base: sums, Disp: i * vectorBytes}, held[i])
+		build.VXORPS(held[i], held[i], held[i])
 	}
 	build.XORQ(row, row)
 
@@ -43,12 +46,9 @@ func main() {
 	build.JL(operand.LabelRef("row"))
 
 	for i, sum := range held {
+		build.VADDPS(operand.Mem{Base: sums, Disp: i * vectorBytes}, sum, sum)
 		build.VMOVUPS(sum, operand.Mem{Base: sums, Disp: i * vectorBytes})
 	}
-	build.ADDQ(operand.U32(vectors*vectorBytes), sums)
-	build.ADDQ(operand.U32(vectors*vectorBytes), values)
-	build.SUBQ(operand.U32(vectors*vectorBytes/4), left)
-	build.JG(operand.LabelRef("strip"))
 	build.VZEROUPPER()
 	build.RET()
 	build.Generate()
