@@ -14,6 +14,7 @@ const (
 	usualLiveTrials    = 1024    // of a filterbank that is still being made, whose series have no known size
 	usualVoltageTrials = 256     // each of which costs far more
 	usualSeriesBytes   = 1 << 29 // in all the series
+	usualVoltageBytes  = 1 << 28 // in those of voltages, so that the whole search keeps under 1 GB
 	askedSeriesBytes   = 1 << 31
 	usualSweepBytes    = 32 << 20
 	coarsestUsual      = 1e-3 // seconds, from which the range is cut rather than the bins doubled
@@ -38,7 +39,7 @@ func Choose(f recording.Format, samples int64, seriesDM float64, asked Trials, r
 	if to == 0 {
 		to, room = usualRange(f, samples), usualSeriesBytes
 		if f.Kind == recording.Voltages {
-			most = usualVoltageTrials
+			most, room = usualVoltageTrials, usualVoltageBytes
 		} else if samples == Endless {
 			most = usualLiveTrials
 		}
