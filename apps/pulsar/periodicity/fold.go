@@ -1,6 +1,11 @@
 package periodicity
 
-import "math"
+import (
+	"math"
+	"slices"
+
+	"github.com/farspan-hpc/farspan/apps/pulsar/detect"
+)
 
 // foldPhases is the number of phases that a series is folded into, to be matched.
 const foldPhases = 1024
@@ -56,16 +61,32 @@ func (s *Searcher) subtract(frequency float64) (left float64) {
 	return 1 - max(1/(frequency*s.grid.Duration()), float64(phases)/float64(len(s.series)))
 }
 
+// blank zeroes the series in hand around the pulse, and returns the share that is left.
+func (s *Searcher) blank(m match) (left float64) {
+	extent := min(0.5, 3*m.width)
+	phase, step := s.rotor(m.frequency, 0)
+	phase += toFraction(extent/2 - m.phase)
+	end, blanked := toFraction(extent), 0
+	for i := range s.series {
+		if phase < end {
+			s.series[i] = 0
+			blanked++
+		}
+		phase += step
+	}
+	return 1 - float64(blanked)/float64(len(s.series)+1)
+}
+
 // standardise folds the bins from first up to end into dst, in standard deviations
-// of white noise of the given variance, about their mean and with centre in the middle.
+// of white noise of the given variance, about the median phase and with centre in the middle.
 func (s *Searcher) standardise(dst []float32, first, end int, frequency, centre, variance float64) {
 	phase, step := s.rotor(frequency, first)
 	sums, counts := tally(s.series[first:end], len(dst), phase+toFraction(0.5-centre), step)
-	var mean float64
-	for _, sum := range sums {
-		mean += sum / float64(end-first)
-	}
 	for i, n := range counts {
-		dst[i] = float32((sums[i] - n*mean) / math.Sqrt(variance*max(1, n)))
+		dst[i] = float32(sums[i] / max(1, n))
+	}
+	level := detect.Median(slices.Clone(dst))
+	for i, n := range counts {
+		dst[i] = (dst[i] - level) * float32(math.Sqrt(n/variance))
 	}
 }

@@ -6,6 +6,9 @@ const (
 	shownParts  = 32
 )
 
+// bright is the S/N above which a signal adds much to the noise, its own and that of others.
+const bright = 30
+
 // A Lead is a frequency to follow up in one series. It holds no pointers, so it can be sent as it is.
 type Lead struct {
 	Frequency   float64                // Hz
@@ -41,15 +44,21 @@ func (s *Searcher) Follow(lead Lead, series []float32) Fold {
 	if !lead.Fundamental {
 		m = s.fundamental(m)
 	}
-	// The signal's own sidelobes are no part of the noise.
+	// The signal's own sidelobes are no part of the noise. Nor is the way that
+	// its pulses vary, but to blank them can spread red noise and so do harm.
 	left := s.subtract(m.frequency)
-	s.spectrum.compute(s.series)
+	filter, variance := s.measureFilter(m.frequency, left)
+	other, otherVariance := filter, variance
+	if m.snr > bright {
+		other, otherVariance = s.measureFilter(m.frequency, left*s.blank(m))
+	}
 	take()
-	filter := s.filter(m.frequency, 1/left)
 	m = s.match(filter)
+	if blanked := s.match(other); blanked.snr > m.snr {
+		m, filter, variance = blanked, other, otherVariance
+	}
 
-	n, floor := len(s.series), s.spectrum.floor
-	variance := floor[len(floor)/2].level / float64(n) // of a bin, were there only white noise
+	n := len(s.series)
 	fold := Fold{
 		Filter: *filter, SNR: m.snr, Width: m.width, Power: float32(m.power),
 		Phases: max(2, min(shownPhases, int(1/(m.frequency*s.grid.Resolution)))),
@@ -62,9 +71,16 @@ func (s *Searcher) Follow(lead Lead, series []float32) Fold {
 	return fold
 }
 
+// measureFilter returns the filter for the series in hand, which has a share of its noise
+// left, and the variance that a bin would have with only the white part of the noise.
+func (s *Searcher) measureFilter(frequency, left float64) (f *Filter, variance float64) {
+	s.spectrum.compute(s.series)
+	floor := s.spectrum.floor
+	return s.filter(frequency, 1/left), floor[len(floor)/2].level / left / float64(len(s.series))
+}
+
 // Strengths returns the S/N of series through each filter. The strongest signal's comes first.
 func (s *Searcher) Strengths(filters []Filter, series []float32) []float64 {
-	const bright = 30 // an S/N below which a signal does little to the folds of others
 	s.take(series)
 	snr := make([]float64, len(filters))
 	for i := range filters {

@@ -158,6 +158,7 @@ func (s sheet) planePlot() *plot.Plot {
 	glow, _ := moreland.NewLuminance([]color.Color{dark, trace, accent, color.RGBA{0xff, 0xf3, 0xbf, 0xff}}) // cannot fail, as they grow lighter
 	heat := plotter.NewHeatMap(s.plane, glow.Palette(255))
 	heat.Min, heat.Max, heat.Underflow = -2, max(heat.Max, 4), dark
+	heat.Rasterized = len(s.plane.rows) > 1 // or seams show between the cells
 	p.Add(heat)
 	return p
 }

@@ -26,7 +26,8 @@ const (
 	stretchBins   = 1 << 14 // the least over which the noise is taken as steady
 	sideBins      = 16      // on either side of a pulse, which it must stand above
 
-	minSums = 64 // to measure a noise on
+	minSums  = 64  // to measure a noise on
+	nearSums = 128 // around a pulse, to tell whether the noise is higher there
 )
 
 // An Event is a significant boxcar. It holds no pointers, so it can be sent as it is.
@@ -90,10 +91,10 @@ func (s *Searcher) search(t stretch) {
 	s.flat = slices.Grow(s.flat[:0], len(raw))[:len(raw)]
 	detect.Flatten(s.flat, raw, baselineBlock)
 	if t.unit.Width == 1 {
-		s.match(t, 1, s.noise(t, 1))
-		s.match(t, 2, s.noise(t, 2))
+		s.match(t, 1, s.noise(t, 0, len(raw), 1))
+		s.match(t, 2, s.noise(t, 0, len(raw), 2))
 	}
-	n := s.noise(t, longBoxcar)
+	n := s.noise(t, 0, len(raw), longBoxcar)
 	s.match(t, longBoxcar-1, n.scaled((longBoxcar-1.0)/longBoxcar))
 	s.match(t, longBoxcar, n)
 	if len(s.events) > 16*MaxPulses {
@@ -101,65 +102,75 @@ func (s *Searcher) search(t stretch) {
 	}
 }
 
-// noise measures the sums of width bins, rather than scaling one bin's noise,
-// since real noise is not white. It passes over dead bins, which all have one value.
-func (s *Searcher) noise(t stretch, width int) noise {
-	raw, sums := t.level[t.from:t.to], s.sums[:0]
-	for i := 0; i+longBoxcar <= len(raw); i += width {
-		if raw[i] == raw[i+1] && raw[i] == raw[i+2] && raw[i] == raw[i+3] {
-			continue
+// noise measures the sums of width bins in a part of the stretch, rather than scaling one
+// bin's noise, since real noise is not white. It passes over dead bins, which all have one value.
+func (s *Searcher) noise(t stretch, from, to, width int) noise {
+	raw, flat, sums := t.level[t.from+from:t.from+to], s.flat[from:to], s.sums[:0]
+	for i := 0; i+width <= len(raw); i += width {
+		if j := min(i, len(raw)-longBoxcar); raw[j] != raw[j+1] || raw[j] != raw[j+2] || raw[j] != raw[j+3] {
+			sums = append(sums, sum(flat[i:i+width]))
 		}
-		var sum float32
-		for _, v := range s.flat[i : i+width] {
-			sum += v
-		}
-		sums = append(sums, sum)
 	}
 	if s.sums = sums; len(sums) < minSums {
 		return noise{}
 	}
-	return measureNoise(sums, s.grid.Skew/math.Sqrt(float64(width*t.unit.Width)))
+	// More skew than a sum of so many bins can have would come from pulses.
+	root := math.Sqrt(float64(width * t.unit.Width))
+	return measureNoise(sums, s.grid.Skew/root, maxSkew/root)
 }
 
-// match slides a boxcar along the stretch.
+func sum(values []float32) (total float32) {
+	for _, v := range values {
+		total += v
+	}
+	return total
+}
+
+// match slides a boxcar along the stretch, and considers the places where it peaks.
 func (s *Searcher) match(t stretch, width int, n noise) {
 	if !(n.deviation > 0) {
 		return
 	}
-	least := n.mean + (math.Sqrt(2*s.threshold)-1)*n.deviation // which not even Gaussian noise gets by with
-	flat, bar := s.flat, float32(least/float64(width))
-	for i := 0; i < len(flat); i++ {
-		if flat[i] < bar { // a boxcar that is high enough has a bin that is
+	least := float32(n.mean + (math.Sqrt(2*s.threshold)-1)*n.deviation) // too little even for Gaussian noise
+	flat, bar, next := s.flat, least/float32(width), 0
+	for i, v := range flat {
+		if v < bar { // a boxcar that is high enough has a bin that is
 			continue
 		}
-		for start := max(0, i-width+1); start <= min(i, len(flat)-width); start++ {
-			var sum float64
-			for _, v := range flat[start : start+width] {
-				sum += float64(v)
-			}
-			if sum >= least {
-				s.consider(t, t.from+start, width, sum-n.mean, n)
+		for start := max(next, i-width+1); start <= min(i, len(flat)-width); start++ {
+			end := start + width
+			if total := sum(flat[start:end]); total >= least &&
+				(start == 0 || flat[start-1] <= flat[end-1]) && (end == len(flat) || flat[end] < flat[start]) {
+				s.consider(t, start, width, float64(total)-n.mean, n)
 			}
 		}
+		next = i + 1
 	}
 }
 
+// consider keeps a boxcar as an event, if it is significant and stands out of its surroundings.
 func (s *Searcher) consider(t stretch, start, width int, excess float64, n noise) {
-	snr := excess / n.deviation
-	surprise := n.surprise(snr)
-	if !(surprise >= s.threshold) {
+	if !(n.surprise(excess/n.deviation) >= s.threshold) {
 		return
 	}
 	// A step leaves an excess beside it too, but is as high on one side.
-	height := detect.Mean(t.level[start : start+width])
-	for _, from := range [...]int{start - width - sideBins, start + 2*width} {
+	at := t.from + start
+	height := detect.Mean(t.level[at : at+width])
+	for _, from := range [...]int{at - width - sideBins, at + 2*width} {
 		side := t.level[min(max(from, 0), len(t.level)):min(max(from+sideBins, 0), len(t.level))]
 		if len(side) > 0 && float64(height-detect.Mean(side))*float64(width) < excess/2 {
 			return
 		}
 	}
-	scale := t.unit.Width
-	s.events = append(s.events, Event{t.unit.Trial, t.unit.Start + start*scale, width * scale, snr, surprise, n.deviation})
+	// The noise nearby counts instead if it is higher by more than its own error allows.
+	from := max(0, min(start-nearSums/2*width, len(s.flat)-nearSums*width))
+	if near := s.noise(t, from, min(from+nearSums*width, len(s.flat)), width); near.deviation > 1.2*n.deviation {
+		n = near
+	}
+	snr, scale := excess/n.deviation, t.unit.Width
+	if surprise := n.surprise(snr); surprise >= s.threshold {
+		s.events = append(s.events, Event{t.unit.Trial, t.unit.Start + at*scale, width * scale, snr, surprise, n.deviation})
+	}
 }
 
 func byStrength(a, b Event) int { return cmp.Compare(b.SNR, a.SNR) }

@@ -6,7 +6,7 @@ import (
 	"github.com/farspan-hpc/farspan/apps/pulsar/detect"
 )
 
-// maxSkew is that of the square of one Gaussian value, which no noise exceeds.
+// maxSkew is that of the square of one Gaussian value, which no bin's noise exceeds.
 const maxSkew = 2 * math.Sqrt2
 
 // A noise describes the sums of some number of bins where there is no pulse.
@@ -18,7 +18,7 @@ type noise struct {
 // measureNoise takes the moments of the sums that are no outliers. What counts
 // as one starts from the median deviation, and then follows the moments, so
 // that pulses are left out but the long tail of a skewed noise is not.
-func measureNoise(sums []float32, leastSkew float64) noise {
+func measureNoise(sums []float32, leastSkew, mostSkew float64) noise {
 	var buffer [63]float32
 	sample := buffer[:min(len(buffer), len(sums))]
 	for i := range sample {
@@ -36,7 +36,7 @@ func measureNoise(sums []float32, leastSkew float64) noise {
 		before := n.count
 		// Both limits are about as rare as 4.5 standard deviations of a Gaussian.
 		n = moments(sums, n.mean, -4.5*n.deviation, (4.5+3.3*n.skew)*n.deviation)
-		n.skew = min(max(n.skew, leastSkew), maxSkew)
+		n.skew = min(max(n.skew, leastSkew), mostSkew)
 		if n.count == len(sums) || n.count == before || !(n.deviation > 0) {
 			break
 		}
