@@ -43,7 +43,7 @@ func (g Grid) Duration() float64 { return float64(g.Bins) * g.Resolution }
 // the first trial, as far as noise lets one tell, and that trial is at DM 0.
 // Such a signal has not crossed the interstellar medium.
 func (g Grid) Undispersed(first, best float64) bool {
-	return g.Trials.Count > 1 && g.Trials.DM(0) == 0 && first > 0 && first*first >= 0.98*best*best-4
+	return g.Trials.Count > 1 && g.Trials.DM(0) == 0 && first > 0 && first*first >= 0.995*best*best-4
 }
 
 // Spread returns up to n trials, in order and evenly spaced, from first to last as far as the grid has them.

@@ -32,7 +32,7 @@ func TestFlattenTakesOutASlopeButNotAPulse(t *testing.T) {
 		series[i] = 50 + float32(i)/1000
 	}
 	series[500] += 100
-	Flatten(flat, series, 20)
+	Flatten(flat, series, 20, Mean)
 	flat[500] -= 100
 	for i, v := range flat {
 		if math.Abs(float64(v)) > 0.025 {

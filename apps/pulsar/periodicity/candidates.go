@@ -99,7 +99,7 @@ func Candidates(ctx context.Context, g detect.Grid, peaks []Peak, crew Crew) ([]
 // waves do not depend on the crew's size, and so neither does the result.
 func confirm(ctx context.Context, s *sieve, crew Crew) (finds []find, err error) {
 	for followed := 0; followed < maxLeads && len(finds) < MaxCandidates; {
-		wave := s.next(min(followed+1, MaxCandidates-len(finds)))
+		wave := s.next(min(followed+1, MaxCandidates-len(finds)), Peak.signal)
 		if len(wave) == 0 {
 			break
 		}
@@ -118,10 +118,10 @@ func confirm(ctx context.Context, s *sieve, crew Crew) (finds []find, err error)
 				continue
 			}
 			if fold.SNR < minSNR || slices.ContainsFunc(finds, func(f find) bool { return related(s.grid, f.fold.Filter.Frequency, fold.Filter.Frequency) }) {
-				s.found = append(s.found, signal{p.Frequency, slices.Max(p.Power[:])}) // or it comes up again at each DM
+				s.found = append(s.found, p.signal()) // or it comes up again at each DM
 				continue
 			}
-			finds, s.found = append(finds, find{p, *fold}), append(s.found, signal{fold.Filter.Frequency, fold.Power})
+			finds, s.found = append(finds, find{p, *fold}), append(s.found, listed(fold.Filter.Frequency, fold.Powers[:fold.Filter.Harmonics]))
 		}
 	}
 	return finds, nil

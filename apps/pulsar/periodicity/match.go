@@ -43,7 +43,6 @@ type match struct {
 	frequency    float64 // Hz
 	snr          float64
 	phase, width float64 // in turns
-	power        float64 // of the strongest harmonic, over the noise
 }
 
 // A matcher matches pulses to profiles in the Fourier domain, where each harmonic
@@ -74,10 +73,15 @@ func (s *Searcher) match(f *Filter) match {
 			best.snr, best.phase, best.width = snr, phase, width
 		}
 	}
-	for k, c := range m.harmonics[:f.Harmonics+1] {
-		best.power = max(best.power, (real(c)*real(c)+imag(c)*imag(c))*f.Weights[k])
-	}
 	return best
+}
+
+// powers returns the power over the noise of each harmonic, from the first on, of the profile that was matched last.
+func (m *matcher) powers(f *Filter) (powers [foldHarmonics]float32) {
+	for k, c := range m.harmonics[1 : f.Harmonics+1] {
+		powers[k] = float32((real(c)*real(c) + imag(c)*imag(c)) * f.Weights[k+1])
+	}
+	return powers
 }
 
 // correlate returns the best S/N of a pulse of one width, and its phase. With the

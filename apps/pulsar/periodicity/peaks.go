@@ -18,7 +18,7 @@ const (
 	minRotations = 8 // in a series, for a period to be searched
 
 	maxPeaks    = 1 << 18 // of one series, before they are sifted
-	driftBlocks = 64      // in a series, for its baseline: that takes out nothing of minRotations or faster
+	driftBlocks = 32      // in a series, for its baseline: that takes out little of minRotations or faster
 )
 
 // A Peak is a significant sum of harmonics. It holds no pointers, so it can be sent as it is.
@@ -69,7 +69,7 @@ func NewSearcher(g detect.Grid, birdies Birdies) *Searcher {
 // take makes series the one in hand. Without its drift, its ends meet the
 // padding, and do not leak into every frequency.
 func (s *Searcher) take(series []float32) {
-	detect.Flatten(s.series, series, max(8, len(series)/driftBlocks))
+	detect.Flatten(s.series, series, max(8, len(series)/driftBlocks), detect.Mean)
 	mean := detect.Mean(s.series)
 	for i := range s.series {
 		s.series[i] -= mean
@@ -97,7 +97,15 @@ func (s *Searcher) Peaks(trial int, series []float32) []Peak {
 			peaks = s.appendPeak(peaks, trial, k)
 		}
 	}
-	return newSieve(s.grid, peaks).next(MaxCandidates)
+	return newSieve(s.grid, peaks).next(MaxCandidates, s.signal)
+}
+
+// signal returns the signal that p is, if its frequency is the fundamental.
+func (s *Searcher) signal(p Peak) signal {
+	return signal{p.Frequency, func(harmonic int) float32 {
+		aliased := math.Abs(math.Remainder(float64(harmonic)*p.Frequency, 1/s.grid.Resolution))
+		return s.spectrum.strongest(birdie{Frequency: aliased})
+	}}
 }
 
 // harmonicBin returns the bin nearest to sixteenths/16 of k.

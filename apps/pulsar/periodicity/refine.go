@@ -20,7 +20,7 @@ type Lead struct {
 type Fold struct {
 	Filter     Filter
 	SNR, Width float64
-	Power      float32 // of the strongest harmonic, over the noise
+	Powers     [foldHarmonics]float32 // of the harmonics, over the noise
 
 	Phases, Parts int // in use
 	Profile       [shownPhases]float32
@@ -60,7 +60,7 @@ func (s *Searcher) Follow(lead Lead, series []float32) Fold {
 
 	n := len(s.series)
 	fold := Fold{
-		Filter: *filter, SNR: m.snr, Width: m.width, Power: float32(m.power),
+		Filter: *filter, SNR: m.snr, Width: m.width, Powers: s.matcher.powers(filter),
 		Phases: max(2, min(shownPhases, int(1/(m.frequency*s.grid.Resolution)))),
 		Parts:  max(1, min(shownParts, int(m.frequency*s.grid.Duration()))), // each of a whole turn at least
 	}

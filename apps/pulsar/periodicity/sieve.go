@@ -21,9 +21,16 @@ type sieve struct {
 }
 
 type signal struct {
-	frequency float64 // Hz
-	power     float32 // of its strongest harmonic, over the noise
+	frequency float64                    // Hz
+	power     func(harmonic int) float32 // over the noise; the first is 1
 }
+
+// listed returns a signal whose harmonics, beyond those given, are as strong as the last.
+func listed(frequency float64, powers []float32) signal {
+	return signal{frequency, func(harmonic int) float32 { return powers[min(harmonic, len(powers))-1] }}
+}
+
+func (p Peak) signal() signal { return listed(p.Frequency, p.Power[:p.Harmonics]) }
 
 func bySurprise(a, b Peak) int { return cmp.Compare(b.Surprise, a.Surprise) }
 
@@ -35,7 +42,7 @@ func newSieve(g detect.Grid, peaks []Peak) *sieve {
 
 // next removes and returns up to n peaks that neither the signals found nor each other explain.
 // Those that only they explain stay, since a peak's frequency may prove not to be its signal's.
-func (s *sieve) next(n int) (next []Peak) {
+func (s *sieve) next(n int, behind func(Peak) signal) (next []Peak) {
 	var tentative []signal
 	s.peaks = slices.DeleteFunc(s.peaks, func(p Peak) bool {
 		if len(next) == n {
@@ -47,7 +54,7 @@ func (s *sieve) next(n int) (next []Peak) {
 		if len(next) > 0 && !s.passes(p, tentative) {
 			return false
 		}
-		next, tentative = append(next, p), append(tentative, signal{p.Frequency, slices.Max(p.Power[:])})
+		next, tentative = append(next, p), append(tentative, behind(p))
 		return true
 	})
 	return next
@@ -70,8 +77,11 @@ func (s *sieve) explains(by signal, frequency float64, power float32) bool {
 	for _, f := range [...]float64{frequency, 1/s.grid.Resolution - frequency} {
 		harmonic := max(1, math.Round(f/by.frequency))
 		bins := math.Abs(f-harmonic*by.frequency) * s.grid.Duration()
-		sidelobe := math.Sqrt(float64(by.power)) / (math.Pi * bins) // an amplitude, which the noise's adds to
-		if bins < 1.5 || sidelobe > 0.3 && math.Sqrt(float64(power)) < 2*sidelobe+4 {
+		if bins < 1.5 {
+			return true
+		}
+		sidelobe := math.Sqrt(float64(by.power(int(harmonic)))) / (math.Pi * bins) // an amplitude, which the noise's adds to
+		if sidelobe > 0.5 && math.Sqrt(float64(power)) < 2*sidelobe+3 {
 			return true
 		}
 	}

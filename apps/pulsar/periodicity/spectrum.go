@@ -42,15 +42,19 @@ func (s *spectrum) compute(series []float32) {
 // mask gives the noise's mean to the whitened powers of the birdies, and to their sidelobes.
 func (s *spectrum) mask(b *Birdies) {
 	for band := range b.bands(float64(len(s.power)) / s.perHertz) {
-		var strongest float32
-		for _, p := range s.band(band, birdieMargin) {
-			strongest = max(strongest, p)
-		}
-		masked := s.band(band, max(birdieMargin, 2*math.Sqrt(float64(strongest))/math.Pi))
+		masked := s.band(band, max(birdieMargin, 2*math.Sqrt(float64(s.strongest(band)))/math.Pi))
 		for k := range masked {
 			masked[k] = 1
 		}
 	}
+}
+
+// strongest returns the highest power in b, or beside it.
+func (s *spectrum) strongest(b birdie) (most float32) {
+	for _, p := range s.band(b, birdieMargin) {
+		most = max(most, p)
+	}
+	return most
 }
 
 // band returns the powers in b, and within a margin of so many independent bins.

@@ -22,12 +22,13 @@ const (
 
 	// A series is halved again and again. The following count bins of each such level.
 	longBoxcar    = 4
-	baselineBlock = 32
+	baselineBlock = 64
 	stretchBins   = 1 << 14 // the least over which the noise is taken as steady
 	sideBins      = 16      // on either side of a pulse, which it must stand above
 
-	minSums  = 64  // to measure a noise on
-	nearSums = 128 // around a pulse, to tell whether the noise is higher there
+	minSums   = 64   // to measure a noise on
+	ampleSums = 4096 // beyond which they are taken with gaps
+	nearSums  = 128  // on either side of a pulse, to tell whether the noise is higher there
 )
 
 // An Event is a significant boxcar. It holds no pointers, so it can be sent as it is.
@@ -76,100 +77,30 @@ func (s *Searcher) Events(trial int, series []float32, first int) []Event {
 		}
 		level = halved
 	}
-	return strongest(slices.DeleteFunc(s.events, func(e Event) bool { return e.Start+e.Width <= first }))
+	events := strongest(slices.DeleteFunc(s.events, func(e Event) bool { return e.Start+e.Width <= first }))
+	for i := range events {
+		events[i].fit(series)
+	}
+	return events
 }
 
-// A stretch is a part of one level.
-type stretch struct {
-	level    []float32
-	from, to int
-	unit     Event // where the level's first bin lies in the series
-}
-
-func (s *Searcher) search(t stretch) {
-	raw := t.level[t.from:t.to]
-	s.flat = slices.Grow(s.flat[:0], len(raw))[:len(raw)]
-	detect.Flatten(s.flat, raw, baselineBlock)
-	if t.unit.Width == 1 {
-		s.match(t, 1, s.noise(t, 0, len(raw), 1))
-		s.match(t, 2, s.noise(t, 0, len(raw), 2))
-	}
-	n := s.noise(t, 0, len(raw), longBoxcar)
-	s.match(t, longBoxcar-1, n.scaled((longBoxcar-1.0)/longBoxcar))
-	s.match(t, longBoxcar, n)
-	if len(s.events) > 16*MaxPulses {
-		s.events = strongest(s.events)
-	}
-}
-
-// noise measures the sums of width bins in a part of the stretch, rather than scaling one
-// bin's noise, since real noise is not white. It passes over dead bins, which all have one value.
-func (s *Searcher) noise(t stretch, from, to, width int) noise {
-	raw, flat, sums := t.level[t.from+from:t.from+to], s.flat[from:to], s.sums[:0]
-	for i := 0; i+width <= len(raw); i += width {
-		if j := min(i, len(raw)-longBoxcar); raw[j] != raw[j+1] || raw[j] != raw[j+2] || raw[j] != raw[j+3] {
-			sums = append(sums, sum(flat[i:i+width]))
-		}
-	}
-	if s.sums = sums; len(sums) < minSums {
-		return noise{}
-	}
-	// More skew than a sum of so many bins can have would come from pulses.
-	root := math.Sqrt(float64(width * t.unit.Width))
-	return measureNoise(sums, s.grid.Skew/root, maxSkew/root)
-}
-
-func sum(values []float32) (total float32) {
-	for _, v := range values {
-		total += v
-	}
-	return total
-}
-
-// match slides a boxcar along the stretch, and considers the places where it peaks.
-func (s *Searcher) match(t stretch, width int, n noise) {
-	if !(n.deviation > 0) {
-		return
-	}
-	least := float32(n.mean + (math.Sqrt(2*s.threshold)-1)*n.deviation) // too little even for Gaussian noise
-	flat, bar, next := s.flat, least/float32(width), 0
-	for i, v := range flat {
-		if v < bar { // a boxcar that is high enough has a bin that is
-			continue
-		}
-		for start := max(next, i-width+1); start <= min(i, len(flat)-width); start++ {
-			end := start + width
-			if total := sum(flat[start:end]); total >= least &&
-				(start == 0 || flat[start-1] <= flat[end-1]) && (end == len(flat) || flat[end] < flat[start]) {
-				s.consider(t, start, width, float64(total)-n.mean, n)
+// fit moves e's edges, by ever finer steps, to where they give the highest S/N. The boxcars'
+// steps are too coarse to tell the trial DMs of a bright, wide pulse apart.
+func (e *Event) fit(series []float32) {
+	found := *e
+	level := float64(detect.Mean(series[e.Start:][:e.Width])) - e.SNR*e.Deviation/float64(e.Width)
+	for step := max(1, e.Width/4); step > found.Width/128; step /= 2 {
+		for _, move := range [...]struct{ start, end int }{{-step, 0}, {step, 0}, {0, -step}, {0, step}} {
+			start, end := e.Start+move.start, e.Start+e.Width+move.end
+			if start < 0 || end > len(series) || end <= start {
+				continue
+			}
+			width := float64(end - start)
+			deviation := found.Deviation * math.Sqrt(width/float64(found.Width))
+			if snr := (float64(detect.Mean(series[start:end])) - level) * width / deviation; snr > e.SNR {
+				e.Start, e.Width, e.SNR, e.Deviation = start, end-start, snr, deviation
 			}
 		}
-		next = i + 1
-	}
-}
-
-// consider keeps a boxcar as an event, if it is significant and stands out of its surroundings.
-func (s *Searcher) consider(t stretch, start, width int, excess float64, n noise) {
-	if !(n.surprise(excess/n.deviation) >= s.threshold) {
-		return
-	}
-	// A step leaves an excess beside it too, but is as high on one side.
-	at := t.from + start
-	height := detect.Mean(t.level[at : at+width])
-	for _, from := range [...]int{at - width - sideBins, at + 2*width} {
-		side := t.level[min(max(from, 0), len(t.level)):min(max(from+sideBins, 0), len(t.level))]
-		if len(side) > 0 && float64(height-detect.Mean(side))*float64(width) < excess/2 {
-			return
-		}
-	}
-	// The noise nearby counts instead if it is higher by more than its own error allows.
-	from := max(0, min(start-nearSums/2*width, len(s.flat)-nearSums*width))
-	if near := s.noise(t, from, min(from+nearSums*width, len(s.flat)), width); near.deviation > 1.2*n.deviation {
-		n = near
-	}
-	snr, scale := excess/n.deviation, t.unit.Width
-	if surprise := n.surprise(snr); surprise >= s.threshold {
-		s.events = append(s.events, Event{t.unit.Trial, t.unit.Start + at*scale, width * scale, snr, surprise, n.deviation})
 	}
 }
 

@@ -32,10 +32,12 @@ func measureNoise(sums []float32, leastSkew, mostSkew float64) noise {
 	if n.deviation == 0 {
 		n.deviation = math.Inf(1)
 	}
+	bulk := n.deviation // a little too high, for any noise; a bright pulsar would raise the moments without end
 	for range 6 {
 		before := n.count
 		// Both limits are about as rare as 4.5 standard deviations of a Gaussian.
-		n = moments(sums, n.mean, -4.5*n.deviation, (4.5+3.3*n.skew)*n.deviation)
+		scale := min(bulk, n.deviation)
+		n = moments(sums, n.mean, -4.5*scale, (4.5+3.3*n.skew)*scale)
 		n.skew = min(max(n.skew, leastSkew), mostSkew)
 		if n.count == len(sums) || n.count == before || !(n.deviation > 0) {
 			break

@@ -24,8 +24,8 @@ type View struct {
 // View returns the surroundings of p in the series that it was found in.
 func (p Pulse) View(g detect.Grid, series [][]float32) View {
 	e := p.event
-	step := max(1, e.Width/4) // every width is a multiple of this
-	span := e.Width / step
+	step := max(1, e.Width/4)
+	span := (e.Width + step/2) / step
 	before := min(e.Start/step, (shownTimes-span)/2)
 	start := e.Start - before*step
 	columns := min(shownTimes, (g.Bins-start)/step)
@@ -45,7 +45,7 @@ func (p Pulse) View(g detect.Grid, series [][]float32) View {
 		}
 		level := detect.Median(slices.Clone(sums))
 		for i := range sums {
-			sums[i] = (sums[i] - level) / float32(e.Deviation/math.Sqrt(float64(span)))
+			sums[i] = (sums[i] - level) / float32(e.Deviation/math.Sqrt(float64(e.Width)/float64(step)))
 		}
 		if trial == e.Trial {
 			v.Profile = sums
