@@ -25,6 +25,14 @@ type Birdies struct {
 	List  [maxBirdies]birdie
 }
 
+// nearMains reports whether the mains of some country, or a low harmonic, can have that frequency.
+func nearMains(frequency float64) bool {
+	near := func(mains float64) bool {
+		return frequency < 6.5*mains && math.Abs(math.Remainder(frequency, mains)) < birdieWidth*frequency
+	}
+	return near(50) || near(60)
+}
+
 // bands yields the birdies' harmonics below a frequency.
 func (b *Birdies) bands(limit float64) iter.Seq[birdie] {
 	return func(yield func(birdie) bool) {

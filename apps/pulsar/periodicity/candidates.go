@@ -13,6 +13,8 @@ const (
 	minSNR   = 6                 // that a fold must reach, to confirm a peak
 	maxLeads = 3 * MaxCandidates // followed up in one search
 
+	leastPulsarDM = 2 // pc/cm³: even the nearest have more
+
 	// A candidate is folded at so many trials over the whole range, and at those this near its peak's.
 	spreadTrials = 64
 	nearTrials   = 16
@@ -25,7 +27,7 @@ type Candidate struct {
 	SNR          float64 `json:"snr"`
 	Width        float64 `json:"width_s"`      // at half maximum, of the Gaussian pulse that gave SNR
 	Sigma        float64 `json:"sigma"`        // of its best sum of harmonics, allowing for every sum that was tried
-	Interference bool    `json:"interference"` // it is as strong at DM 0
+	Interference bool    `json:"interference"` // it is as strong at DM 0, or seems to be the mains
 
 	// Profiles are in standard deviations of the noise, with the pulse in the middle.
 	Profile []float32         `json:"-"`
@@ -72,7 +74,9 @@ func Candidates(ctx context.Context, g detect.Grid, peaks []Peak, crew Crew) ([]
 				best = j
 			}
 		}
-		c.DM, c.Sigma, c.Interference = c.ByDM[best].DM, detect.Sigma(f.peak.Surprise, tries(g)), g.Undispersed(snr[0][i], snr[best][i])
+		c.DM, c.Sigma = c.ByDM[best].DM, detect.Sigma(f.peak.Surprise, tries(g))
+		least, most := snr[0][i], snr[best][i] // at the least DM, and at the best
+		c.Interference = g.Undispersed(least, most) || nearMains(f.fold.Filter.Frequency) && (least > 0.8*most || c.DM < leastPulsarDM)
 		bestTrials[i], leads[i] = trials[best], newLead(f.fold.Filter.Frequency, finds[:i])
 		leads[i].Fundamental = true
 	}
@@ -129,7 +133,7 @@ func confirm(ctx context.Context, s *sieve, crew Crew) (finds []find, err error)
 
 // related reports whether one frequency is a harmonic of the other, as far as the series can tell.
 func related(g detect.Grid, a, b float64) bool {
-	return math.Abs(math.Remainder(max(a, b), min(a, b)))*g.Duration() < 0.5
+	return math.Abs(math.Remainder(max(a, b), min(a, b)))*g.Duration() < 1
 }
 
 func newLead(frequency float64, stronger []find) Lead {

@@ -147,6 +147,13 @@ func TestBirdiesAreIgnored(t *testing.T) {
 	p.check(t, g, search(t, g, observe(g, 1, p, train{1 / 50.03, 0.1, 300, 0, 0}), birdies, 1)[0], 0.75)
 }
 
+func TestTheMainsAreOneCandidateAndMarked(t *testing.T) {
+	g, dip := grid(30001, 1), train{1 / 59.95, 0.1, -40, 0, 0}
+	if c := search(t, g, observe(g, 1, dip), Birdies{}, 1)[0]; !c.Interference || math.Abs(c.Period/dip.period-1) > 0.002 {
+		t.Errorf("got %g s, interference %v", c.Period, c.Interference)
+	}
+}
+
 func TestBirdiesAsAFlag(t *testing.T) {
 	var b Birdies
 	if err := b.Set("50 Hz, 16.7:0.5"); err != nil || b.String() != "50:0.1,16.7:0.5" {

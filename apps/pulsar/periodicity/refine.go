@@ -1,5 +1,7 @@
 package periodicity
 
+import "github.com/farspan-hpc/farspan/apps/pulsar/detect"
+
 // The size of a candidate's diagnostics.
 const (
 	shownPhases = 128
@@ -132,15 +134,33 @@ func (s *Searcher) fundamental(m match) match {
 		}
 		m = s.refine(best.frequency)
 	}
-	// A pulse and its interpulse add up at twice the frequency, but the odd harmonics show how they differ.
-	if searched(m.frequency / 2) {
-		odd := s.filter(m.frequency/2, 1)
-		for k := 2; k <= odd.Harmonics; k += 2 {
-			odd.Weights[k] = 0
-		}
-		if s.match(odd).snr > max(minSNR, 0.15*m.snr) {
-			return s.refine(m.frequency / 2)
+	for _, k := range [...]int{2, 3, 4, 5, 6, 2, 3} {
+		if s.hasSubharmonics(m.frequency, k) {
+			m = s.refine(m.frequency / float64(k))
 		}
 	}
 	return m
+}
+
+// hasSubharmonics reports whether there is power at the multiples of frequency/k that are none
+// of frequency's. A profile that is not one pulse, such as a pulse with an interpulse or the hum
+// of the mains, can match best at a multiple of its frequency, and only that power betrays it.
+func (s *Searcher) hasSubharmonics(frequency float64, k int) bool {
+	const leastShare = 0.03 // sidelobes, or an unrelated signal, can give less
+	if frequency /= float64(k); frequency*s.grid.Duration() < minRotations {
+		return false
+	}
+	filter := s.filter(frequency, 1)
+	s.match(filter)
+	powers := s.matcher.powers(filter)
+	var own, between float64
+	count := 0
+	for i, p := range powers[:min(filter.Harmonics, maxHarmonics*k)] {
+		if (i+1)%k == 0 {
+			own += float64(p) - 1
+		} else {
+			between, count = between+float64(p), count+1
+		}
+	}
+	return surprise(between, count) > detect.Threshold(100) && between-float64(count) > leastShare*own
 }

@@ -72,7 +72,7 @@ func (s sheet) writePNG(w io.Writer) error {
 	if s.interference {
 		warning := style(10.5, accent)
 		warning.XAlign = text.XRight
-		page.FillText(warning, vg.Point{X: page.Max.X, Y: corner.Y - vg.Points(14)}, "As strong at DM 0: probably interference")
+		page.FillText(warning, vg.Point{X: page.Max.X, Y: corner.Y - vg.Points(14)}, "Probably interference")
 	}
 	page.Max.Y -= heading
 

@@ -89,10 +89,11 @@ func (s *Searcher) Events(trial int, series []float32, first int) []Event {
 func (e *Event) fit(series []float32) {
 	found := *e
 	level := float64(detect.Mean(series[e.Start:][:e.Width])) - e.SNR*e.Deviation/float64(e.Width)
-	for step := max(1, e.Width/4); step > found.Width/128; step /= 2 {
+	for step := max(1, e.Width/4); step > found.Width/128; {
+		before := e.SNR
 		for _, move := range [...]struct{ start, end int }{{-step, 0}, {step, 0}, {0, -step}, {0, step}} {
 			start, end := e.Start+move.start, e.Start+e.Width+move.end
-			if start < 0 || end > len(series) || end <= start {
+			if start < 0 || end > len(series) || end <= start || end-start > 2*found.Width {
 				continue
 			}
 			width := float64(end - start)
@@ -100,6 +101,9 @@ func (e *Event) fit(series []float32) {
 			if snr := (float64(detect.Mean(series[start:end])) - level) * width / deviation; snr > e.SNR {
 				e.Start, e.Width, e.SNR, e.Deviation = start, end-start, snr, deviation
 			}
+		}
+		if !(e.SNR > before) {
+			step /= 2
 		}
 	}
 }

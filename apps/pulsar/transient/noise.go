@@ -33,18 +33,24 @@ func measureNoise(sums []float32, leastSkew, mostSkew float64) noise {
 		n.deviation = math.Inf(1)
 	}
 	bulk := n.deviation // a little too high, for any noise; a bright pulsar would raise the moments without end
-	for range 6 {
-		before := n.count
+	for round := range 6 {
+		before, skew := n.count, n.skew
 		// Both limits are about as rare as 4.5 standard deviations of a Gaussian.
 		scale := min(bulk, n.deviation)
 		n = moments(sums, n.mean, -4.5*scale, (4.5+3.3*n.skew)*scale)
+		if round > 0 && n.crowded(len(sums)) {
+			mostSkew = leastSkew // the tail is the pulses', not the noise's
+		}
 		n.skew = min(max(n.skew, leastSkew), mostSkew)
-		if n.count == len(sums) || n.count == before || !(n.deviation > 0) {
+		if n.count == len(sums) || n.count == before && n.skew > skew-0.1 || !(n.deviation > 0) {
 			break
 		}
 	}
 	return n
 }
+
+// crowded reports whether more of so many sums were outliers than noise would give.
+func (n noise) crowded(sums int) bool { return 100*(sums-n.count) > sums+200 }
 
 // moments describes the values that are from low to high away from centre.
 func moments(values []float32, centre, low, high float64) noise {

@@ -54,7 +54,7 @@ func (s *Searcher) flatten(t stretch) noise {
 	s.flat = slices.Grow(s.flat[:0], len(raw))[:len(raw)]
 	detect.Flatten(s.flat, raw, baselineBlock, detect.Mean)
 	n := s.noise(t, 0, len(raw), longBoxcar)
-	if n.count < len(s.sums)*99/100 || n.skew > s.grid.Skew/math.Sqrt(float64(longBoxcar*t.unit.Width))+0.5 {
+	if n.crowded(len(s.sums)) || n.skew > s.grid.Skew/math.Sqrt(float64(longBoxcar*t.unit.Width))+0.5 {
 		detect.Flatten(s.flat, raw, baselineBlock, blockMedian)
 		n = s.noise(t, 0, len(raw), longBoxcar)
 	}
@@ -104,7 +104,7 @@ func (s *Searcher) consider(t stretch, start, width int, excess float64, n noise
 	height := detect.Mean(t.level[at : at+width])
 	for _, from := range [...]int{at - width - sideBins, at + 2*width} {
 		side := t.level[min(max(from, 0), len(t.level)):min(max(from+sideBins, 0), len(t.level))]
-		if len(side) > 0 && float64(height-detect.Mean(side))*float64(width) < excess/2 {
+		if len(side) > 0 && float64(height-detect.Mean(side))*float64(width) < max(excess/2, 0.75*math.Sqrt(2*s.threshold)*n.deviation) {
 			return
 		}
 	}
