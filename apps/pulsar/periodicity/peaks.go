@@ -66,10 +66,12 @@ func NewSearcher(g detect.Grid, birdies Birdies) *Searcher {
 	return s
 }
 
-// take makes series the one in hand. Without its drift, its ends meet the
-// padding, and do not leak into every frequency.
-func (s *Searcher) take(series []float32) {
-	detect.Flatten(s.series, series, max(8, len(series)/driftBlocks), detect.Mean)
+// take makes series the one in hand. Without its drift, its ends meet the padding, and do not leak
+// into every frequency. The baseline is measured over whole turns at frequency, so as not to follow a pulsar there.
+func (s *Searcher) take(series []float32, frequency float64) {
+	turn := 1 / (frequency * s.grid.Resolution)
+	block := turn * math.Ceil(max(8, float64(len(series)/driftBlocks))/turn)
+	detect.Flatten(s.series, series, int(math.Round(block)), detect.Mean)
 	mean := detect.Mean(s.series)
 	for i := range s.series {
 		s.series[i] -= mean
@@ -78,7 +80,7 @@ func (s *Searcher) take(series []float32) {
 
 // Peaks returns the strongest unrelated peaks in the series of one trial.
 func (s *Searcher) Peaks(trial int, series []float32) []Peak {
-	s.take(series)
+	s.take(series, 1/s.grid.Resolution) // no period is known yet
 	s.spectrum.compute(s.series)
 	s.spectrum.floor.whiten(s.spectrum.power)
 	s.spectrum.mask(&s.birdies)

@@ -31,16 +31,16 @@ type Fold struct {
 
 // Follow settles a lead's frequency, and folds series at it.
 func (s *Searcher) Follow(lead Lead, series []float32) Fold {
-	take := func() {
-		s.take(series)
+	take := func(frequency float64) {
+		s.take(series, frequency)
 		// A stronger signal would pass for noise in this one's folds, or for its pulse.
-		for _, frequency := range lead.Stronger {
-			if frequency > 0 {
-				s.subtract(frequency)
+		for _, stronger := range lead.Stronger {
+			if stronger > 0 {
+				s.subtract(stronger)
 			}
 		}
 	}
-	take()
+	take(lead.Frequency)
 	s.spectrum.compute(s.series)
 	m := s.refine(lead.Frequency)
 	if !lead.Fundamental {
@@ -48,13 +48,14 @@ func (s *Searcher) Follow(lead Lead, series []float32) Fold {
 	}
 	// The signal's own sidelobes are no part of the noise. Nor is the way that
 	// its pulses vary, but to blank them can spread red noise and so do harm.
+	take(m.frequency)
 	left := s.subtract(m.frequency)
 	filter, variance := s.measureFilter(m.frequency, left)
 	other, otherVariance := filter, variance
 	if m.snr > bright {
 		other, otherVariance = s.measureFilter(m.frequency, left*s.blank(m))
 	}
-	take()
+	take(m.frequency)
 	m = s.match(filter)
 	if blanked := s.match(other); blanked.snr > m.snr {
 		m, filter, variance = blanked, other, otherVariance
@@ -83,7 +84,7 @@ func (s *Searcher) measureFilter(frequency, left float64) (f *Filter, variance f
 
 // Strengths returns the S/N of series through each filter. The strongest signal's comes first.
 func (s *Searcher) Strengths(filters []Filter, series []float32) []float64 {
-	s.take(series)
+	s.take(series, filters[0].Frequency)
 	snr := make([]float64, len(filters))
 	for i := range filters {
 		if snr[i] = s.match(&filters[i]).snr; snr[i] > bright && i+1 < len(filters) {
