@@ -75,11 +75,11 @@ func (v *convolver) chirp(f recording.Format, dm float64, gain float32, masked [
 	})
 }
 
-// load transforms polarisation pol of channel c. raw holds whole samples, of all the channels, from
-// sample lead of the block on. Those before it, and any of the block that raw is too short for, count as silence.
-func (v *convolver) load(c *channel, pol int, raw []byte, lead int) {
+// load transforms polarisation pol of channel c. raw holds the block's samples,
+// of all the channels. Any that it is too short for count as silence.
+func (v *convolver) load(c *channel, pol int, raw []byte) {
 	f := v.format
-	s := fft.Samples{Data: raw, Levels: v.levels, Stride: f.SampleBytes(), Lead: lead, Successive: f.Real}
+	s := fft.Samples{Data: raw, Levels: v.levels, Stride: f.SampleBytes(), Successive: f.Real}
 	if at := c.index*f.Polarisations + pol; f.Real {
 		s.Real, s.Imag = at, at+s.Stride/2
 	} else {

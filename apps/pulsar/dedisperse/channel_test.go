@@ -45,7 +45,7 @@ func TestAChannelPassesItsOwnToneUnlessThatIsMasked(t *testing.T) {
 				"other channel":      {1, 1, nil, 0},
 			} {
 				var bin [1]float32
-				v.load(v.newChannel(c.channel, Trials{From: 1, Step: 1, Count: 2}, c.masked), c.pol, raw, 0)
+				v.load(v.newChannel(c.channel, Trials{From: 1, Step: 1, Count: 2}, c.masked), c.pol, raw)
 				v.detect(nil, 0, 1)
 				if v.detect(bin[:], 0, size); !(math.Abs(float64(bin[0])-c.want) < whole/500) {
 					t.Errorf("%+v, %s: the power is %v, want %v", f, name, bin[0], c.want)
@@ -72,6 +72,6 @@ func BenchmarkChannel(b *testing.B) {
 			})
 		}
 		run("filter", func(index int) { v.newChannel(index, Trials{From: 100, Count: 1}, nil) })
-		run("load", func(index int) { v.load(&channel{index: index}, 0, raw, 0) })
+		run("load", func(index int) { v.load(&channel{index: index}, 0, raw) })
 	}
 }

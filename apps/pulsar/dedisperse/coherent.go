@@ -108,7 +108,7 @@ func (m *coherent) process(ctx context.Context, out rows, raw []byte) error {
 		// One transform serves, at each trial, the bins whose samples start within its stride.
 		for start := shift(m.dms[0]); start <= lastBin; start += p.Stride {
 			for pol := range p.Format.Polarisations {
-				m.convolver.load(c, pol, raw[start*size:], 0)
+				m.convolver.load(c, pol, raw[start*size:])
 				for trial, dm := range m.dms {
 					if ctx.Err() != nil {
 						return context.Cause(ctx)

@@ -44,7 +44,7 @@ func filteredPower(s Samples, response []complex64) []float64 {
 	var x []complex128
 	for i := range n {
 		var re, im float64
-		if at := (i - s.Lead) * s.Stride; at >= 0 && at+s.Stride <= len(s.Data) {
+		if at := i * s.Stride; at+s.Stride <= len(s.Data) {
 			re, im = float64(s.Levels.table[s.Data[at+s.Real]]), float64(s.Levels.table[s.Data[at+s.Imag]])
 		}
 		if s.Successive {
@@ -71,7 +71,7 @@ func checkConvolver(t *testing.T, plan *Plan, s Samples) {
 	c.Load(Samples{Data: randomBytes(2 * plan.n), Levels: offset, Stride: 2, Imag: 1}) // which must leave no trace
 	c.Load(s)
 	c.Detect(filter, got, 0, 1)
-	what := fmt.Sprintf("power of bytes %d and %d of %d (successive: %t, lead %d)", s.Real, s.Imag, s.Stride, s.Successive, s.Lead)
+	what := fmt.Sprintf("power of bytes %d and %d of %d in %d (successive: %t)", s.Real, s.Imag, s.Stride, len(s.Data), s.Successive)
 	wantClosePower(t, what, got, func(i int) float64 { return want[i] })
 }
 
@@ -90,10 +90,10 @@ func TestEveryLayoutOfSamplesIsDecoded(t *testing.T) {
 	for _, k := range supported() {
 		plan := newPlan(512, k)
 		for _, l := range []*Levels{signed, offset, twoBits} {
-			for _, at := range [][3]int{{2, 0, 1}, {4, 0, 1}, {4, 2, 3}, {4, 1, 3}, {12, 4, 10}} {
-				for _, span := range [][2]int{{0, 600}, {5, 600}, {32, 301}, {19, 3}} {
-					data := randomBytes(span[1]*at[0] + 1)
-					checkConvolver(t, plan, Samples{Data: data, Levels: l, Stride: at[0], Real: at[1], Imag: at[2], Lead: span[0]})
+			for _, at := range [][3]int{{2, 0, 1}, {4, 0, 1}, {4, 2, 3}, {4, 1, 3}, {12, 4, 5}, {12, 4, 10}} {
+				for _, points := range []int{600, 511, 301, 3} {
+					data := randomBytes(points*at[0] + 1)
+					checkConvolver(t, plan, Samples{Data: data, Levels: l, Stride: at[0], Real: at[1], Imag: at[2]})
 				}
 			}
 		}

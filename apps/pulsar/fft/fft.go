@@ -64,8 +64,8 @@ func (p *Plan) Forward(x []complex64) {
 	p.check(len(x))
 	t := p.spare.Get().(*transform)
 	defer p.spare.Put(t)
-	t.fill(p.n, func(run []row, first int) {
-		for i, z := range x[first:min(first+len(run)*lanes, p.n)] {
+	t.fill(p.n, func(run []row, first, count int) {
+		for i, z := range x[first:][:count] {
 			run[i/lanes].set(i%lanes, z)
 		}
 	})

@@ -45,7 +45,7 @@ func newLayout(rows int) layout {
 }
 
 // radices factors n into as few passes as can be, from the narrowest.
-// The widest have the highest radix, since they go furthest for their data.
+// A lesser radix goes second, where the data are still near: wider passes go further for theirs.
 func radices(n int) []int {
 	log := bits.TrailingZeros(uint(n))
 	passes := slices.Repeat([]int{16}, log/4)

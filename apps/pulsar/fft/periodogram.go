@@ -16,7 +16,7 @@ func (g *Periodogram) Power(power, series []float32) {
 	if len(series) > 2*t.n {
 		panic(fmt.Sprintf("fft: %d real values given to a plan for %d", len(series), 2*t.n))
 	}
-	t.fill(len(series)/2, func(run []row, first int) { pack(run, series[min(2*first, len(series)):]) })
+	t.fill((len(series)+1)/2, func(run []row, first, _ int) { pack(run, series[2*first:]) })
 	t.forward()
 	t.separate()
 
@@ -44,9 +44,9 @@ func pack(run []row, values []float32) {
 	for i := range run {
 		r := &run[i]
 		if len(values) < 2*lanes {
-			for j, v := range values {
-				[...]*[lanes]float32{&r.re, &r.im}[j%2][j/2] = v
-			}
+			var last [2 * lanes]float32
+			copy(last[:], values)
+			pack(run[i:i+1], last[:])
 			return
 		}
 		pairs := (*[2 * lanes]float32)(values)

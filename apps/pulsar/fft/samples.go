@@ -25,38 +25,28 @@ func NewLevels(table [256]float32) *Levels {
 	return &Levels{table: table}
 }
 
-// Samples are points of two bytes each, among others' bytes.
+// Samples are points of two bytes each, among others' bytes. Any that Data is too short for are 0.
 type Samples struct {
 	Data       []byte
 	Levels     *Levels
-	Stride     int // bytes from one point to the next
-	Real, Imag int // where a point's two bytes are among those
-
-	// Lead is the number of the first point of Data. Those before it, and those that Data is too short for, are 0.
-	Lead int
-	// Successive says that the two bytes are successive values of a real signal, rather than one complex value.
-	Successive bool
+	Stride     int  // bytes from one point to the next
+	Real, Imag int  // where a point's two bytes are among those
+	Successive bool // whether they are successive values of a real signal, rather than one complex value
 }
 
 // load sets the transform's points to s.
 func (t *transform) load(s *Samples) {
-	if min(s.Lead, s.Real, s.Imag) < 0 || max(s.Real, s.Imag) >= s.Stride {
-		panic(fmt.Sprintf("fft: bytes %d and %d of every %d, from point %d on", s.Real, s.Imag, s.Stride, s.Lead))
+	if min(s.Real, s.Imag) < 0 || max(s.Real, s.Imag) >= s.Stride {
+		panic(fmt.Sprintf("fft: a point of %d bytes has no bytes %d and %d", s.Stride, s.Real, s.Imag))
 	}
-	end := min(s.Lead+len(s.Data)/s.Stride, t.n)
-	t.fill(end, func(run []row, first int) {
-		if first < s.Lead {
-			clear(run)
+	t.fill(min(len(s.Data)/s.Stride, t.n), func(run []row, first, count int) {
+		data := s.Data[first*s.Stride:]
+		if count >= lanes {
+			t.decode(run[:count/lanes], data, s)
 		}
-		for i, stop := max(first, s.Lead), min(first+len(run)*lanes, end); i < stop; {
-			x, data := run[(i-first)/lanes:], s.Data[(i-s.Lead)*s.Stride:]
-			if whole := (stop - i) / lanes; whole > 0 && i%lanes == 0 {
-				t.decode(x[:whole], data, s)
-				i += whole * lanes
-			} else {
-				x[0].set(i%lanes, complex(s.Levels.table[data[s.Real]], s.Levels.table[data[s.Imag]]))
-				i++
-			}
+		for i := count - count%lanes; i < count; i++ {
+			point := data[i*s.Stride:]
+			run[i/lanes].set(i%lanes, complex(s.Levels.table[point[s.Real]], s.Levels.table[point[s.Imag]]))
 		}
 	})
 }

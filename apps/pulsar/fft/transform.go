@@ -19,15 +19,14 @@ func (p *Plan) newTransform() *transform {
 	return t
 }
 
-// fill has write set the first count points, a run of rows at a time. It is given
-// the number of the run's first point. The run is zeros unless all of it is among the count.
-func (t *transform) fill(count int, write func(run []row, first int)) {
+// fill has write set so many points, and clears the rest. Each call is to put count of them, from first on, in run.
+func (t *transform) fill(points int, write func(run []row, first, count int)) {
 	for i := 0; i < t.rows; i += t.runRows {
 		run := t.work[t.offset(i):][:t.runRows]
-		if (i+len(run))*lanes > count {
-			clear(run)
+		count := max(0, min(points-i*lanes, len(run)*lanes))
+		if clear(run[count/lanes:]); count > 0 {
+			write(run, i*lanes, count)
 		}
-		write(run, i*lanes)
 	}
 }
 
