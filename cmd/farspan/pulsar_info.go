@@ -37,6 +37,7 @@ With --json, first_samples[time][channel][polarisation] is a number, or
 	given, asJSON := addGivenFlags(cmd), addJSONFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		given.LostAsZeros = true
 		in, err := input.Inspect(args, *given)
 		if err != nil {
 			return err

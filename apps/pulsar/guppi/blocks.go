@@ -36,6 +36,7 @@ type blocks struct {
 	next     int64  // the number of the block after the last
 	lost     int64  // blocks
 	held     int64  // rows, from the first to the last
+	noise    []byte // the first rows, which stand in for lost ones; set before any row is counted
 	cuts     []string
 	finalCut string
 }
@@ -87,7 +88,13 @@ func (b *blocks) list(file stored.File) (cut string, err error) {
 		}
 		last := &b.runs[len(b.runs)-1]
 		last.rows = b.rowsIn(size - last.offset)
+		if b.given.Growing && last.rows < b.rows { // so that a block's bytes are done with once its samples are
+			last.rows = 0
+		}
 		if last.rows > 0 {
+			if err := b.keepNoise(*last); err != nil {
+				return "", err
+			}
 			b.held = max(b.held, last.block*b.advance+last.rows)
 		}
 		if b.unended = last.rows < b.rows; b.unended {
@@ -97,6 +104,15 @@ func (b *blocks) list(file stored.File) (cut string, err error) {
 		b.offset += h.size + h.data
 	}
 	return "", err
+}
+
+// keepNoise keeps the start of a block, if it is the first to have any rows.
+func (b *blocks) keepNoise(block run) error {
+	if b.noise != nil || b.given.LostAsZeros {
+		return nil
+	}
+	b.noise = make([]byte, min(block.rows, max(1, stored.NoiseSize/b.rowValues()))*b.rowValues())
+	return b.readBlock(b.noise, block, 0)
 }
 
 // begin adds a run for the block that h heads.
@@ -151,7 +167,7 @@ func (b *blocks) damage() []string {
 		notes = append(notes, b.finalCut)
 	}
 	if b.lost > 0 {
-		notes = append(notes, fmt.Sprintf("%d of %d blocks are lost, by PKTIDX; they are read as zeros", b.lost, b.next))
+		notes = append(notes, fmt.Sprintf("%d of %d blocks are lost, by PKTIDX; a search fills their time with noise", b.lost, b.next))
 	}
 	return notes
 }

@@ -22,8 +22,10 @@ func (b *blocks) read(dst []byte, row int64) error {
 			if err := b.readBlock(dst[:rows*size], block, at); err != nil {
 				return err
 			}
-		} else {
+		} else if b.given.LostAsZeros {
 			b.format.Coding.Silence(dst[:rows*size])
+		} else {
+			stored.FillNoise(dst[:rows*size], b.noise, int(size), row, 0)
 		}
 		dst, row = dst[rows*size:], row+rows
 	}

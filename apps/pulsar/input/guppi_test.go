@@ -101,7 +101,7 @@ func TestGUPPILostBlocksKeepTheirTime(t *testing.T) {
 		{named("b", g.file(3)), named("a", g.file(0, 2))},
 		{named("b", g.file(2, 3)), named("a", g.file(0))},
 	} {
-		in := mustRead(t, recording.Given{}, files...)
+		in := mustRead(t, recording.Given{LostAsZeros: true}, files...)
 		wantValues(t, in, slices.Concat(g.levels(0, 100), make([]float32, 76*12), g.levels(176, 364)))
 		wantWarnings(t, in, "1 of 4 blocks are lost")
 	}

@@ -3,10 +3,14 @@ package input
 import (
 	"bytes"
 	"errors"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
 )
@@ -20,7 +24,7 @@ func examples() map[string]example {
 	return map[string]example{
 		DADA:    {data: dadaFile("", plainDADA, noise(1, 4000)).data},
 		GUPPI:   {data: plainGUPPI.file(0, 1, 3, 4)},
-		VDIF:    {plainVDIF.file(inOrder(40, 1, 0)), plainVDIF.given("polarisations")},
+		VDIF:    {plainVDIF.file(slices.Delete(inOrder(40, 1, 0), 31, 34)), plainVDIF.given("polarisations")},
 		SIGPROC: {data: filterbank(nil, nil, noise(1, 3000)).data},
 	}
 }
@@ -56,6 +60,36 @@ func TestAGrowingFileGivesWhatTheWholeFileDoes(t *testing.T) {
 				t.Errorf("as %s, it gave other samples, or the warnings %q", in.Container, in.WarningsByNow())
 			}
 		})
+	}
+}
+
+// Zeros would be a dip in power, and a copy of earlier data would repeat its pulses.
+func TestLostVoltagesBecomeWhiteNoiseOfEachChannelsPower(t *testing.T) {
+	const rows = 2000
+	g, v := guppiScan{channels: 2, pols: 1, bits: 8, rows: rows}, vdifScan{channels: 2, bits: 8, parts: 2, words: rows}
+	guppi, vdif := g.file(0, 2), v.file([]frame{{}, {tick: 2}})
+	for i := range 2 * rows { // the second channel is quieter
+		guppi[len(guppi)/2-1-i] &= 0x0f
+		vdif[32+i/2*4+2+i%2] = 128 + byte(i*i%13)
+	}
+	for _, in := range []*Input{mustRead(t, recording.Given{}, named("a", guppi)), mustRead(t, v.given(""), named("a", vdif))} {
+		values, err := in.Values(0, 3*rows)
+		if err != nil {
+			t.Fatal(err)
+		}
+		wantValues(t, in, values)
+		for column := range 4 {
+			var before, lost []float64
+			for row := range rows {
+				before, lost = append(before, float64(values[4*row+column])), append(lost, float64(values[4*(rows+row)+column]))
+			}
+			// The limits are over 4 standard errors.
+			ratio := floats.Dot(lost, lost) / floats.Dot(before, before)
+			copied, coloured := stat.Correlation(before, lost, nil), stat.Correlation(lost[1:], lost[:rows-1], nil)
+			if !(math.Abs(ratio-1) < 0.1 && math.Abs(copied) < 0.1 && math.Abs(coloured) < 0.1) {
+				t.Errorf("%s, column %d: %g times the power, with correlations of %g and %g", in.Container, column, ratio, copied, coloured)
+			}
+		}
 	}
 }
 

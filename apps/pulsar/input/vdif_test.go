@@ -134,7 +134,9 @@ func TestVDIFFramesGoWhereTheirHeadersSay(t *testing.T) {
 	frames[5].invalid = true
 	frames = slices.Delete(frames, 8, 11)
 	rand.New(rand.NewPCG(1, 2)).Shuffle(len(frames), func(i, j int) { frames[i], frames[j] = frames[j], frames[i] })
-	in := mustRead(t, v.given("polarisations"), named("a", v.file(frames)))
+	given := v.given("polarisations")
+	given.LostAsZeros = true
+	in := mustRead(t, given, named("a", v.file(frames)))
 	wantValues(t, in, v.levels(frames, 8, [][]int{{0, 1}}))
 	wantWarnings(t, in, "4 of 16 frames are missing or marked invalid")
 
@@ -145,7 +147,7 @@ func TestVDIFFramesGoWhereTheirHeadersSay(t *testing.T) {
 }
 
 func TestVDIFFindsFramesAfterLongLosses(t *testing.T) {
-	v := vdifScan{channels: 1, bits: 4, parts: 2, words: 4096} // 64 frames are more than a stretch can stray by
+	v := vdifScan{channels: 1, bits: 4, parts: 2, words: 4096} // 20 frames are more than a stretch can stray by
 	frames := []frame{{tick: 0}, {tick: 1}, {tick: 80}, {tick: 2}, {tick: 81}}
 	in := mustRead(t, v.given(""), named("a", v.file(frames)))
 	for _, f := range frames {

@@ -29,4 +29,6 @@ type Given struct {
 
 	// Growing says that the file is still being written, so that its end is no cut.
 	Growing bool
+	// LostAsZeros shows lost voltages as such, rather than as the noise that a search needs in their place.
+	LostAsZeros bool
 }

@@ -30,7 +30,7 @@ var (
 // telescopes gives the names of those values of telescope_id on which the common programs agree.
 var telescopes = map[int]string{
 	1: "Arecibo", 2: "Ooty", 3: "Nancay", 4: "Parkes", 5: "Jodrell", 6: "GBT", 7: "GMRT", 8: "Effelsberg",
-	11: "LOFAR", 20: "CHIME", 21: "FAST", 64: "MeerKAT",
+	10: "SRT", 11: "LOFAR", 12: "VLA", 20: "CHIME", 21: "FAST", 30: "MWA", 64: "MeerKAT",
 }
 
 var magic = appendText(nil, "HEADER_START")

@@ -48,7 +48,7 @@ func Read(file stored.File, given recording.Given) (*stored.Contents, error) {
 	if err := c.SetBand(stored.Band{SampleRate: s.rate, RateKey: "the frames' sample rate"}, given); err != nil {
 		return nil, err
 	}
-	f := newFrames(file, s, c.Format, c.Threads)
+	f := newFrames(file, s, c.Format, c.Threads, given.LostAsZeros)
 	if f.rated = c.Format.Bandwidth != 0; f.rated {
 		exact := c.Format.Rate() * float64(c.Format.SampleValues()) / float64(s.rows())
 		if whole := math.Round(exact); math.Abs(exact/whole-1) > 1e-6 || whole > maxFrameNumbers {

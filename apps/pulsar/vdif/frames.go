@@ -12,7 +12,7 @@ import (
 
 const (
 	// slackSize is how many bytes a thread's frames may stray from even steps within one stretch.
-	slackSize = 1 << 20
+	slackSize = 1 << 18
 	// lagSize is how many bytes a thread may trail the others before its frames are given up as lost.
 	lagSize      = surveySize
 	maxStretches = 1 << 20
@@ -28,10 +28,14 @@ type stretch struct {
 
 // A thread is one that is read.
 type thread struct {
+	index     int // in frames.all
 	at        int // the first byte that it has in a row
 	stretches []stretch
 	frames    int64
 	end       int64 // the tick after its latest
+
+	noise     []byte  // the values of its first frames, which stand in for lost ones
+	noiseEnds []int64 // its end as of each of those frames
 }
 
 // frames knows where each frame is, and reads them. A row is the values of one time.
@@ -41,6 +45,7 @@ type frames struct {
 	format    recording.Format
 	perSecond int64
 	rated     bool // perSecond is known, rather than guessed
+	silent    bool // lost frames are zeros
 	rowSize   int
 	paired    bool // two threads share each channel
 	unpack    func(dst, payload []byte)
@@ -57,14 +62,14 @@ type frames struct {
 	flagged, foreign, good int64 // frames
 }
 
-func newFrames(file stored.File, s *survey, format recording.Format, threads [][]int) *frames {
+func newFrames(file stored.File, s *survey, format recording.Format, threads [][]int, silent bool) *frames {
 	f := &frames{
-		survey: s, file: file, format: format, perSecond: s.numbers, unpack: s.unpacker(),
+		silent: silent, survey: s, file: file, format: format, perSecond: s.numbers, unpack: s.unpacker(),
 		rowSize: format.SampleBytes() / format.SampleValues(), paired: len(threads[0]) == 2,
 	}
 	for run, numbers := range threads {
 		for pol, number := range numbers {
-			f.used[number] = &thread{at: run*f.rowSize/len(threads) + pol*s.parts()}
+			f.used[number] = &thread{index: len(f.all), at: run*f.rowSize/len(threads) + pol*s.parts()}
 			f.all = append(f.all, f.used[number])
 		}
 	}
@@ -122,6 +127,10 @@ func (f *frames) list(index int64, h header) error {
 		}
 	}
 	t.frames, t.end, f.latest = t.frames+1, max(t.end, tick+1), max(f.latest, tick+1)
+	if n := len(t.noise); !f.silent && n*len(f.all) < stored.NoiseSize {
+		t.noise, t.noiseEnds = append(t.noise, make([]byte, f.values())...), append(t.noiseEnds, t.end)
+		f.unpack(t.noise[n:], h[f.headerSize():])
+	}
 
 	shift := index - tick*int64(len(f.threads))
 	if n := len(t.stretches); n > 0 {
@@ -174,7 +183,7 @@ func (f *frames) damage() (notes []string) {
 		lost += max(0, max(t.end, f.ticks)-t.frames)
 	}
 	if lost > 0 {
-		notes = append(notes, fmt.Sprintf("%d of %d frames are missing or marked invalid; they are read as zeros", lost, f.ticks*int64(len(f.all))))
+		notes = append(notes, fmt.Sprintf("%d of %d frames are missing or marked invalid; a search fills their time with noise", lost, f.ticks*int64(len(f.all))))
 	}
 	if f.foreign > 0 {
 		notes = append(notes, fmt.Sprintf("%d frames are skipped, as their headers do not fit those at the file's start", f.foreign))

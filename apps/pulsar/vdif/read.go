@@ -7,32 +7,55 @@ import (
 	"github.com/farspan-hpc/farspan/apps/pulsar/internal/stored"
 )
 
-// read fills dst with whole rows from number first. Frames go where their headers
-// say, so their order does not matter, and what none covers stays lost.
+// read fills dst with whole rows from number first. Frames go where their headers say, so their order does not matter.
 func (f *frames) read(dst []byte, first int64) error {
-	f.format.Coding.Silence(dst)
 	rows, end := int64(f.rows()), first+int64(len(dst)/f.rowSize)
 	values, release := stored.Borrow(f.values())
 	defer release()
 	perRow := int64(f.channels * f.parts())
 	firstTick, lastTick := first/rows, (end-1)/rows
+	threads := int64(len(f.all))
+	found := make([]bool, (lastTick-firstTick+1)*threads)
+	put := func(t *thread, tick int64) {
+		start := tick * rows
+		from, to := max(start, first), min(start+rows, end)
+		f.place(dst[int(from-first)*f.rowSize+t.at:], values[(from-start)*perRow:(to-start)*perRow])
+		found[(tick-firstTick)*threads+int64(t.index)] = true
+	}
 	for _, s := range f.spans(firstTick, lastTick) {
 		err := f.each(f.file, s.from, s.to, func(_ int64, frame header) error {
 			tick, t := f.tick(frame), f.used[frame.thread()]
-			if t == nil || tick < firstTick || tick > lastTick || frame.invalid() || frame.shape() != f.shape {
-				return nil
+			if t != nil && tick >= firstTick && tick <= lastTick && !frame.invalid() && frame.shape() == f.shape {
+				f.unpack(values, frame[f.headerSize():])
+				put(t, tick)
 			}
-			f.unpack(values, frame[f.headerSize():])
-			start := tick * rows
-			from, to := max(start, first), min(start+rows, end)
-			f.place(dst[int(from-first)*f.rowSize+t.at:], values[(from-start)*perRow:(to-start)*perRow])
 			return nil
 		})
 		if err != nil {
 			return err
 		}
 	}
+	for i, ok := range found {
+		if t, tick := f.all[int64(i)%threads], firstTick+int64(i)/threads; !ok {
+			f.makeUp(values, t, tick)
+			put(t, tick)
+		}
+	}
 	return nil
+}
+
+// makeUp fills in the values of a lost frame. It draws only on frames that
+// came before, so that a growing file gives what the finished one does.
+func (f *frames) makeUp(values []byte, t *thread, tick int64) {
+	f.mu.RLock()
+	earlier, _ := slices.BinarySearch(t.noiseEnds, tick+1)
+	noise := t.noise
+	f.mu.RUnlock()
+	if len(noise) == 0 {
+		f.format.Coding.Silence(values)
+		return
+	}
+	stored.FillNoise(values, noise[:max(1, earlier)*len(values)], f.channels*f.parts(), tick*int64(f.rows()), uint64(t.index))
 }
 
 // place puts rows of one thread among those of the others.
