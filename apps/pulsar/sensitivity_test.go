@@ -2,12 +2,15 @@ package pulsar
 
 import (
 	"flag"
+	"fmt"
 	"math"
+	"math/rand/v2"
 	"reflect"
 	"testing"
 	"time"
 
 	"github.com/farspan-hpc/farspan/apps/pulsar/dedisperse"
+	"github.com/farspan-hpc/farspan/apps/pulsar/periodicity"
 	"github.com/farspan-hpc/farspan/apps/pulsar/simulate"
 	"github.com/farspan-hpc/farspan/internal/testbed"
 )
@@ -68,5 +71,33 @@ func TestFindingsDoNotDependOnTheCrew(t *testing.T) {
 	}
 	if !reflect.DeepEqual(got.Candidates, want.Candidates) || !reflect.DeepEqual(got.Pulses, want.Pulses) {
 		t.Error("three ranks find something else than one")
+	}
+}
+
+// BenchmarkFind searches and folds series like the demo's, on one rank.
+func BenchmarkFind(b *testing.B) {
+	const trials, bins = 25, 156_000
+	plan, err := dedisperse.NewPlan(small().Format, 16*bins, dedisperse.Trials{Step: 0.01, Count: trials}, 0)
+	if err != nil {
+		b.Fatal(err)
+	}
+	for _, height := range []float32{0, 0.3, 10} {
+		series, rng := make(Series, trials), rand.New(rand.NewPCG(1, 0))
+		for trial := range series {
+			series[trial] = make([]float32, plan.Bins)
+			for i := range series[trial] {
+				if series[trial][i] = float32(rng.NormFloat64()); i%90 < 4 {
+					series[trial][i] += height
+				}
+			}
+		}
+		b.Run(fmt.Sprint("pulses of ", height), func(b *testing.B) {
+			for b.Loop() {
+				if _, _, err := (&crew{analyst: newAnalyst(plan, periodicity.Birdies{}), series: series}).find(b.Context(), 0); err != nil {
+					b.Fatal(err)
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*trials*bins), "ns/bin")
+		})
 	}
 }

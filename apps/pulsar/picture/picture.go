@@ -156,7 +156,7 @@ func (s sheet) planePlot() *plot.Plot {
 	p := newPlot(s.across, s.up)
 	dark := color.RGBA{0x0d, 0x0f, 0x2b, 0xff}
 	glow, _ := moreland.NewLuminance([]color.Color{dark, trace, accent, color.RGBA{0xff, 0xf3, 0xbf, 0xff}}) // cannot fail, as they grow lighter
-	if rows := s.plane.rows; len(rows) == 1 { // a raster needs two, to know their height
+	if rows := s.plane.rows; len(rows) == 1 {                                                                // a raster needs two, to know their height
 		y := s.plane.y(0)
 		s.plane.rows, s.plane.y = [][]float32{rows[0], rows[0]}, func(row int) float64 { return y + float64(row) - 0.5 }
 		p.Y.Tick.Marker = plot.ConstantTicks{{Value: y, Label: fmt.Sprintf("%.6g", y)}}

@@ -49,6 +49,7 @@ type Searcher struct {
 	threshold          float64
 	halved, flat, sums []float32
 	events             []Event
+	weakest            float64 // the S/N of the last of MaxPulses events, once there are so many
 }
 
 // NewSearcher returns a searcher for the series of g, or for parts of them.
@@ -64,7 +65,7 @@ func (s *Searcher) Events(trial int, series []float32, first int) []Event {
 	// The bins before first serve to measure the noise.
 	origin := max(0, min(first-len(series[first:])/2, len(series)-stretchBins))
 	level := series[origin:]
-	s.events, s.halved = nil, slices.Grow(s.halved[:0], len(level)/2)
+	s.events, s.weakest, s.halved = s.events[:0], 0, slices.Grow(s.halved[:0], len(level)/2)
 	for scale := 1; len(level) >= MinBins && (scale == 1 || float64(longBoxcar*scale)*s.grid.Resolution <= maxWidth); scale *= 2 {
 		stretches := max(1, len(level)/stretchBins)
 		for i := range stretches {

@@ -35,9 +35,7 @@ func measureNoise(sums []float32, leastSkew, mostSkew float64) noise {
 	bulk := n.deviation // a little too high, for any noise; a bright pulsar would raise the moments without end
 	for round := range 6 {
 		before, skew := n.count, n.skew
-		// Both limits are about as rare as 4.5 standard deviations of a Gaussian.
-		scale := min(bulk, n.deviation)
-		n = moments(sums, n.mean, -4.5*scale, (4.5+3.3*n.skew)*scale)
+		n = n.within(sums, min(bulk, n.deviation))
 		if round > 0 && n.crowded(len(sums)) {
 			mostSkew = leastSkew // the tail is the pulses', not the noise's
 		}
@@ -51,6 +49,12 @@ func measureNoise(sums []float32, leastSkew, mostSkew float64) noise {
 
 // crowded reports whether more of so many sums were outliers than noise would give.
 func (n noise) crowded(sums int) bool { return 100*(sums-n.count) > sums+200 }
+
+// within describes the values that are no outliers for n, were its deviation as given.
+func (n noise) within(values []float32, deviation float64) noise {
+	// Both limits are about as rare as 4.5 standard deviations of a Gaussian.
+	return moments(values, n.mean, -4.5*deviation, (4.5+3.3*n.skew)*deviation)
+}
 
 // moments describes the values that are from low to high away from centre.
 func moments(values []float32, centre, low, high float64) noise {

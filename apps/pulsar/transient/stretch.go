@@ -28,12 +28,7 @@ func (s *Searcher) search(t stretch) {
 		}
 	}
 	flat := s.flat
-	for start := range flat {
-		if f := flat[start:]; len(f) >= longBoxcar {
-			if two := f[0] + f[1]; f[0] < least[1] && two < least[2] && two+f[2] < least[3] && two+f[2]+f[3] < least[4] {
-				continue
-			}
-		}
+	for start := skip(flat, 0, least); start < len(flat); start = skip(flat, start+1, least) {
 		for width := 1; width <= min(longBoxcar, len(flat)-start); width++ {
 			end := start + width
 			peaks := (start == 0 || flat[start-1] <= flat[end-1]) && (end == len(flat) || flat[end] < flat[start])
@@ -42,9 +37,27 @@ func (s *Searcher) search(t stretch) {
 			}
 		}
 	}
-	if len(s.events) > 16*MaxPulses {
-		s.events = strongest(s.events)
+	if len(s.events) > 2*MaxPulses {
+		if s.events = strongest(s.events); len(s.events) == MaxPulses {
+			s.weakest = s.events[MaxPulses-1].SNR
+		}
 	}
+}
+
+// skip returns the first start, from the one given on, of a boxcar that may reach the least sum for its width.
+func skip(flat []float32, start int, least [longBoxcar + 1]float32) int {
+	if start+longBoxcar > len(flat) {
+		return start
+	}
+	one, two, three, four := least[1], least[2], least[3], least[4]
+	a, b, c := flat[start], flat[start+1], flat[start+2]
+	for i, d := range flat[start+3:] {
+		if a >= one || a+b >= two || a+b+c >= three || a+b+c+d >= four {
+			return start + i
+		}
+		a, b, c = b, c, d
+	}
+	return len(flat) - 3
 }
 
 // flatten sets s.flat to the stretch less its baseline, and returns the longest boxcar's noise.
@@ -70,21 +83,27 @@ func blockMedian(block []float32) float32 {
 	return detect.Median(means[:])
 }
 
-// noise measures the sums of width bins in a part of the stretch, rather than scaling one
-// bin's noise, since real noise is not white. It passes over dead bins, which all have one value.
+// noise measures the sums of width bins in a part of the stretch, rather than scaling one bin's noise, since real noise is not white.
 func (s *Searcher) noise(t stretch, from, to, width int) noise {
-	raw, flat, sums := t.level[t.from+from:t.from+to], s.flat[from:to], s.sums[:0]
-	for i, stride := 0, max(width, len(raw)/ampleSums); i+width <= len(raw); i += stride {
-		if j := min(i, len(raw)-longBoxcar); raw[j] != raw[j+1] || raw[j] != raw[j+2] || raw[j] != raw[j+3] {
-			sums = append(sums, sum(flat[i:i+width]))
-		}
-	}
-	if s.sums = sums; len(sums) < minSums {
+	if s.takeSums(t, from, to, width); len(s.sums) < minSums {
 		return noise{}
 	}
 	// More skew than a sum of so many bins can have would come from pulses.
 	root := math.Sqrt(float64(width * t.unit.Width))
-	return measureNoise(sums, s.grid.Skew/root, maxSkew/root)
+	return measureNoise(s.sums, s.grid.Skew/root, maxSkew/root)
+}
+
+// takeSums fills s.sums. It passes over dead bins, which all have one value.
+func (s *Searcher) takeSums(t stretch, from, to, width int) {
+	raw, flat, sums := t.level[t.from+from:t.from+to], s.flat[from:to], s.sums[:0]
+	for i, stride := 0, max(width, len(raw)/ampleSums); i+longBoxcar <= len(raw); i += stride {
+		r, f := (*[longBoxcar]float32)(raw[i:]), (*[longBoxcar]float32)(flat[i:])
+		if r[0] != r[1] || r[0] != r[2] || r[0] != r[3] {
+			byWidth := [...]float32{f[0], f[0] + f[1], f[0] + f[1] + f[2], f[0] + f[1] + f[2] + f[3]}
+			sums = append(sums, byWidth[width-1])
+		}
+	}
+	s.sums = sums
 }
 
 func sum(values []float32) (total float32) {
@@ -96,7 +115,7 @@ func sum(values []float32) (total float32) {
 
 // consider keeps a boxcar as an event, if it is significant and stands out of its surroundings.
 func (s *Searcher) consider(t stretch, start, width int, excess float64, n noise) {
-	if !(n.surprise(excess/n.deviation) >= s.threshold) {
+	if snr := excess / n.deviation; snr < s.weakest || !(n.surprise(snr) >= s.threshold) {
 		return
 	}
 	// A step leaves an excess beside it too, but is as high on one side.
@@ -112,7 +131,11 @@ func (s *Searcher) consider(t stretch, start, width int, excess float64, n noise
 	span, bar := nearSums*width, 1.25*n.deviation
 	for _, from := range [...]int{start - span, start} {
 		from = max(0, min(from, len(s.flat)-span))
-		if near := s.noise(t, from, min(from+span, len(s.flat)), width); near.deviation > bar {
+		to := min(from+span, len(s.flat))
+		if s.takeSums(t, from, to, width); n.within(s.sums, n.deviation).deviation < 1.15*n.deviation {
+			continue // as it nearly always is, and that is far quicker to see
+		}
+		if near := s.noise(t, from, to, width); near.deviation > bar {
 			n, bar = near, near.deviation
 		}
 	}
