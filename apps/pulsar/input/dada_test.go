@@ -34,7 +34,7 @@ func TestDADAHeadersAsPeopleWriteThem(t *testing.T) {
 		"decimals":   strings.Replace(plainDADA, "NBIT 8", "NBIT 8.0", 1),
 		"repeated":   plainDADA + plainDADA + "STATE unset\nORDER FTP\n",
 	} {
-		if in, err := Read([]File{dadaFile("a", text, noise(1, 8))}, recording.Given{}); err != nil || in.Format != plainFormat || in.Samples != 2 {
+		if in, err := Read([]File{dadaFile("a", text, noise(8))}, recording.Given{}); err != nil || in.Format != plainFormat || in.Samples != 2 {
 			t.Errorf("%s: got %+v, %v", name, in, err)
 		}
 	}
@@ -75,12 +75,12 @@ func TestDADARefusals(t *testing.T) {
 		{plainDADA, "\x89PNG", "not a PSRDADA"},
 		{plainDADA, "SIMPLE  =", "PSRFITS"},
 	} {
-		wantRefusal(t, c.want, recording.Given{}, dadaFile("a", strings.Replace(plainDADA, c.from, c.to, 1), noise(1, 16)))
+		wantRefusal(t, c.want, recording.Given{}, dadaFile("a", strings.Replace(plainDADA, c.from, c.to, 1), noise(16)))
 	}
 }
 
 func TestGivenValuesTakeTheHeadersPlace(t *testing.T) {
-	bare := dadaFile("a", "NBIT 8\nNDIM 2\n", noise(1, 16))
+	bare := dadaFile("a", "NBIT 8\nNDIM 2\n", noise(16))
 	pols := map[string]string{"npol": "2"}
 	for _, given := range []recording.Given{
 		{Header: pols, Frequency: 320, Bandwidth: -16},
@@ -91,7 +91,7 @@ func TestGivenValuesTakeTheHeadersPlace(t *testing.T) {
 			t.Errorf("%+v gave %+v and %q", given, in.Format, in.Warnings)
 		}
 	}
-	plain := dadaFile("a", plainDADA, noise(1, 16))
+	plain := dadaFile("a", plainDADA, noise(16))
 	in := mustRead(t, recording.Given{Frequency: 610, Sideband: "upper"}, plain)
 	wantWarnings(t, in, "--frequency 610 takes the place of the header's 320", "sideband")
 	if in.Format.Centre != 610 || in.Format.Bandwidth != 16 {
@@ -104,7 +104,7 @@ func TestGivenValuesTakeTheHeadersPlace(t *testing.T) {
 }
 
 func TestDADAChannels(t *testing.T) {
-	samples := noise(1, 480)
+	samples := noise(480)
 	for _, isReal := range []bool{false, true} {
 		format := recording.Format{Centre: 1400, Bandwidth: 12, Channels: 3, Polarisations: 2, Real: isReal}
 		header := string(dada.AppendHeader(nil, format, 40))
@@ -129,7 +129,7 @@ func TestDADAChannels(t *testing.T) {
 }
 
 func TestDADASeries(t *testing.T) {
-	samples := noise(1, 1000)
+	samples := noise(1000)
 	part := func(name string, from, to int, extra string) File {
 		return dadaFile(name, fmt.Sprintf("%sUTC_START 2013-07-02-01:37:40.25\nOBS_OFFSET %d\n%s", plainDADA, 64_000_064+from, extra), samples[from:to])
 	}

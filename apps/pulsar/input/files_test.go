@@ -50,9 +50,9 @@ func mustRead(t testing.TB, given recording.Given, files ...File) *Input {
 	return in
 }
 
-func noise(seed uint64, n int) []byte {
+func noise(n int) []byte {
 	data := make([]byte, n)
-	_, _ = rand.NewChaCha8([32]byte{byte(seed)}).Read(data)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
 	return data
 }
 

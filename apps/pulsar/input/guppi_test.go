@@ -115,7 +115,7 @@ func TestGUPPIIsUsedUpToACut(t *testing.T) {
 		wantValues(t, in, g.levels(0, c.rows))
 		wantWarnings(t, in, "a is cut off")
 	}
-	in := mustRead(t, recording.Given{}, named("a", slices.Concat(whole, noise(1, 5000))))
+	in := mustRead(t, recording.Given{}, named("a", slices.Concat(whole, noise(5000))))
 	wantValues(t, in, g.levels(0, 276))
 	wantWarnings(t, in, fmt.Sprintf("used only up to byte %d", len(whole)))
 }

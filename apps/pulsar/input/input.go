@@ -94,6 +94,9 @@ func (in *Input) read(given recording.Given) error {
 		in.Origin.Start = given.Start.UTC()
 	}
 	in.Origin.Source = cmp.Or(stored.OneLine(given.Source), in.Origin.Source)
+	if in.Origin.Barycentred {
+		in.Warnf("the file is barycentred, and so are its times and periods")
+	}
 	if in.Samples, err = in.Grow(); err != nil {
 		return err
 	}

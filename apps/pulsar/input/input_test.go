@@ -22,10 +22,10 @@ type example struct {
 
 func examples() map[string]example {
 	return map[string]example{
-		DADA:    {data: dadaFile("", plainDADA, noise(1, 4000)).data},
+		DADA:    {data: dadaFile("", plainDADA, noise(4000)).data},
 		GUPPI:   {data: plainGUPPI.file(0, 1, 3, 4)},
 		VDIF:    {plainVDIF.file(slices.Delete(inOrder(40, 1, 0), 31, 34)), plainVDIF.given("polarisations")},
-		SIGPROC: {data: filterbank(nil, nil, noise(1, 3000)).data},
+		SIGPROC: {data: filterbank(nil, nil, noise(3000)).data},
 	}
 }
 
@@ -139,7 +139,7 @@ func FuzzVDIF(f *testing.F) {
 }
 
 func FuzzSIGPROC(f *testing.F) {
-	fuzz(f, recording.Given{}, alone, filterbank(nil, nil, noise(1, 24)).data)
+	fuzz(f, recording.Given{}, alone, filterbank(nil, nil, noise(24)).data)
 }
 
 func FuzzPRESTO(f *testing.F) {
@@ -153,7 +153,7 @@ func BenchmarkRead(b *testing.B) {
 		return example{v.file(inOrder(size/4/v.words/len(threads), threads...)), v.given(text)}
 	}
 	for name, build := range map[string]func() example{
-		"dada": func() example { return example{data: dadaFile("", plainDADA, noise(1, size)).data} },
+		"dada": func() example { return example{data: dadaFile("", plainDADA, noise(size)).data} },
 		"guppi-8bit": func() example {
 			return example{data: guppiScan{channels: 64, pols: 2, bits: 8, rows: size / 256}.file(0)}
 		},
@@ -165,9 +165,9 @@ func BenchmarkRead(b *testing.B) {
 			return vdif(vdifScan{channels: 1, bits: 2, parts: 1, words: 1250}, "channels", 0, 1, 2, 3, 4, 5, 6, 7)
 		},
 		"vdif-4bit-2":  func() example { return vdif(vdifScan{channels: 1024, bits: 4, parts: 2, words: 256}, "0+1", 0, 1) },
-		"sigproc-8bit": func() example { return example{data: filterbank(nil, nil, noise(1, size)).data} },
+		"sigproc-8bit": func() example { return example{data: filterbank(nil, nil, noise(size)).data} },
 		"sigproc-2bit": func() example {
-			return example{data: filterbank(keyword("nbits", int32(8)), keyword("nbits", int32(2)), noise(1, size)).data}
+			return example{data: filterbank(keyword("nbits", int32(8)), keyword("nbits", int32(2)), noise(size)).data}
 		},
 	} {
 		b.Run(name, func(b *testing.B) {

@@ -48,8 +48,8 @@ func TestFilterbankDepths(t *testing.T) {
 	}
 	nifs := keyword("nifs", int32(1))
 	wantValues(t, mustRead(t, recording.Given{}, filterbank(nifs, keyword("signed", int8(-1)), []byte{1, 200, 3})), []float32{1, -56, 3})
-	wantWarnings(t, mustRead(t, recording.Given{}, filterbank(nil, nil, noise(1, 7))), "a is cut off")
-	wantWarnings(t, mustRead(t, recording.Given{}, filterbank(nifs, keyword("nsamples", int32(9)), noise(1, 6))), "holds 2 of the 9 samples")
+	wantWarnings(t, mustRead(t, recording.Given{}, filterbank(nil, nil, noise(7))), "a is cut off")
+	wantWarnings(t, mustRead(t, recording.Given{}, filterbank(nifs, keyword("nsamples", int32(9)), noise(6))), "holds 2 of the 9 samples")
 }
 
 func TestFilterbankChannelsRunEitherWay(t *testing.T) {
@@ -61,7 +61,7 @@ func TestFilterbankChannelsRunEitherWay(t *testing.T) {
 			t.Errorf("%+v came back as %+v from %q", format, in.Format, header)
 		}
 	}
-	if in := mustRead(t, recording.Given{Bandwidth: -12}, filterbank(keyword("foff", -4.0), nil, noise(1, 3))); in.Format != plainFilterbank {
+	if in := mustRead(t, recording.Given{Bandwidth: -12}, filterbank(keyword("foff", -4.0), nil, noise(3))); in.Format != plainFilterbank {
 		t.Errorf("with the bandwidth given: got %+v", in.Format)
 	}
 }
@@ -85,7 +85,7 @@ func TestSIGPROCRefusals(t *testing.T) {
 		{keyword("tsamp", 64e-6), keyword("tsamp", math.NaN()), "is not a number"},
 		{keyword("tsamp", 64e-6), keyword("tsamp", -1.0), "a sample time of -1 s"},
 	} {
-		wantRefusal(t, c.want, recording.Given{}, filterbank(c.from, c.to, noise(1, 12)))
+		wantRefusal(t, c.want, recording.Given{}, filterbank(c.from, c.to, noise(12)))
 	}
 }
 
@@ -103,6 +103,15 @@ func TestATimIsReadAsItWasWritten(t *testing.T) {
 	in.Origin.Start = plainOrigin.Start
 	if f := in.Format; in.Origin != plainOrigin || f.Kind != recording.Series || f.Interval != 1e-3 || f.Top() != 1406 {
 		t.Errorf("got %+v and %+v", in.Origin, f)
+	}
+}
+
+func TestABarycentredInputStaysSo(t *testing.T) {
+	inf := plainInf
+	inf.Origin.Barycentred = true
+	tim := append(sigproc.AppendSeriesHeader(nil, plainFilterbank, inf.Origin, 1e-3), twoBins...)
+	for _, files := range [][]File{{named("a", tim)}, {named("a.inf", inf.Append(nil)), named("a.dat", twoBins)}} {
+		wantWarnings(t, mustRead(t, recording.Given{}, files...), "barycentred")
 	}
 }
 

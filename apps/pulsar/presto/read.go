@@ -77,9 +77,7 @@ func Read(dat, inf stored.File, given recording.Given) (*stored.Contents, error)
 		band.Centre = lowest + (band.Bandwidth-f.Number("chan_width"))/2
 	}
 	promised := f.Count("N", 0, 1<<53)
-	if f.Number("bary") != 0 {
-		c.Warnf("the series is barycentred, so the periods and times found are too")
-	}
+	c.Origin.Barycentred = f.Number("bary") != 0
 	if err := cmp.Or(f.Err, c.SetBand(band, given)); err != nil {
 		return nil, stored.Named(cmp.Or(inf, dat), err)
 	}

@@ -42,7 +42,11 @@ func (i Inf) Append(dst []byte) []byte {
 	line("J2000 Declination     (dd:mm:ss.ssss)", recording.Sexagesimal(i.Origin.Dec))
 	line("Data observed by", "")
 	line("Epoch of observation (MJD)", i.Origin.MJD())
-	line("Barycentered?           (1 yes, 0 no)", "0")
+	barycentred := "0"
+	if i.Origin.Barycentred {
+		barycentred = "1"
+	}
+	line("Barycentered?           (1 yes, 0 no)", barycentred)
 	number("Number of bins in the time series", float64(i.Bins))
 	number("Width of each time series bin (sec)", i.Resolution)
 	line("Any breaks in the data? (1 yes, 0 no)", "0")

@@ -25,4 +25,5 @@ type Origin struct {
 	Start             time.Time // of the first sample, in UTC
 	RA, Dec           float64   // J2000, in degrees
 	DM                float64   // at which a series was de-dispersed
+	Barycentred       bool      // times are at the solar system's barycentre, rather than the telescope
 }

@@ -26,8 +26,8 @@ func Read(file stored.File, given recording.Given) (*stored.Contents, error) {
 	c.Format = recording.Format{Kind: recording.Series, Coding: coding(f, c.Bits), Channels: 1, Polarisations: 1}
 	c.Origin = recording.Origin{
 		Source: f.Label("source_name"), Telescope: telescopes[int(f.Number("telescope_id"))],
-		Start: recording.FromMJD(f.Number("tstart"), 0),
-		RA:    15 * unpackAngle(f.Number("src_raj")), Dec: unpackAngle(f.Number("src_dej")),
+		Start: recording.FromMJD(f.Number("tstart"), 0), Barycentred: f.Number("barycentric") != 0,
+		RA: 15 * unpackAngle(f.Number("src_raj")), Dec: unpackAngle(f.Number("src_dej")),
 	}
 	// A series may keep the channels of the filterbank that it was made from.
 	channels := max(1, f.Count("nchans", 0, recording.MaxChannels))

@@ -34,7 +34,11 @@ func AppendHeader(dst []byte, f recording.Format, o recording.Origin) []byte {
 		dst = appendDouble(dst, "foff", f.Channel(0).Bandwidth)
 	}
 	mjd, _ := strconv.ParseFloat(o.MJD(), 64) // always a number
-	dst = appendInteger(dst, "barycentric", 0)
+	barycentric := 0
+	if o.Barycentred {
+		barycentric = 1
+	}
+	dst = appendInteger(dst, "barycentric", barycentric)
 	dst = appendInteger(dst, "nchans", f.Channels)
 	dst = appendInteger(dst, "nbits", 8*f.Coding.Bytes())
 	dst = appendDouble(dst, "tstart", mjd)

@@ -83,20 +83,29 @@ func NewHighFirstUnpacker(bits, flip int) *Unpacker {
 
 // Unpack writes the values of src to dst. src may be the end of the bytes written.
 func (u *Unpacker) Unpack(dst, src []byte) {
+	t, put := &u.table, binary.LittleEndian
 	switch u.PerByte {
 	case 1:
 		copy(dst, src)
+		return
 	case 2:
-		for i, b := range src {
-			binary.LittleEndian.PutUint16(dst[2*i:], uint16(u.table[b]))
+		for ; len(src) >= 4 && len(dst) >= 8; src, dst = src[4:], dst[8:] {
+			put.PutUint64(dst, t[src[0]]|t[src[1]]<<16|t[src[2]]<<32|t[src[3]]<<48)
 		}
 	case 4:
-		for i, b := range src {
-			binary.LittleEndian.PutUint32(dst[4*i:], uint32(u.table[b]))
+		for ; len(src) >= 4 && len(dst) >= 16; src, dst = src[4:], dst[16:] {
+			low, high := t[src[0]]|t[src[1]]<<32, t[src[2]]|t[src[3]]<<32
+			put.PutUint64(dst, low)
+			put.PutUint64(dst[8:], high)
 		}
 	default:
-		for i, b := range src {
-			binary.LittleEndian.PutUint64(dst[8*i:], u.table[b])
+		for ; len(src) >= 1 && len(dst) >= 8; src, dst = src[1:], dst[8:] {
+			put.PutUint64(dst, t[src[0]])
+		}
+	}
+	for i, b := range src {
+		for j := range u.PerByte {
+			dst[i*u.PerByte+j] = byte(t[b] >> (8 * j))
 		}
 	}
 }
@@ -107,16 +116,18 @@ func Scatter(dst, src []byte, group, stride int) {
 	case stride:
 		copy(dst, src)
 	case 1:
-		for i, b := range src {
-			dst[i*stride] = b
+		j := 0
+		for _, b := range src {
+			dst[j] = b
+			j += stride
 		}
 	case 2:
-		for i, j := 0, 0; i+2 <= len(src); i, j = i+2, j+stride {
-			*(*[2]byte)(dst[j:]) = [2]byte(src[i:])
+		for j := 0; len(src) >= 2; src, j = src[2:], j+stride {
+			*(*[2]byte)(dst[j : j+2]) = [2]byte(src)
 		}
 	case 4:
-		for i, j := 0, 0; i+4 <= len(src); i, j = i+4, j+stride {
-			*(*[4]byte)(dst[j:]) = [4]byte(src[i:])
+		for j := 0; len(src) >= 4; src, j = src[4:], j+stride {
+			*(*[4]byte)(dst[j : j+4]) = [4]byte(src)
 		}
 	default:
 		for i, j := 0, 0; i+group <= len(src); i, j = i+group, j+stride {
