@@ -78,7 +78,7 @@ func (j job) busierBytes() int { return max(j.recordBytes(), 4*j.recordBins()) }
 
 // workerBytes returns the memory that a worker needs.
 func (j job) workerBytes() int64 {
-	return int64((1+postedRecords)*j.recordSpan() + 2*4*j.recordBins())
+	return j.Plan.EngineBytes() + int64((1+postedRecords)*j.recordSpan()+2*4*j.recordBins())
 }
 
 // recordBins returns the bins that a full record yields, over all the trials.

@@ -174,6 +174,9 @@ func (w *periodWatch) look(ctx context.Context, s snapshot) (found []Finding) {
 	w.bins = s.plan.Bins
 	candidates, _ := candidatesSoFar(ctx, s.plan, s.series, w.birdies) // it fails only when the search is over
 	for _, c := range candidates {
+		if c.Interference {
+			continue
+		}
 		t := tone{1 / c.Period, 0.5 / s.duration()}
 		if i := slices.IndexFunc(w.told, t.same); i >= 0 {
 			w.told[i] = t

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
 	"github.com/farspan-hpc/farspan/globalcomm"
 )
 
@@ -104,5 +105,18 @@ func (r *rank) process(ctx context.Context, bins []float32, data []byte, blocks 
 	if err := r.engine.Process(ctx, bins, data, blocks); err != nil {
 		return err
 	}
+	if r.Plan.Format.Kind == recording.Filterbank {
+		coarsen(bins)
+	}
 	return globalcomm.Send[byte](ctx, r.world, nil, globalcomm.ProcNull, tagBins)
+}
+
+// coarsen rounds bins of unit noise to 1/64, which adds 0.002% to their variance. A filterbank's series
+// can be larger than its data, and the links compress away the bits that this clears. Every
+// worker does it, so the series are the same wherever they were computed.
+func coarsen(bins []float32) {
+	const shift = 3 << 22 / 64 // a float32 this large counts in 64ths
+	for i, v := range bins {
+		bins[i] = float32(v+shift) - shift
+	}
 }
