@@ -183,3 +183,16 @@ func TestAnyPlanEndsNearTheBest(t *testing.T) {
 		t.Error("that is too far from the best")
 	}
 }
+
+func TestAWorkerWhoseWholeStretchIsHandedAwayIsToldToRest(t *testing.T) {
+	d := &dealer{maxWindow: 2}
+	d.add(hand{pace: 100, stretch: partition.Range{End: 2}})
+	d.add(hand{pace: 1})
+	slow := d.hands[0]
+	if _, _, ok := d.deal(slow, 0); !ok || d.rests(slow) {
+		t.Fatal("it rests with a record still to be dealt")
+	}
+	if from, _, err := d.handOver(nil, 0); from != slow || err != nil || !d.rests(slow) || d.rests(slow) {
+		t.Errorf("it was not told once: %+v, %v", slow, err)
+	}
+}

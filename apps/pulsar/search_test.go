@@ -246,3 +246,11 @@ func TestLimits(t *testing.T) {
 		}
 	}
 }
+
+func TestRoundingAFilterbanksSeriesKeepsWeakAndStrongBins(t *testing.T) {
+	bins := []float32{0.01, -0.3, 2.71828, 1234.567, -3e9}
+	coarsen(bins)
+	if want := []float32{1. / 64, -19. / 64, 174. / 64, 79012. / 64}; !reflect.DeepEqual(bins[:4], want) || math.Abs(float64(bins[4])/-3e9-1) > 1e-6 {
+		t.Errorf("got %v, want %v", bins, want)
+	}
+}

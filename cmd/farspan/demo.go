@@ -59,10 +59,13 @@ type demo struct {
 }
 
 func fullDemo() demo {
+	// A wide band keeps the series small beside the data, and many trials make the data worth sending.
+	o := defaultObservation()
+	o.Format.Centre, o.Format.Bandwidth, o.Duration = 430, 4, 4*time.Second
 	return demo{
-		observation: defaultObservation(),
-		trials:      dedisperse.Trials{From: 6, Step: 1, Count: 25},
-		calibration: 3 * time.Second, // more than so short a search would get, since these sites share noisy cores
+		observation: o,
+		trials:      dedisperse.Trials{From: 6, Step: 0.25, Count: 97},
+		calibration: time.Second, // more than so short a search would get, since these sites share noisy cores
 	}
 }
 

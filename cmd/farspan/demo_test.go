@@ -17,7 +17,8 @@ import (
 
 func TestTheDemoFindsAndDrawsItsPulsar(t *testing.T) {
 	t.Chdir(t.TempDir())
-	d := fullDemo() // a twentieth as long, and so brighter
+	d := fullDemo() // narrower and shorter, and so brighter
+	d.observation.Format = defaultObservation().Format
 	d.observation.Duration, d.observation.Pulsar.Brightness = 500*time.Millisecond, 0.5
 	d.trials, d.calibration = dedisperse.Trials{From: 14, Step: 2, Count: 5}, 0
 
