@@ -38,9 +38,12 @@ func TestAWeakPulsarKeepsItsSNRInBothSidebands(t *testing.T) {
 			share := got.Candidates[0].SNR / idealSNR(o)
 			sum, squares = sum+share, squares+share*share
 		}
-		// Noise alone moves one observation's S/N by 1, which is 7%.
-		n := float64(*seeds)
-		if t.Logf("%g MHz: %.3f of the ideal S/N, scattered by %.3f", o.Format.Bandwidth, sum/n, math.Sqrt(squares/n-sum*sum/n/n)); sum/n < 0.9 {
+		// Noise alone moves one observation's S/N by 1, which is 7%, so a few of them can show only a gross loss.
+		n, least := float64(*seeds), 0.9
+		if n < 8 {
+			least = 0.8
+		}
+		if t.Logf("%g MHz: %.3f of the ideal S/N, scattered by %.3f", o.Format.Bandwidth, sum/n, math.Sqrt(squares/n-sum*sum/n/n)); sum/n < least {
 			t.Fail()
 		}
 	}

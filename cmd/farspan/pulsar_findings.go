@@ -46,11 +46,12 @@ func (r *pulsarReport) printCandidates(w io.Writer) {
 	for _, c := range r.Candidates {
 		fmt.Fprintf(w, "%s\t%g\t%.6f\t%.1f\t%.1f\t%.3g\n", rowLabel("found", c.Interference), c.DM, c.Period*1e3, c.SNR, c.Sigma, c.Width*1e3)
 	}
-	if r.Series.Bins < periodicity.MinBins {
+	switch {
+	case r.Series.Bins < periodicity.MinBins:
 		fmt.Fprintf(w, "Periods were not searched for: that takes a series of %d bins or more.\n", periodicity.MinBins)
-	} else if len(r.Candidates) == 0 {
+	case len(r.Candidates) == 0:
 		fmt.Fprintln(w, "No periodic signal stands out of the noise.")
-	} else if len(r.Candidates) == periodicity.MaxCandidates {
+	case len(r.Candidates) == periodicity.MaxCandidates:
 		fmt.Fprintln(w, "That is as many as a search reports; --birdies makes room for weaker ones.")
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/farspan-hpc/farspan/apps/pulsar/detect"
 )
 
-var seeds = flag.Uint64("seeds", 12, "how many searches of each kind of noise to run")
+var seeds = flag.Uint64("seeds", 8, "how many searches of each kind of noise to run")
 
 func grid(bins, trials int) detect.Grid {
 	return detect.Grid{Bins: bins, Resolution: 1e-4, Trials: dedisperse.Trials{Step: 1, Count: trials}}

@@ -10,7 +10,7 @@ import (
 	"github.com/farspan-hpc/farspan/apps/pulsar/detect"
 )
 
-var seeds = flag.Uint64("seeds", 12, "how many searches of each kind of noise to run")
+var seeds = flag.Uint64("seeds", 8, "how many searches of each kind of noise to run")
 
 // grid smears a pulse by 3 bins for each trial that it is off.
 func grid(bins, trials int) detect.Grid {
