@@ -15,7 +15,7 @@ import (
 	"github.com/farspan-hpc/farspan/internal/testbed"
 )
 
-var seeds = flag.Uint64("seeds", map[bool]uint64{false: 8, true: 2}[testbed.RaceDetectorIsOn()], "how many observations of each kind to simulate")
+var seeds = flag.Uint64("seeds", map[bool]uint64{false: 16, true: 2}[testbed.RaceDetectorIsOn()], "how many observations of each kind to simulate")
 
 // idealSNR is the radiometer equation for a filter matched to the Gaussian pulse. It takes the
 // noise's mean as known; a search must find that, which costs 4% at a duty cycle of 5%.
@@ -40,7 +40,7 @@ func TestAWeakPulsarKeepsItsSNRInBothSidebands(t *testing.T) {
 		}
 		// Noise alone moves one observation's S/N by 1, which is 7%, so a few of them can show only a gross loss.
 		n, least := float64(*seeds), 0.9
-		if n < 8 {
+		if n < 16 {
 			least = 0.8
 		}
 		if t.Logf("%g MHz: %.3f of the ideal S/N, scattered by %.3f", o.Format.Bandwidth, sum/n, math.Sqrt(squares/n-sum*sum/n/n)); sum/n < least {
