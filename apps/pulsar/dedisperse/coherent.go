@@ -33,7 +33,7 @@ func lowestChannel(f recording.Format) recording.Format {
 
 // lag returns the seconds by which a pulse of unit DM at the given MHz trails the top of the band.
 func lag(f recording.Format, frequency float64) float64 {
-	return max(0, recording.DispersionConstant*(1/(frequency*frequency)-1/(f.Top()*f.Top())))
+	return max(0, recording.Delay(1, frequency, f.Top()))
 }
 
 // divideVoltages sizes transforms by a channel's own sweep, and blocks by the band's.

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"math"
 	"os"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -90,9 +92,52 @@ func TestSIGPROCRefusals(t *testing.T) {
 }
 
 var (
-	plainInf = presto.Inf{Name: "a", Band: plainFilterbank, Origin: plainOrigin, Bins: 2, Resolution: 163.84e-6}
+	plainInf = presto.Inf{Name: "a", Band: plainFilterbank, Origin: infOrigin(), Bins: 2, Resolution: 163.84e-6}
 	twoBins  = []byte{0, 0, 0x80, 0x3f, 0, 0, 0, 0xc0}
 )
+
+// infOrigin is that of a series whose times hold where an .inf's do.
+func infOrigin() recording.Origin {
+	o := plainOrigin
+	o.Reference = 1404
+	return o
+}
+
+// However often a series is rewritten, its header must date a pulse alike by each program's own rule.
+func TestASeriesStartsWhenItsReferenceFrequencySawIt(t *testing.T) {
+	undispersed := func(start time.Time, mhz float64) time.Time {
+		return start.Add(-time.Duration(1e9 * plainOrigin.DM / (2.41e-4 * mhz * mhz)))
+	}
+	number := func(text []byte, label string) float64 {
+		v, err := strconv.ParseFloat(string(regexp.MustCompile(label + `.*= +(\S+)`).FindSubmatch(text)[1]), 64)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return v
+	}
+	want := undispersed(plainOrigin.Start, 1406)
+	for _, steps := range []string{"inf inf tim", "inf tim inf", "tim inf"} {
+		band, origin := plainFilterbank, plainOrigin
+		for i, step := range strings.Fields(steps) {
+			var in *Input
+			var mhz float64
+			if step == "inf" {
+				text := presto.Inf{Band: band, Origin: origin, Bins: 2, Resolution: 1e-3}.Append(nil)
+				in = mustRead(t, recording.Given{}, named("a.inf", text), named("a.dat", twoBins))
+				mhz = number(text, "low channel") + (number(text, "Number of channels")-1)*number(text, "Channel bandwidth")
+			} else {
+				header := sigproc.AppendSeriesHeader(nil, band, origin, 1e-3)
+				in = mustRead(t, recording.Given{}, named("a", append(header, twoBins...)))
+				_, fch1, _ := bytes.Cut(header, []byte("fch1"))
+				mhz = math.Float64frombits(binary.LittleEndian.Uint64(fch1))
+			}
+			if late := undispersed(in.Origin.Start, mhz).Sub(want); late.Abs() > time.Microsecond {
+				t.Errorf("file %d of %q dates a pulse %v late", i+1, steps, late)
+			}
+			band, origin = in.Format, in.Origin
+		}
+	}
+}
 
 func TestATimIsReadAsItWasWritten(t *testing.T) {
 	in := mustRead(t, recording.Given{}, named("a", append(sigproc.AppendSeriesHeader(nil, plainFilterbank, plainOrigin, 1e-3), twoBins...)))
@@ -100,8 +145,9 @@ func TestATimIsReadAsItWasWritten(t *testing.T) {
 	if late := in.Origin.Start.Sub(plainOrigin.Start); late.Abs() > 315*time.Nanosecond { // half the step of a float64 MJD
 		t.Errorf("it starts %v late", late)
 	}
-	in.Origin.Start = plainOrigin.Start
-	if f := in.Format; in.Origin != plainOrigin || f.Kind != recording.Series || f.Interval != 1e-3 || f.Top() != 1406 {
+	want := plainOrigin
+	want.Start, want.Reference = in.Origin.Start, 1406
+	if f := in.Format; in.Origin != want || f.Kind != recording.Series || f.Interval != 1e-3 || f.Top() != 1406 {
 		t.Errorf("got %+v and %+v", in.Origin, f)
 	}
 }
@@ -131,7 +177,7 @@ func TestInfsAsPeopleSaveThem(t *testing.T) {
 		"utf-16": string(utf16),
 	} {
 		in := mustRead(t, recording.Given{}, named("a.inf", []byte(text)), named("a.dat", twoBins))
-		if wantWarnings(t, in); in.Format != want || in.Origin != plainOrigin {
+		if wantWarnings(t, in); in.Format != want || in.Origin != infOrigin() {
 			t.Errorf("%s: got %+v and %+v", name, in.Format, in.Origin)
 		}
 	}

@@ -81,6 +81,9 @@ func Read(dat, inf stored.File, given recording.Given) (*stored.Contents, error)
 	if err := cmp.Or(f.Err, c.SetBand(band, given)); err != nil {
 		return nil, stored.Named(cmp.Or(inf, dat), err)
 	}
+	if c.Format.Centre != 0 {
+		c.Origin.Reference = c.Format.Top() - f.Number("chan_width")/2
+	}
 	c.SetFlat(stored.Piece{File: dat})
 	c.Promise(dat, "its .inf", promised)
 	size, err := stored.Size(dat)

@@ -30,6 +30,11 @@ func (i Inf) Append(dst []byte) []byte {
 	line := func(label, value string) { dst = fmt.Appendf(dst, " %-39s=  %s\n", label, cmp.Or(value, "Unknown")) }
 	number := func(label string, v float64) { line(label, fmt.Sprintf("%.15g", v)) }
 	width := math.Abs(i.Band.Bandwidth) / float64(i.Band.Channels)
+	// PRESTO takes the times to hold at the centre of the highest channel, unless they are barycentred.
+	reference := cmp.Or(i.Origin.Reference, i.Band.Top())
+	if highest := i.Band.Top() - width/2; highest > 0 && !i.Origin.Barycentred {
+		i.Origin.Start, reference = recording.After(i.Origin.Start, recording.Delay(i.Origin.DM, highest, reference)), highest
+	}
 	line("Data file name without suffix", stored.Shorten(i.Name, maxName))
 	telescope := stored.Shorten(i.Origin.Telescope, maxTelescope)
 	if telescope == "None (Artificial Data Set)" { // after which PRESTO expects other lines
@@ -59,5 +64,5 @@ func (i Inf) Append(dst []byte) []byte {
 	number("Channel bandwidth (MHz)", width)
 	line("Data analyzed by", "farspan")
 	return fmt.Appendf(dst, " Any additional notes:\n    Times are of arrival at %.12g MHz, with a dispersion constant of %.3f.\n\n",
-		i.Band.Top(), recording.DispersionConstant)
+		reference, recording.DispersionConstant)
 }

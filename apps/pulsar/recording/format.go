@@ -111,8 +111,11 @@ func (f Format) SampleValues() int {
 
 // Sweep returns the seconds by which a pulse at the bottom of the band trails
 // the top, for dispersion measure dm in pc/cm³.
-func (f Format) Sweep(dm float64) float64 {
-	return DispersionConstant * dm * (1/(f.Bottom()*f.Bottom()) - 1/(f.Top()*f.Top()))
+func (f Format) Sweep(dm float64) float64 { return Delay(dm, f.Bottom(), f.Top()) }
+
+// Delay returns the seconds by which a pulse at one frequency trails that at a reference, both in MHz.
+func Delay(dm, frequency, reference float64) float64 {
+	return DispersionConstant * dm * (1/(frequency*frequency) - 1/(reference*reference))
 }
 
 // Decode fills dst with the first values of polarisation pol in raw.

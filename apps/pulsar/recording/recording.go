@@ -25,5 +25,6 @@ type Origin struct {
 	Start             time.Time // of the first sample, in UTC
 	RA, Dec           float64   // J2000, in degrees
 	DM                float64   // at which a series was de-dispersed
+	Reference         float64   // the MHz at which a series' times hold, if its file says; otherwise they hold at the top of the band
 	Barycentred       bool      // times are at the solar system's barycentre, rather than the telescope
 }

@@ -49,6 +49,9 @@ func Read(file stored.File, given recording.Given) (*stored.Contents, error) {
 	}
 	if first != 0 && given.Frequency == 0 { // fch1 stays the first channel's, whatever bandwidth is given
 		c.Format.Centre = centre(c.Format.Bandwidth)
+		if c.Format.Kind == recording.Series {
+			c.Origin.Reference = first
+		}
 	}
 	c.SetFlat(stored.Piece{File: file, Header: size})
 	c.Promise(file, "nsamples", promised)

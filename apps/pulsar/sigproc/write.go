@@ -13,8 +13,7 @@ import (
 const maxName = 79
 
 // AppendHeader appends to dst the header of a filterbank, or of a .tim if f is a series.
-// The samples follow it as f lays them out. A series gives the top of its band as fch1,
-// as that is where its times hold.
+// The samples follow it as f lays them out. A series gives as fch1 the frequency at which its times hold.
 func AppendHeader(dst []byte, f recording.Format, o recording.Origin) []byte {
 	dst = append(dst, magic...)
 	dst = appendText(appendText(dst, "source_name"), cmp.Or(stored.Shorten(o.Source, maxName), "unknown"))
@@ -27,7 +26,7 @@ func AppendHeader(dst []byte, f recording.Format, o recording.Origin) []byte {
 	if f.Kind == recording.Series {
 		dst = appendInteger(dst, "data_type", seriesType)
 		dst = appendDouble(dst, "refdm", o.DM)
-		dst = appendDouble(dst, "fch1", f.Top())
+		dst = appendDouble(dst, "fch1", cmp.Or(o.Reference, f.Top()))
 	} else {
 		dst = appendInteger(dst, "data_type", filterbankType)
 		dst = appendDouble(dst, "fch1", f.Channel(0).Centre)
