@@ -85,11 +85,26 @@ func (s *Searcher) Events(trial int, series []float32, first int) []Event {
 	return events
 }
 
-// fit moves e's edges, by ever finer steps, to where they give the highest S/N. The boxcars'
-// steps are too coarse to tell the trial DMs of a bright, wide pulse apart.
+// fit fits e's edges, since the boxcars' steps are too coarse to tell the trial DMs of a wide pulse apart.
 func (e *Event) fit(series []float32) {
+	const bright = 20 // an S/N at which a pulse lifts the baseline that it was found on by more than the noise
+	e.climb(series, float64(detect.Mean(series[e.Start:][:e.Width]))-e.SNR*e.Deviation/float64(e.Width))
+	for round := 0; round < 2 && e.SNR > bright; round++ {
+		var beside []float32
+		for widths := -12; widths <= 12; widths++ {
+			if from := e.Start + widths*e.Width; max(widths, -widths) > 2 && from >= 0 && from+e.Width <= len(series) {
+				beside = append(beside, detect.Mean(series[from:][:e.Width]))
+			}
+		}
+		level := float64(detect.Median(beside)) // not empty: a pulse grows to an eighth of the series at most
+		e.SNR = (float64(detect.Mean(series[e.Start:][:e.Width])) - level) * float64(e.Width) / e.Deviation
+		e.climb(series, level)
+	}
+}
+
+// climb moves e's edges, by ever finer steps, to where it stands highest above level. It at most doubles the width.
+func (e *Event) climb(series []float32, level float64) {
 	found := *e
-	level := float64(detect.Mean(series[e.Start:][:e.Width])) - e.SNR*e.Deviation/float64(e.Width)
 	for step := max(1, e.Width/4); step > found.Width/128; {
 		before := e.SNR
 		for _, move := range [...]struct{ start, end int }{{-step, 0}, {step, 0}, {0, -step}, {0, step}} {

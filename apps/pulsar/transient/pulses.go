@@ -63,7 +63,7 @@ func Merge(g detect.Grid, events []Event) []Pulse {
 
 // Each series has its own estimate of the noise, and their errors can outweigh
 // what a bright pulse loses at the wrong DM. So S/N within this ratio decides nothing.
-const tie = 0.85
+const tie = 0.75
 
 // sharpest returns the highest of the first event and its rivals.
 func sharpest(events []Event) Event {

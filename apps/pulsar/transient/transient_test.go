@@ -98,6 +98,17 @@ func TestABrightPulsarGivesItsStrongestPulses(t *testing.T) {
 	}
 }
 
+func TestABrightWidePulseGetsItsOwnDM(t *testing.T) {
+	g := grid(12_000, 9)
+	for seed := range uint64(3) {
+		// Three squares within each other make a pulse with wings.
+		series := observe(g, seed, burst{5_960, 80, 4, 200}, burst{5_930, 140, 4, 200}, burst{5_890, 220, 4, 100})
+		if got := search(g, series, 0); len(got) != 1 || math.Abs(got[0].DM-4) > 1 {
+			t.Errorf("seed %d: got %+v", seed, got)
+		}
+	}
+}
+
 func TestASearchCanResume(t *testing.T) {
 	g := grid(60_000, 3)
 	series := observe(g, 1, burst{50_000, 4, 1, 40}, burst{59_900, 4, 1, 20})
