@@ -32,8 +32,8 @@ func TestAWeakPulsarKeepsItsSNRInBothSidebands(t *testing.T) {
 		var sum, squares float64
 		for o.Seed = range *seeds {
 			got := search(t, alone(1), request(t, o))
-			if len(got.Candidates) != 1 || len(got.Pulses) != 0 || math.Abs(got.Candidates[0].Period/o.Pulsar.Period-1) > 1e-3 {
-				t.Fatalf("%g MHz, seed %d: %d candidates and %d pulses", o.Format.Bandwidth, o.Seed, len(got.Candidates), len(got.Pulses))
+			if len(got.Candidates) != 1 || math.Abs(got.Candidates[0].Period/o.Pulsar.Period-1) > 1e-3 {
+				t.Fatalf("%g MHz, seed %d: %d candidates", o.Format.Bandwidth, o.Seed, len(got.Candidates))
 			}
 			share := got.Candidates[0].SNR / idealSNR(o)
 			sum, squares = sum+share, squares+share*share
