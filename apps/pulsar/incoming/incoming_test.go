@@ -36,6 +36,12 @@ func must[T any](v T, err error) T {
 	return v
 }
 
+func closeOrFail(t *testing.T, c io.Closer) {
+	if err := c.Close(); err != nil {
+		t.Error(err)
+	}
+}
+
 func pipeOf(r io.Reader, backlog int64) Source {
 	return must(Pipe("pipe", func() (io.ReadCloser, error) { return io.NopCloser(r), nil }, backlog))
 }
@@ -57,7 +63,7 @@ func TestAPipeIsReadWholeThroughABoundedBacklog(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		source := pipeOf(dripping{io.MultiReader(bytes.NewReader(header()), bytes.NewReader(data)), 70_001}, backlog)
 		s := must(Open(t.Context(), source, recording.Given{}, nil))
-		defer s.Close()
+		defer closeOrFail(t, s)
 		got := make([]byte, step*sampleBytes)
 		for at := int64(0); at < int64(len(data)/sampleBytes); time.Sleep(10 * time.Millisecond) { // slower than the writer
 			samples, _ := s.Poll()
@@ -83,7 +89,7 @@ func TestAPipeIsReadWholeThroughABoundedBacklog(t *testing.T) {
 func TestARecordLargerThanTheBacklogStillArrives(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := must(Open(t.Context(), pipeOf(dripping{bytes.NewReader(append(header(), noise(3*pageBytes)...)), 5000}, 1), recording.Given{}, nil))
-		defer s.Close()
+		defer closeOrFail(t, s)
 		var err error
 		for range 1000 {
 			if _, err = s.Poll(); err == nil {
@@ -127,16 +133,17 @@ func TestHowAFollowedFileEnds(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			path, stop := filepath.Join(dir, "f"), make(chan struct{})
 			file := must(os.Create(path))
-			defer file.Close()
+			defer closeOrFail(t, file)
 			must(file.Write(first[:5000]))
 			s := must(Open(t.Context(), must(Follow([]string{path}, 5*time.Second)), recording.Given{}, stop))
-			defer s.Close()
+			defer closeOrFail(t, s)
 			time.Sleep(4 * time.Second)
 			must(file.Write(first[5000:]))
-			samples, err := s.Poll()
+			_, err := s.Poll()
 			if err := errors.Join(err, change(path, stop)); err != nil {
 				t.Fatal(err)
 			}
+			var samples int64
 			start := time.Now()
 			for samples, err = s.Poll(); err == nil; samples, err = s.Poll() {
 				time.Sleep(time.Second)
