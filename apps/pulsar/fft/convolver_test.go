@@ -30,8 +30,8 @@ func randomBytes(n int) []byte {
 }
 
 // randomFilter returns a response of unit gain, and its filter.
-func randomFilter(plan *Plan, seed uint64) ([]complex64, Filter) {
-	rng, response := rand.New(rand.NewPCG(seed, 0)), make([]complex64, plan.n)
+func randomFilter(plan *Plan) ([]complex64, Filter) {
+	rng, response := rand.New(rand.NewPCG(1, 0)), make([]complex64, plan.n)
 	for k := range response {
 		response[k] = Phasor(rng.Float64())
 	}
@@ -66,7 +66,7 @@ func filteredPower(s Samples, response []complex64) []float64 {
 
 func checkConvolver(t *testing.T, plan *Plan, s Samples) {
 	t.Helper()
-	response, filter := randomFilter(plan, 1)
+	response, filter := randomFilter(plan)
 	c, got, want := plan.NewConvolver(), make([]float32, plan.n), filteredPower(s, response)
 	c.Load(Samples{Data: randomBytes(2 * plan.n), Levels: offset, Stride: 2, Imag: 1}) // which must leave no trace
 	c.Load(s)
@@ -105,7 +105,7 @@ func TestBinsOfAnyWidth(t *testing.T) {
 	s := Samples{Data: randomBytes(2 * n), Levels: signed, Stride: 2, Imag: 1}
 	for _, k := range supported() {
 		plan := newPlan(n, k)
-		response, filter := randomFilter(plan, 1)
+		response, filter := randomFilter(plan)
 		c, want := plan.NewConvolver(), filteredPower(s, response)
 		unit := plan.NewFilter(func(int) complex64 { return 1 })
 		c.Load(s)
@@ -132,7 +132,7 @@ func TestBinsOfAnyWidth(t *testing.T) {
 
 // chain returns the power after two filters, having detected after the first or not.
 func chain(plan *Plan, successive, skip bool) []float32 {
-	_, filter := randomFilter(plan, 1)
+	_, filter := randomFilter(plan)
 	c, bins := plan.NewConvolver(), make([]float32, plan.n)
 	c.Load(Samples{Data: randomBytes(2 * plan.n), Levels: signed, Stride: 2, Imag: 1, Successive: successive})
 	if skip {
@@ -166,7 +166,7 @@ func TestVectorKernelsGiveTheSameBits(t *testing.T) {
 
 func TestConvolverAllocatesNothing(t *testing.T) {
 	plan := NewPlan(4096)
-	_, filter := randomFilter(plan, 1)
+	_, filter := randomFilter(plan)
 	c, bins, data := plan.NewConvolver(), make([]float32, 11), randomBytes(2*plan.n)
 	if allocations := testing.AllocsPerRun(3, func() {
 		c.Load(Samples{Data: data, Levels: signed, Stride: 2, Imag: 1, Successive: true})
@@ -182,7 +182,7 @@ func BenchmarkConvolver(b *testing.B) {
 		b.Run(fmt.Sprint("2^", log), func(b *testing.B) {
 			n := 1 << log
 			plan := NewPlan(n)
-			_, filter := randomFilter(plan, 1)
+			_, filter := randomFilter(plan)
 			c, bins := plan.NewConvolver(), make([]float32, n/64)
 			s := Samples{Data: randomBytes(2 * n), Levels: signed, Stride: 2, Imag: 1}
 			run := func(name string, step func()) {
