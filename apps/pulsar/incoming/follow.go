@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"sync"
 	"syscall"
@@ -57,9 +58,6 @@ func (f *followed) check() error {
 		if !own.Mode().IsRegular() {
 			return fmt.Errorf("%s is not a regular file", file.Name())
 		}
-		if err := file.verify(own.Size()); err != nil {
-			return err
-		}
 		// One that is only renamed or removed may still be being written.
 		if named, err := os.Stat(file.Name()); err == nil && !os.SameFile(own, named) {
 			return fmt.Errorf("%s was replaced by another file", file.Name())
@@ -101,6 +99,14 @@ func (g *growing) ReadAt(dst []byte, offset int64) (int, error) {
 		return 0, spoiled
 	}
 	return n, err
+}
+
+func (g *growing) Stat() (fs.FileInfo, error) {
+	info, err := g.File.Stat()
+	if err != nil {
+		return nil, err
+	}
+	return info, g.verify(info.Size())
 }
 
 // verify reports whether what was the file's end is still there, and takes size as its end if that is later.

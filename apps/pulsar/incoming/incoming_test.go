@@ -154,7 +154,7 @@ func TestHowAFollowedFileEnds(t *testing.T) {
 			} else if !bytes.Equal(data, first[4096:][:100]) {
 				state = "wrong"
 			}
-			if got := fmt.Sprintf("%v after %v, %s", err, time.Since(start), state); !strings.HasSuffix(got, strings.TrimSpace(want)) || samples != 1000 && state == "readable" {
+			if got := fmt.Sprintf("%v after %v, %s", err, time.Since(start), state); !strings.HasSuffix(got, strings.TrimSpace(want)) || samples != 1000 {
 				t.Errorf("got %d samples and %q, want %q", samples, got, want)
 			}
 		})
