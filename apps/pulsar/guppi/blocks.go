@@ -124,7 +124,8 @@ func (b *blocks) begin(file stored.File, h header) error {
 	if b.step > 0 {
 		packets := h.packet - b.first.packet
 		if number = packets / b.step; packets%b.step != 0 || number < b.next {
-			return fmt.Errorf("PKTIDX is %d, where %d or a whole number of blocks more should follow", h.packet, b.first.packet+b.next*b.step)
+			return fmt.Errorf("PKTIDX is %d, where %d or a whole number of blocks more should follow; if a block is not %d packets, give --header PIPERBLK=PACKETS",
+				h.packet, b.first.packet+b.next*b.step, b.step)
 		}
 	}
 	if lost := b.lost + number - b.next; lost > b.lost {

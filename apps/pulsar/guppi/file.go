@@ -59,14 +59,15 @@ func read(parts []part, given recording.Given) (*stored.Contents, error) {
 	}
 	l.format = c.Format
 	step, err := packetStep(first, l, given, c)
+	packets := first.packet - first.fields.Count("PKTSTART", 0, maxPacket) // since the header's time
 	if err := cmp.Or(first.fields.Err, err); err != nil {
 		return nil, err
 	}
 	if step == 0 && len(parts) > 1 {
 		return nil, errors.New("PKTIDX does not count its blocks, so it cannot be joined to other files")
 	}
-	if step > 0 && first.packet > 0 {
-		c.Origin.Start = recording.After(c.Origin.Start, l.seconds(1)*float64(first.packet)/float64(step))
+	if step > 0 && packets != 0 {
+		c.Origin.Start = recording.After(c.Origin.Start, l.seconds(1)*float64(packets)/float64(step))
 	}
 	b := &blocks{layout: l, first: first, parts: parts, step: step, given: given}
 	c.Data = stored.Rows{Size: int(l.rowValues()), Count: b.count, Read: b.read}

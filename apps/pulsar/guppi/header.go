@@ -148,7 +148,7 @@ func (h header) band(c *stored.Contents) stored.Band {
 	return band
 }
 
-// origin describes the observation. Its Start is that of PKTIDX 0.
+// origin describes the observation. Its Start is that of PKTSTART, which is 0 unless the recorder counts on from scan to scan.
 func (h header) origin() recording.Origin {
 	f := h.fields
 	start := recording.FromMJD(f.Number("STT_IMJD"), f.Number("STT_SMJD"))

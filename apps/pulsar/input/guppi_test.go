@@ -89,6 +89,15 @@ func TestGUPPILayouts(t *testing.T) {
 	}
 }
 
+func TestGUPPITimeCountsFromPKTSTART(t *testing.T) {
+	const earlier = 1 << 30 // blocks, before this scan
+	file := bytes.ReplaceAll(plainGUPPI.file(earlier+2, earlier+3), fmt.Appendf(nil, "%-80s", "STT_OFFS= 0.5"), fmt.Appendf(nil, "PKTSTART= %-70d", earlier*packetsPerBlock))
+	want := time.Date(2018, 1, 14, 14, 11, 33, 176_000, time.UTC)
+	if got := mustRead(t, recording.Given{}, named("a", file)).Origin.Start; !got.Equal(want) {
+		t.Errorf("it starts at %v, want %v", got, want)
+	}
+}
+
 func TestGUPPIBlocksLargerThanOneRead(t *testing.T) {
 	g := guppiScan{channels: 64, pols: 2, bits: 8, rows: 2100}
 	wantValues(t, mustRead(t, recording.Given{}, named("a", g.file(0))), g.levels(0, g.rows))
