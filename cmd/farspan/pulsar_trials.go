@@ -60,7 +60,10 @@ func describeChoice(plan dedisperse.Plan, coarsened bool) string {
 	if t.Count == 1 {
 		text = fmt.Sprintf("Chose the one trial DM %g", t.From)
 	} else if t.Knee > 0 {
-		text = fmt.Sprintf("Chose %d trial DMs from %g to %g in steps of %.2g to %.2g", t.Count, t.From, t.Max(), t.DM(1)-t.From, t.Max()-t.DM(t.Count-2))
+		text = fmt.Sprintf("Chose %d trial DMs from %g to %g in steps of %.6g", t.Count, t.From, t.Max(), t.DM(1)-t.From)
+		if last := t.Max() - t.DM(t.Count-2); last > 1.05*(t.DM(1)-t.From) {
+			text += fmt.Sprintf(" to %.6g", last)
+		}
 	}
 	text += fmt.Sprintf(", for bins of %.4g ms", plan.Resolution()*1e3)
 	if coarsened {

@@ -115,14 +115,14 @@ func noise(size int) []byte {
 
 func TestWithoutDispersionEverySampleIsItsOwnPower(t *testing.T) {
 	const samples = 10001
-	raw, values := noise(2*samples), make([]complex64, samples)
-	band.Decode(values, raw, 0)
+	raw := noise(2 * samples)
 	got := series(NewEngine(mustPlan(t, band, samples, Trials{Count: 1}, time.Microsecond)), raw)
 	if len(got) != samples {
 		t.Fatalf("%d bins from %d samples", len(got), samples)
 	}
-	for i, v := range values {
-		if want := real(v)*real(v) + imag(v)*imag(v); math.Abs(float64(got[i]-want)) > 0.01 {
+	for i := range got {
+		re, im := float32(int8(raw[2*i])), float32(int8(raw[2*i+1]))
+		if want := re*re + im*im; math.Abs(float64(got[i]-want)) > 0.01 {
 			t.Fatalf("bin %d is %g, want %g", i, got[i], want)
 		}
 	}

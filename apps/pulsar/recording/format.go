@@ -118,21 +118,7 @@ func Delay(dm, frequency, reference float64) float64 {
 	return DispersionConstant * dm * (1/(frequency*frequency) - 1/(reference*reference))
 }
 
-// Decode fills dst with the first values of polarisation pol in raw.
-func (f Format) Decode(dst []complex64, raw []byte, pol int) {
-	if f.Real {
-		for i := range dst {
-			dst[i] = complex(float32(int8(raw[i*f.Polarisations+pol])), 0)
-		}
-		return
-	}
-	for i := range dst {
-		j := 2 * (i*f.Polarisations + pol)
-		dst[i] = complex(float32(int8(raw[j])), float32(int8(raw[j+1])))
-	}
-}
-
-// Encode is the inverse of Decode. It rounds, and clips to the range of a byte.
+// Encode stores src as the first values of polarisation pol in raw, rounded and clipped to signed bytes.
 // Polarisations are numbered on through the channels.
 func (f Format) Encode(raw []byte, src []complex64, pol int) {
 	for i, v := range src {
