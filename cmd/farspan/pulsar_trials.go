@@ -47,6 +47,12 @@ func (t *trialFlags) apply(cmd *cobra.Command, request *pulsar.Request, samples 
 	if t.asked.Count == 0 && input.Format.Kind != recording.Series {
 		cmd.PrintErrln(describeChoice(plan, request.Resolution != t.resolution))
 	}
+	// All the series end together, so the largest DM costs the others their end.
+	if plan.Trials.Count > 1 && int64(plan.Tail) > samples/20 {
+		tail := float64(plan.Tail) / input.Format.Rate()
+		cmd.PrintErrf("The last %.3g s (%.0f%%) are not searched at any DM, as the sweep of DM %g would run off the recording; a lower range (--dm) reaches further.\n",
+			tail, 100*float64(plan.Tail)/float64(samples), plan.Trials.Max())
+	}
 	t.survey, err = plan.Survey(cmd.Context(), input.Data)
 	if text := describeSurvey(t.survey); text != "" {
 		cmd.PrintErrln(text)
