@@ -3,14 +3,17 @@ package dedisperse
 import (
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 const (
 	badScore  = 6  // standard deviations by which a span must differ from white noise
 	chunkBins = 16 // over which slow changes are summed
 
-	spikeSigmas = 6 // over an event and a bin on each side
-	nearestDM   = 2 // below that of any known pulsar
+	spikeSigmas = 6  // over an event and a bin on each side
+	nearestDM   = 2  // below that of any known pulsar
+	subbands    = 16 // in which an event is seen to be broadband
 )
 
 // A finder looks for interference in a block's levelled channels. Each span is judged
@@ -18,15 +21,15 @@ const (
 //
 // A pulse from the sky spoils the statistics too, but of many adjacent channels alike, and
 // later in the lower ones. So a channel is bad only if it stands out from its neighbours,
-// and a broadband spike only if it is measurably too little dispersed.
+// and a spike only if it is broadband and measurably too little dispersed.
 type finder struct {
 	window, channels int
 	reach            int     // neighbours on each side that a channel is compared with
-	descending       bool    // the first half of the channels is the upper one
+	descending       bool    // the first channel is the top one
 	leastLag         float64 // bins by which a pulse's lower half trails its upper half, at least
 
-	scores     []float32    // by span and channel; NaN where there is no data
-	halves     [2][]float32 // the sums of the upper and of the lower channels, at DM 0
+	scores     []float32           // by span and channel; NaN where there is no data
+	bands      [subbands][]float32 // the sums of adjacent channels at DM 0, from the top down
 	total      []float32
 	neighbours []float32
 
@@ -37,12 +40,15 @@ type finder struct {
 func newFinder(p Plan, spans int) *finder {
 	f, bins := p.Format, spans*p.Window
 	quarter, reach := math.Abs(f.Bandwidth)/4, min(max(f.Channels/16, 4), 32)
+	var bands [subbands][]float32
+	for i := range bands {
+		bands[i] = make([]float32, bins)
+	}
 	return &finder{
 		window: p.Window, channels: f.Channels, reach: reach, descending: f.Bandwidth < 0,
 		leastLag: max(nearestDM, p.Trials.From/2) * (lag(f, f.Centre-quarter) - lag(f, f.Centre+quarter)) / p.Resolution(),
 		scores:   make([]float32, spans*f.Channels), bad: make([]bool, spans*f.Channels),
-		halves: [2][]float32{make([]float32, bins), make([]float32, bins)},
-		total:  make([]float32, p.Window), neighbours: make([]float32, 0, 2*reach+1), spikes: make([]int, 0, bins),
+		bands: bands, total: make([]float32, p.Window), neighbours: make([]float32, 0, 2*reach+1), spikes: make([]int, 0, bins),
 	}
 }
 
@@ -50,8 +56,9 @@ func (f *finder) reset() {
 	for i := range f.scores {
 		f.scores[i] = float32(math.NaN())
 	}
-	clear(f.halves[0])
-	clear(f.halves[1])
+	for _, band := range f.bands {
+		clear(band)
+	}
 	f.spikes = f.spikes[:0]
 }
 
@@ -60,16 +67,16 @@ func (f *finder) isBad(c, span int) bool { return f.bad[span*f.channels+c] }
 // examine scores one levelled span of channel c by the worst of three signs, each in its standard deviations
 // for white noise: outliers, correlation of each bin with the next, and slow changes.
 func (f *finder) examine(x []float32, c, span int) {
-	half := f.halves[1]
-	if c < f.channels/2 == f.descending {
-		half = f.halves[0]
+	fromTop := c
+	if !f.descending {
+		fromTop = f.channels - 1 - c
 	}
-	half = half[span*f.window:][:len(x)]
+	band := f.bands[fromTop*subbands/f.channels][span*f.window:][:len(x)]
 	var squares, products, slow float64
 	var previous float32
 	for at := 0; at < len(x); at += chunkBins {
 		var sum, square, product float32
-		sums := (*[chunkBins]float32)(half[at:])
+		sums := (*[chunkBins]float32)(band[at:])
 		for i, v := range (*[chunkBins]float32)(x[at:]) {
 			sum, square, product, previous = sum+v, square+v*v, product+v*previous, v
 			if v*v > clipSigmas*clipSigmas { // so that a few channels cannot make a spike
@@ -114,13 +121,19 @@ func (f *finder) usual(scores []float32, c int) float32 {
 
 // findSpikes looks at the span that starts at bin start, in which so many channels were summed.
 func (f *finder) findSpikes(start, channels int) {
-	upper, lower := f.halves[0][start:][:f.window], f.halves[1][start:][:f.window]
-	for i := range f.total {
-		f.total[i] = upper[i] + lower[i]
+	clear(f.total)
+	for _, band := range f.bands {
+		for i, v := range band[start:][:f.window] {
+			f.total[i] += v
+		}
 	}
 	noise := measureLevel(f.total)
 	if noise.gain == 0 {
 		return
+	}
+	// The channels' levels leave out a bright pulsar, which lifts their sum all the time if its sweeps overlap.
+	for i := range f.total {
+		f.total[i] -= noise.mean
 	}
 	sigma := max(1/float64(noise.gain), math.Sqrt(float64(channels)))
 	// An event goes on while the next bin is high, or the next few are together: it must take in a pulse's flanks.
@@ -143,7 +156,7 @@ func (f *finder) findSpikes(start, channels int) {
 			end++
 		}
 		before, after := max(from-1, 0), min(end+1, f.window) // where the noise may hide more of it
-		if done = end; f.undispersed(upper[before:after], lower[before:after], sigma) {
+		if done = end; f.undispersed(start+before, start+after, float64(noise.mean), sigma) {
 			for bin := from; bin < end; bin++ {
 				f.spikes = append(f.spikes, start+bin)
 			}
@@ -151,18 +164,25 @@ func (f *finder) findSpikes(start, channels int) {
 	}
 }
 
-// undispersed reports whether an event is strong in both halves of the band, and their mean
-// times are closer than a pulse's can be. sigma is the noise of the two together.
-func (f *finder) undispersed(upper, lower []float32, sigma float64) bool {
-	var sums, moments [2]float64
-	for half, x := range [2][]float32{upper, lower} {
-		for i, v := range x {
-			sums[half] += float64(v)
-			moments[half] += float64(v) * (float64(i) - float64(len(x)-1)/2)
+// undispersed reports whether the event in some bins is strong all across the band, and the mean times
+// of the band's halves are closer than a pulse's can be. mean and sigma are of all the channels' sum.
+func (f *finder) undispersed(from, end int, mean, sigma float64) bool {
+	var byBand [subbands]float64
+	var sums, moments [2]float64 // of the upper and the lower half
+	n := float64(end - from)
+	for b, band := range f.bands {
+		half := b / (subbands / 2)
+		for i, v := range band[from:end] {
+			excess := float64(v) - mean/subbands
+			byBand[b] += excess
+			moments[half] += excess * (float64(i) - (n-1)/2)
 		}
+		sums[half] += byBand[b]
 	}
-	n, total := float64(len(upper)), sums[0]+sums[1]
-	if total < spikeSigmas*sigma*math.Sqrt(n) || min(sums[0], sums[1]) < total/4 {
+	// Successive sweeps of a pulsar can be in both halves at once, but each in a few channels only.
+	slices.Sort(byBand[:])
+	total, broad := sums[0]+sums[1], floats.Sum(byBand[:subbands*3/4])
+	if total < spikeSigmas*sigma*math.Sqrt(n) || min(sums[0], sums[1]) < total/4 || broad < total/3 {
 		return false
 	}
 	const binning = 0.25 // how far whole bins can hide a lag

@@ -60,6 +60,8 @@ func TestTheMaskLeavesTheSkyAlone(t *testing.T) {
 		"a bright pulsar of DM 3":  {DM: 3, Period: 0.253, Duty: 0.04, Brightness: 0.05},
 		"narrow pulses of DM 3":    {DM: 3, Period: 0.0893, Duty: 0.01, Brightness: 0.04},
 		"faint pulses of DM 3":     {DM: 3, Period: 0.0893, Duty: 0.04, Brightness: 0.007},
+		"sweeps that overlap":      {DM: 200, Period: 0.089, Duty: 0.04, Brightness: 0.1},
+		"sweeps that just overlap": {DM: 200, Period: 0.175, Duty: 0.06, Brightness: 0.1},
 	} {
 		raw := observe(t, filterbank, pulsar, simulate.Interference{})
 		trials := Trials{Step: pulsar.DM, Count: 2}

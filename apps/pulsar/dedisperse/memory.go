@@ -16,7 +16,7 @@ func (p Plan) EngineBytes() int64 {
 		return tables + int64(p.BlockSize)*(filterBytes*channels+workBytes)
 	case recording.Filterbank:
 		bins := int64(p.Extent / p.BinSamples)
-		return tables + 4*bins*(min(channels, groupChannels)+8) + levelBytes*channels*(bins/int64(p.Window)+1)
+		return tables + 4*bins*(min(channels, groupChannels)+subbands+6) + levelBytes*channels*(bins/int64(p.Window)+1)
 	default:
 		return tables
 	}
