@@ -49,12 +49,7 @@ func (f *findingFlags) prepare(name string, in *input.Input, request *pulsar.Req
 		if err := os.MkdirAll(f.folder, 0o777); err != nil {
 			return fmt.Errorf("--pictures: %w", err)
 		}
-		for i := range periodicity.MaxCandidates {
-			pictures = append(pictures, f.inFolder(kindCandidate, i))
-		}
-		for i := range drawnPulses {
-			pictures = append(pictures, f.inFolder(kindPulse, i))
-		}
+		pictures = append(pictures, f.picturesAfter(0, 0)...)
 	}
 	for _, path := range pictures {
 		if err := cmp.Or(checkNotInput(path, in), checkPicture(path)); err != nil {
@@ -66,6 +61,17 @@ func (f *findingFlags) prepare(name string, in *input.Input, request *pulsar.Req
 
 func (f *findingFlags) inFolder(kind string, i int) string {
 	return filepath.Join(f.folder, fmt.Sprintf("%s_%s%02d.png", f.base, kind, i+1))
+}
+
+// picturesAfter returns the paths in the folder that are left once so many candidates and pulses are drawn.
+func (f *findingFlags) picturesAfter(candidates, pulses int) (paths []string) {
+	for i := candidates; i < periodicity.MaxCandidates; i++ {
+		paths = append(paths, f.inFolder(kindCandidate, i))
+	}
+	for i := pulses; i < drawnPulses; i++ {
+		paths = append(paths, f.inFolder(kindPulse, i))
+	}
+	return paths
 }
 
 // checkPicture is checkOutput for --picture.
@@ -100,7 +106,7 @@ func checkOutput(path, purpose, extension, kind, signature string) error {
 
 // save writes the outputs that were asked for, each whatever becomes of the others, and notes them in r.
 func (f *findingFlags) save(ctx context.Context, r *pulsarReport) error {
-	err := errors.Join(r.savePicture(ctx, f.picture), f.savePictures(ctx, r))
+	err := errors.Join(f.savePictures(ctx, r), r.savePicture(ctx, f.picture))
 	if f.csv == "" {
 		return err
 	}
@@ -129,6 +135,12 @@ func (f *findingFlags) savePictures(ctx context.Context, r *pulsarReport) error 
 	}
 	for i := range min(len(r.Pulses), drawnPulses) {
 		if err := draw(kindPulse, i, r.drawPulse(i), &r.Pulses[i].Picture); err != nil {
+			return err
+		}
+	}
+	// An earlier search's further pictures would pass for this one's. prepare has seen that they may be replaced.
+	for _, path := range f.picturesAfter(len(r.Candidates), len(r.Pulses)) {
+		if err := os.Remove(path); err != nil && !errors.Is(err, os.ErrNotExist) {
 			return err
 		}
 	}
