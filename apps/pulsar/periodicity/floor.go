@@ -15,6 +15,9 @@ const (
 	maxWindow = 1024
 )
 
+// leastLevel stands for the noise of a series that has none, since powers are divided by it.
+const leastLevel = 1e-30
+
 // A floor is the mean power of a spectrum's noise. Its logarithm is linear between the knots.
 type floor []knot
 
@@ -42,7 +45,7 @@ func (f floor) measure(power []float32, oversample float64) floor {
 // noiseLevel returns the mean of the noise in power, starting from a guess.
 // It clips the powers at four times that, so that signals hardly raise it.
 func noiseLevel(power []float32, level float64) float64 {
-	const clip, least = 4, 1e-30
+	const clip = 4
 	kept := 1 - math.Exp(-clip)
 	for range 64 {
 		var sum float32
@@ -54,7 +57,7 @@ func noiseLevel(power []float32, level float64) float64 {
 			sum += p
 		}
 		guess := level
-		if level = max(least, float64(sum)/float64(len(power))/kept); math.Abs(level/guess-1) < 0.04 {
+		if level = max(leastLevel, float64(sum)/float64(len(power))/kept); math.Abs(level/guess-1) < 0.04 {
 			break
 		}
 	}

@@ -124,6 +124,16 @@ func TestEachPulsarGivesOneCandidate(t *testing.T) {
 	}
 }
 
+func TestAPulsarThatDrownsTheNoiseKeepsItsPeriod(t *testing.T) {
+	g := grid(16001, 1)
+	for _, p := range []train{{0.0503, 0.01, 3000, 0, 0.87}, {0.127, 0.25, 1000, 0, 0.78}, {0.0171, 0.04, 20000, 0, 0.32}} {
+		c := search(t, g, observe(g, 1, p), Birdies{}, 1)[0]
+		if drift := math.Abs(1/c.Period-1/p.period) * g.Duration(); drift > p.duty/4 || c.SNR < 0.3*p.snr {
+			t.Errorf("got %g s, S/N %.1f; want %+v", c.Period, c.SNR, p)
+		}
+	}
+}
+
 func TestAnInterpulseDoesNotHalveThePeriod(t *testing.T) {
 	g, main := grid(30001, 2), train{0.0331, 0.03, 60, 1, 0}
 	main.check(t, g, search(t, g, observe(g, 1, main, train{0.0331, 0.03, 36, 1, 0.5}), Birdies{}, 1)[0], 0.85)

@@ -41,11 +41,7 @@ func (s *Searcher) Follow(lead Lead, series []float32) Fold {
 		}
 	}
 	take(lead.Frequency)
-	s.spectrum.compute(s.series)
-	m := s.refine(lead.Frequency)
-	if !lead.Fundamental {
-		m = s.fundamental(m)
-	}
+	m := s.settle(lead)
 	// The signal's own sidelobes are no part of the noise. Nor is the way that
 	// its pulses vary, but to blank them can spread red noise and so do harm.
 	take(m.frequency)
@@ -92,6 +88,40 @@ func (s *Searcher) Strengths(filters []Filter, series []float32) []float64 {
 		}
 	}
 	return snr
+}
+
+// settle returns the match at the frequency of the signal that lead comes from.
+//
+// The floor under a signal that is most of the series is its own sidelobes, and weights from that
+// favour wrong frequencies. The noise's colour hardly matters to it, so it is matched with equal ones.
+func (s *Searcher) settle(lead Lead) match {
+	const dominant = 0.8 // of the series' power
+	climb := func() match {
+		m := s.refine(lead.Frequency)
+		if !lead.Fundamental {
+			m = s.fundamental(m)
+		}
+		return m
+	}
+	s.spectrum.assumeWhite(s.series)
+	// A fold at a high harmonic, a little out of tune, still has this much.
+	if s.share(lead.Frequency) > dominant/(2*maxHarmonics) {
+		if m := climb(); s.share(m.frequency) > dominant {
+			return m
+		}
+	}
+	s.spectrum.compute(s.series)
+	return climb()
+}
+
+// share returns the part of the whitened power of the series in hand that repeats at frequency.
+func (s *Searcher) share(frequency float64) (share float64) {
+	filter := s.filter(frequency, 1)
+	s.match(filter)
+	for _, p := range s.matcher.powers(filter) {
+		share += 2 * float64(p) / float64(len(s.series))
+	}
+	return share
 }
 
 // refine climbs from frequency to the best one nearby, in steps that halve until

@@ -39,6 +39,15 @@ func (s *spectrum) compute(series []float32) {
 	s.floor = s.floor.measure(s.power, s.oversample)
 }
 
+// assumeWhite sets s.floor to the mean of the spectrum of series, whose mean is 0.
+func (s *spectrum) assumeWhite(series []float32) {
+	level := leastLevel
+	for _, v := range series {
+		level += float64(v) * float64(v)
+	}
+	s.floor = append(s.floor[:0], knot{level: level})
+}
+
 // mask gives the noise's mean to the whitened powers of the birdies, and to their sidelobes.
 func (s *spectrum) mask(b *Birdies) {
 	for band := range b.bands(float64(len(s.power)) / s.perHertz) {
