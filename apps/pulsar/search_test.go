@@ -81,9 +81,7 @@ func TestFindsThePulsarInEveryFormat(t *testing.T) {
 		if len(got) != 1 {
 			t.Fatalf("%+v: %d candidates", f, len(got))
 		}
-		// The radiometer equation, for a filter matched to the Gaussian pulse.
-		sigma := o.Pulsar.Duty / math.Sqrt(8*math.Ln2)
-		ideal := o.Pulsar.Brightness * math.Sqrt(float64(o.Samples())*float64(f.Polarisations)*sigma*math.SqrtPi)
+		ideal := idealSNR(o)
 		if c := got[0]; c.DM != o.Pulsar.DM || math.Abs(c.Period/o.Pulsar.Period-1) > 2e-4 || c.SNR < 0.8*ideal || c.SNR > 1.1*ideal {
 			t.Errorf("%+v: got DM %g, %g s, S/N %.1f; want %+v and S/N %.1f", f, c.DM, c.Period, c.SNR, o.Pulsar, ideal)
 		}

@@ -101,7 +101,7 @@ func (r *pulsarReport) writeCSV(w io.Writer) error {
 
 // asText returns a path that names the same file, and that no spreadsheet takes for a formula or a number.
 func asText(path string) string {
-	if _, err := strconv.ParseFloat(path, 64); err == nil || path != "-" && strings.IndexAny(path, "=+-@ \t\r\n") == 0 {
+	if _, err := strconv.ParseFloat(path, 64); err == nil || strings.IndexAny(path, "=+-@ \t\r\n") == 0 {
 		return "./" + path
 	}
 	return path

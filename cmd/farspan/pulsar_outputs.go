@@ -40,10 +40,7 @@ func addFindingFlags(cmd *cobra.Command) *findingFlags {
 
 // prepare completes request, and checks now, rather than after the search, that the outputs can be written.
 func (f *findingFlags) prepare(name string, in *input.Input, request *pulsar.Request) error {
-	request.Birdies, f.base = f.birdies, strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))
-	if f.base == "-" {
-		f.base = "stdin"
-	}
+	request.Birdies, f.base = f.birdies, outputBase(name)
 	pictures := []string{f.picture}
 	if f.folder != "" {
 		if err := os.MkdirAll(f.folder, 0o777); err != nil {

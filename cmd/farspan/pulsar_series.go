@@ -45,7 +45,7 @@ func (s *seriesFiles) prepare(name string, in *input.Input, trials dedisperse.Tr
 	if s.dir == "" {
 		return nil
 	}
-	s.base, s.origin = strings.TrimSuffix(filepath.Base(name), filepath.Ext(name)), in.Origin
+	s.base, s.origin = outputBase(name), in.Origin
 	if err := os.MkdirAll(s.dir, 0o777); err != nil {
 		return fmt.Errorf("--series: %w", err)
 	}
@@ -62,6 +62,11 @@ func (s *seriesFiles) prepare(name string, in *input.Input, trials dedisperse.Tr
 		}
 	}
 	return nil
+}
+
+// outputBase returns how the names start of the files that are named after a recording.
+func outputBase(name string) string {
+	return strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))
 }
 
 // checkNotInput refuses an output that would replace one of the recording's files.

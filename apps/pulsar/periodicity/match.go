@@ -3,6 +3,7 @@ package periodicity
 import (
 	"math"
 	"math/bits"
+	"math/cmplx"
 
 	"gonum.org/v1/gonum/dsp/fourier"
 )
@@ -69,7 +70,7 @@ func (s *Searcher) match(f *Filter) match {
 	m.transform(foldPhases).Coefficients(m.harmonics[:], profile[:])
 	best := match{frequency: f.Frequency, width: widestPulse}
 	for width := widestPulse; width == widestPulse || width*float64(f.Harmonics) > 0.3; width /= widthStep {
-		if snr, phase := m.correlate(f, width); snr > best.snr {
+		if snr, phase := m.correlate(f, width, best.snr); snr > best.snr {
 			best.snr, best.phase, best.width = snr, phase, width
 		}
 	}
@@ -86,17 +87,22 @@ func (m *matcher) powers(f *Filter) (powers [foldHarmonics]float32) {
 
 // correlate returns the best S/N of a pulse of one width, and its phase. With the
 // pulse's harmonics t and weights w, S/N is Re Σ c·t·w·exp(2πi·k·phase) / √(Σ t²·w/2).
-func (m *matcher) correlate(f *Filter, width float64) (snr, phase float64) {
+// It returns zeros if that could not pass least even with every harmonic in phase, which saves most of the transforms.
+func (m *matcher) correlate(f *Filter, width, least float64) (snr, phase float64) {
 	harmonics := min(f.Harmonics, int(1.5/width)) // the rest are below a thousandth
 	phases := min(foldPhases, max(64, 1<<bits.Len(uint(8*harmonics))))
 	filtered, byPhase := m.filtered[:phases/2+1], m.byPhase[:phases]
 	clear(filtered)
-	var variance float64
+	var variance, inPhase float64
 	for k := 1; k <= harmonics; k++ {
 		x := math.Pi * float64(k) * width
 		t := math.Exp(-x * x / (4 * math.Ln2))
 		filtered[k] = m.harmonics[k] * complex(t*f.Weights[k], 0)
 		variance += 2 * t * t * f.Weights[k] // the inverse transform adds each harmonic's conjugate
+		inPhase += 2 * cmplx.Abs(filtered[k])
+	}
+	if inPhase <= least*math.Sqrt(variance) {
+		return 0, 0
 	}
 	m.transform(phases).Sequence(byPhase, filtered)
 	for i, sum := range byPhase {
