@@ -98,13 +98,21 @@ func (f *finder) decide() {
 		scores := f.scores[span*f.channels:][:f.channels]
 		examined := 0
 		for c, score := range scores {
-			f.bad[span*f.channels+c] = score > badScore && score > badScore+3*f.usual(scores, c)
+			f.bad[span*f.channels+c] = score > badScore && f.standsOut(scores, c)
 			if !math.IsNaN(float64(score)) {
 				examined++
 			}
 		}
 		f.findSpikes(span*f.window, examined)
 	}
+}
+
+// standsOut reports whether channel c is far worse than its neighbours. That means nothing where they are largely
+// signal, as under a bright pulsar: clipping then leaves the pulses in some channels' levels and out of others'.
+func (f *finder) standsOut(scores []float32, c int) bool {
+	const largely = 1.0 / 3 // the correlation of each bin with the next
+	usual := f.usual(scores, c)
+	return scores[c] > badScore+3*usual && float64(usual) < max(badScore, largely*math.Sqrt(float64(f.window)))
 }
 
 // usual returns the median score about channel c.

@@ -62,6 +62,7 @@ func TestTheMaskLeavesTheSkyAlone(t *testing.T) {
 		"faint pulses of DM 3":     {DM: 3, Period: 0.0893, Duty: 0.04, Brightness: 0.007},
 		"sweeps that overlap":      {DM: 200, Period: 0.089, Duty: 0.04, Brightness: 0.1},
 		"sweeps that just overlap": {DM: 200, Period: 0.175, Duty: 0.06, Brightness: 0.1},
+		"pulses that barely clip":  {DM: 30, Period: 0.0627, Duty: 0.1, Brightness: 0.4},
 	} {
 		raw := observe(t, filterbank, pulsar, simulate.Interference{})
 		trials := Trials{Step: pulsar.DM, Count: 2}
