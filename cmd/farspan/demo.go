@@ -61,7 +61,7 @@ type demo struct {
 func fullDemo() demo {
 	// A wide band keeps the series small beside the data, and many trials make the data worth sending.
 	o := defaultObservation()
-	o.Format.Centre, o.Format.Bandwidth, o.Duration = 430, 4, 4*time.Second
+	o.Format.Centre, o.Format.Bandwidth, o.Duration = 430, 4, 2500*time.Millisecond
 	return demo{
 		observation: o,
 		trials:      dedisperse.Trials{From: 6, Step: 0.25, Count: 97},

@@ -13,9 +13,9 @@ import (
 	"github.com/farspan-hpc/farspan/sites"
 )
 
-// slowCores is what slowed ranks may use together. It leaves a two-core machine
-// enough for the gateways, so that the ranks' speeds stay as stated.
-const slowCores = 1.4
+// slowCores is what slowed ranks may use together. The gateways of a busy emulation need
+// the rest of a two-core machine, and with any less the ranks' speeds do not stay as stated.
+const slowCores = 0.8
 
 // maxSpeedRatio bounds an actual speed and its inverse, so that sleeps can be counted.
 const maxSpeedRatio = 1e15
@@ -51,17 +51,16 @@ func ParseActualSpeed(text string, f *sites.File) (ActualSpeed, error) {
 
 // slowdowns returns each site's [wire.Seat.Slowdowns]. A rank that is slowed s times
 // uses 1/s of a core, so these are the least that keep the sites' speeds in
-// proportion, every rank within one core, and all of them within slowCores.
+// proportion, and all their ranks within slowCores.
 func (j Job) slowdowns(actual []ActualSpeed) [][]wire.Slowdown {
-	var fastest, total float64
+	var total float64
 	speeds := make([][]ActualSpeed, len(j.Sites.Sites))
 	for i, site := range j.Sites.Sites {
 		speeds[i] = speedsOf(site, actual)
 		top := slices.MaxFunc(speeds[i], func(a, b ActualSpeed) int { return cmp.Compare(a.Speed, b.Speed) }).Speed
-		fastest = max(fastest, top)
 		total += top * float64(j.ranksAt(site))
 	}
-	coreSpeed := max(fastest, total/slowCores)
+	coreSpeed := total / slowCores
 	slowdowns := make([][]wire.Slowdown, len(speeds))
 	for i := range speeds {
 		for _, s := range speeds[i] {

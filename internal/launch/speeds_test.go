@@ -20,14 +20,14 @@ func TestSlowdownsKeepSpeedsInProportionAndWithinTheCores(t *testing.T) {
 		actual []ActualSpeed
 		want   slowdowns
 	}{
-		{"one fast rank gets a whole core", []sites.Site{{Ranks: 1, Speed: 10}, {Ranks: 2, Speed: 1}}, 0, nil, slowdowns{{{Factor: 1}}, {{Factor: 10}}}},
-		{"many ranks share the cores", []sites.Site{{Ranks: 4, Speed: 2}, {Ranks: 6, Speed: 1}}, 0, nil, slowdowns{{{Factor: 5}}, {{Factor: 10}}}},
-		{"ranks given for the job count", equal, 7, nil, slowdowns{{{Factor: 10}}, {{Factor: 10}}}},
-		{"actual speeds replace the file's", equal, 0, []ActualSpeed{{"a", 1, 0}, {"b", 4, 0}}, slowdowns{{{Factor: 4}}, {{Factor: 1}}}},
+		{"a fast rank gets most", []sites.Site{{Ranks: 1, Speed: 10}, {Ranks: 2, Speed: 1}}, 0, nil, slowdowns{{{Factor: 1.5}}, {{Factor: 15}}}},
+		{"many ranks share the cores", []sites.Site{{Ranks: 4, Speed: 2}, {Ranks: 6, Speed: 1}}, 0, nil, slowdowns{{{Factor: 8.75}}, {{Factor: 17.5}}}},
+		{"ranks given for the job count", equal, 7, nil, slowdowns{{{Factor: 17.5}}, {{Factor: 17.5}}}},
+		{"actual speeds replace the file's", equal, 0, []ActualSpeed{{"a", 1, 0}, {"b", 4, 0}}, slowdowns{{{Factor: 6.25}}, {{Factor: 1.5625}}}},
 		{
 			"a later speed has room from the start", equal, 0,
 			[]ActualSpeed{{"b", 300, time.Minute}, {"b", 3600, time.Second}},
-			slowdowns{{{Factor: 4}}, {{Factor: 4}, {From: time.Second, Factor: 1}, {From: time.Minute, Factor: 12}}},
+			slowdowns{{{Factor: 6.25}}, {{Factor: 6.25}, {From: time.Second, Factor: 1.5625}, {From: time.Minute, Factor: 18.75}}},
 		},
 	} {
 		got := Job{Sites: &sites.File{Sites: c.sites}, Ranks: c.ranks}.slowdowns(c.actual)
