@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/farspan-hpc/farspan/apps/pulsar/dedisperse"
 	"github.com/farspan-hpc/farspan/apps/pulsar/recording"
 	"github.com/farspan-hpc/farspan/internal/launch"
@@ -49,16 +51,16 @@ func TestMemoryDoesNotGrowWithTheRecording(t *testing.T) {
 func BenchmarkThreeSites(b *testing.B) {
 	const (
 		samples = 1 << 21 // for each unit of speed
-		core    = 16      // the speed of a whole core, low enough to leave the gateways theirs
+		total   = 12      // the summed speed that the emulation is scaled for
 	)
 	speeds := []float64{1, 2, 4}
 	for _, dm := range []float64{10, 1000} { // many short records, and a few long ones
 		req := noise(recording.Format{Centre: 1400, Bandwidth: 4, Channels: 1, Polarisations: 2}, 7*samples, dedisperse.Trials{From: dm, Step: 0.1, Count: 128})
 		req.Resolution = 256 * time.Microsecond
 		run := func(speeds ...float64) (perSecond float64, sites []SiteReport) {
-			// A speed that never comes keeps the scale the same in every run.
+			// A speed that never comes makes up the total, so that the scale is the same in every run.
 			layout := testbed.Layout{
-				ActualSpeeds: []launch.ActualSpeed{{Site: testbed.SiteName(0), Speed: core, From: 24 * time.Hour}},
+				ActualSpeeds: []launch.ActualSpeed{{Site: testbed.SiteName(0), Speed: total - floats.Sum(speeds[1:]), From: 24 * time.Hour}},
 				Shape:        emulate.Shape{Delay: 20 * time.Millisecond, BytesPerSecond: 200e6 / 8},
 			}
 			req.Recording.Samples = 0
