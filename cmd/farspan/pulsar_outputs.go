@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -88,17 +87,14 @@ func checkOutput(path, purpose, extension, kind, signature string) error {
 	if err := checkWritable(path); err != nil {
 		return err
 	}
-	old, err := os.Open(path)
-	if errors.Is(err, os.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
+	other, err := holdsOther(path, func(old io.Reader) (bool, error) {
+		start, err := io.ReadAll(io.LimitReader(old, int64(len(signature))))
+		return string(start) == signature, err
+	})
+	if other {
+		return fmt.Errorf("%s exists and is not %s; remove it, or choose another name", path, kind)
 	}
-	start, err := io.ReadAll(io.LimitReader(old, int64(len(signature))))
-	if err == nil && len(start) > 0 && !bytes.Equal(start, []byte(signature)) {
-		err = fmt.Errorf("%s exists and is not %s; remove it, or choose another name", path, kind)
-	}
-	return errors.Join(err, old.Close())
+	return err
 }
 
 // save writes the outputs that were asked for, each whatever becomes of the others, and notes them in r.

@@ -1,10 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -81,18 +81,11 @@ func pageBeside(recordPath string) string {
 
 // checkReplaceable lets a page replace only an earlier one, or an empty file. That spares the record, under any name.
 func checkReplaceable(path string) error {
-	if old, err := os.Stat(path); err != nil || !old.Mode().IsRegular() || old.Size() == 0 {
-		return checkWritable(path)
+	other, err := holdsOther(path, report.IsPage)
+	if other {
+		return fmt.Errorf("%s is not an earlier report, so it is left as it is; name another file with --out", path)
 	}
-	old, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = old.Close() }()
-	if isPage, err := report.IsPage(old); isPage || err != nil {
-		return err
-	}
-	return fmt.Errorf("%s is not an earlier report, so it is left as it is; name another file with --out", path)
+	return cmp.Or(err, checkWritable(path))
 }
 
 func (r reportResult) print(out io.Writer, tuneCommand string) {

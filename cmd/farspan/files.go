@@ -42,6 +42,20 @@ func checkWritable(path string) error {
 	return errors.Join(draft.Close(), os.Remove(draft.Name()))
 }
 
+// holdsOther reports whether path is a file that an output must not replace:
+// one that is not empty, and that isOurs does not know for an earlier output.
+func holdsOther(path string, isOurs func(io.Reader) (bool, error)) (bool, error) {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return false, nil //nolint:nilerr // checkWritable names whatever else is wrong with the path
+	}
+	old, err := os.Open(path)
+	if err != nil {
+		return false, err
+	}
+	ours, err := isOurs(old)
+	return err == nil && !ours, errors.Join(err, old.Close())
+}
+
 // createDraft creates an empty file to be renamed to target: path, or the file that it
 // links to. A rename would get past that file's permissions, so they are heeded here.
 func createDraft(path string) (draft *os.File, target string, err error) {
